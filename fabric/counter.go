@@ -1,0 +1,98 @@
+package fabric
+
+// Scope is the kind of thing that a counter measures. Each scope has its own SQL views.
+type Scope uint8
+
+// The scopes.
+const (
+	ScopePort Scope = iota
+	ScopeQueue
+	ScopeRDMA
+	ScopeOptic
+)
+
+// Scopes lists every scope.
+func Scopes() []Scope { return []Scope{ScopePort, ScopeQueue, ScopeRDMA, ScopeOptic} }
+
+func (s Scope) String() string { return [...]string{"port", "queue", "rdma", "optic"}[s] }
+
+// Counters lists the scope's counters in column order. The caller must not change the result.
+func (s Scope) Counters() []Counter { return countersByScope[s] }
+
+var countersByScope = func() (all [ScopeOptic + 1][]Counter) {
+	for i, spec := range catalog {
+		if c := Counter(i); spec.Column != "" {
+			all[c.Scope()] = append(all[c.Scope()], c)
+		}
+	}
+	return all
+}()
+
+// Kind says how the values of a counter combine over time.
+type Kind uint8
+
+// The kinds.
+const (
+	Increase Kind = iota // added up
+	Level                // the latest holds
+	Peak                 // the highest holds
+)
+
+// Unit is the base unit of a counter.
+type Unit string
+
+// The units. Increases are whole numbers in every unit but Seconds.
+const (
+	Bytes         Unit = "bytes"
+	Bits          Unit = "bits"
+	Packets       Unit = "packets"
+	Events        Unit = "events"
+	Seconds       Unit = "seconds"
+	BitsPerSecond Unit = "bit/s"
+	Flag          Unit = "0 or 1"
+	Ratio         Unit = "ratio"
+	DBm           Unit = "dBm"
+	Milliamperes  Unit = "mA"
+	Celsius       Unit = "°C"
+	Volts         Unit = "V"
+)
+
+// Spec declares a counter. Column names, metric names and the reference pages follow from it.
+type Spec struct {
+	Column string
+	Kind   Kind
+	Unit   Unit
+	// Trouble marks a counter whose every increase earns a sample a row of its own.
+	// Drops count only in a lossless queue.
+	Trouble bool
+	Help    string
+}
+
+// Counter identifies an entry of the catalog: its scope in the high bits, its column in the low.
+type Counter uint8
+
+const columnBits = 5
+
+// Scope says what c measures.
+func (c Counter) Scope() Scope { return Scope(c >> columnBits) }
+
+// Index is the position of c among the counters of its scope.
+func (c Counter) Index() int { return int(c & (1<<columnBits - 1)) }
+
+// Spec returns the declaration of c.
+func (c Counter) Spec() *Spec { return &catalog[c] }
+
+// String names c by view and column, such as "queue.ecn_marked".
+func (c Counter) String() string { return c.Scope().String() + "." + c.Spec().Column }
+
+// CounterNamed is the inverse of Counter.String.
+func CounterNamed(name string) (Counter, bool) {
+	for _, counters := range countersByScope {
+		for _, c := range counters {
+			if c.String() == name {
+				return c, true
+			}
+		}
+	}
+	return 0, false
+}

@@ -1,0 +1,103 @@
+package fabric
+
+import (
+	"cmp"
+	"encoding/json"
+	"strconv"
+)
+
+// Index is the number of a rail, plane, queue, lane, GPU or rank, or None.
+type Index int
+
+// None is an Index that is unknown or does not apply. It is NULL in SQL and null in JSON.
+const None Index = -1
+
+// String gives the number, or nothing for None.
+func (i Index) String() string {
+	if i == None {
+		return ""
+	}
+	return strconv.Itoa(int(i))
+}
+
+// MarshalJSON gives the number, or null for None.
+func (i Index) MarshalJSON() ([]byte, error) { return []byte(cmp.Or(i.String(), "null")), nil }
+
+// UnmarshalJSON reads a number or null.
+func (i *Index) UnmarshalJSON(data []byte) error {
+	*i = None
+	return json.Unmarshal(data, (*int)(i))
+}
+
+// Role is a device's place in the fabric.
+type Role string
+
+// The roles.
+const (
+	Host        Role = "host"
+	Leaf        Role = "leaf"
+	Spine       Role = "spine"
+	Core        Role = "core"
+	UnknownRole Role = "unknown"
+)
+
+// PortID names a port. On a host it is the netdev of the physical function.
+type PortID struct {
+	Device string `json:"device"`
+	Port   string `json:"port"`
+}
+
+// WholeDevice is the port name of counters that a device keeps for itself as a whole.
+const WholeDevice = "*"
+
+func (p PortID) String() string { return p.Device + ":" + p.Port }
+
+// IsZero reports whether p names nothing, as for a port without a known peer.
+func (p PortID) IsZero() bool { return p == PortID{} }
+
+// Compare orders ports by device, then name, with numbers by their value.
+func (p PortID) Compare(o PortID) int {
+	return cmp.Or(CompareNames(p.Device, o.Device), CompareNames(p.Port, o.Port))
+}
+
+// Port is a port as understood: where its cable really goes, and the labels that follow.
+type Port struct {
+	PortID
+	Role  Role  `json:"role"`
+	Rail  Index `json:"rail"`
+	Plane Index `json:"plane"`
+	// Peer is the observed far end, else the planned one.
+	Peer PortID `json:"peer,omitzero"`
+	// Observed says that LLDP, from either end, confirms Peer.
+	Observed bool `json:"observed"`
+	// Planned is the far end in the cabling plan.
+	Planned PortID `json:"planned,omitzero"`
+	// GPU is the index of the GPU nearest to a host port.
+	GPU       Index `json:"gpu"`
+	RoCEQueue Index `json:"roce_queue"`
+	CNPQueue  Index `json:"cnp_queue"`
+	// Measured says that a source has reported counters for the port.
+	Measured bool `json:"measured"`
+	// Virtual marks a name that only labels rows: WholeDevice, or the cage of several breakouts.
+	Virtual bool `json:"virtual,omitempty"`
+}
+
+// PortChange is the state of a port from Time on.
+type PortChange struct {
+	Port
+	Time Time
+	// Gone says that the port no longer exists.
+	Gone bool
+}
+
+// Cable is a line of the cabling plan. It has no direction.
+type Cable struct {
+	A, B        PortID
+	Rail, Plane Index
+	// RoleA and RoleB are empty unless the plan states them. A plan that only tells
+	// switches from hosts gives UnknownRole for a switch.
+	RoleA, RoleB Role
+	Metres       float64
+	RackA, RackB string
+	Pod          string
+}
