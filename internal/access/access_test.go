@@ -1,0 +1,105 @@
+package access
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func write(t *testing.T, path string, data []byte) string {
+	t.Helper()
+	if err := os.WriteFile(path, data, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// writePair puts a new certificate and key into dir, and returns their paths and the fingerprint.
+func writePair(t *testing.T, dir string) (certFile, keyFile, fingerprint string) {
+	t.Helper()
+	pair, fingerprint, err := SelfSigned("127.0.0.1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	key, err := x509.MarshalPKCS8PrivateKey(pair.PrivateKey)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return write(t, filepath.Join(dir, "cert"), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: pair.Certificate[0]})),
+		write(t, filepath.Join(dir, "key"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})), fingerprint
+}
+
+func TestTrustAndRotation(t *testing.T) {
+	dir := t.TempDir()
+	cert, key, fingerprint := writePair(t, dir)
+	server := httptest.NewUnstartedServer(http.NotFoundHandler())
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	var err error
+	if server.TLS, err = (Server{CertFile: cert, KeyFile: key}).TLSConfig(); err != nil {
+		t.Fatal(err)
+	}
+	server.StartTLS()
+	defer server.Close()
+
+	expect := func(trust TLS, want string) {
+		t.Helper()
+		config, err := Config{TLS: trust}.TLSConfig()
+		if err == nil {
+			var conn *tls.Conn
+			if conn, err = tls.Dial("tcp", server.Listener.Addr().String(), config); err == nil {
+				_ = conn.Close()
+			}
+		}
+		if err = Explain(err); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%+v: got %v, want %q", trust, err, want)
+		}
+	}
+	expect(TLS{}, "pin it with tls.fingerprint (it shows "+fingerprint)
+	expect(TLS{CAFile: cert}, "")
+	expect(TLS{CAFile: cert, ServerName: "other"}, "set tls.server_name")
+	expect(TLS{Fingerprint: "sha256 Fingerprint=" + strings.ToUpper(fingerprint[:2]+":"+fingerprint[2:])}, "")
+	expect(TLS{Fingerprint: "abc"}, "not 64 hex digits")
+
+	_, _, rotated := writePair(t, dir)
+	expect(TLS{Fingerprint: fingerprint}, "update tls.fingerprint")
+	expect(TLS{Fingerprint: rotated}, "")
+}
+
+func TestPasswordAsEditorsSaveIt(t *testing.T) {
+	file := write(t, filepath.Join(t.TempDir(), "password"), []byte("\ufeff s3cret \r\n"))
+	if got, err := (Config{PasswordFile: file}).Password(); got != " s3cret " || err != nil {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestIsLoopback(t *testing.T) {
+	for address, want := range map[string]bool{"127.0.0.1:1": true, "[::1]:1": true, "localhost:1": true, ":1": false, "0.0.0.0:1": false, "x": false} {
+		if IsLoopback(address) != want {
+			t.Errorf("IsLoopback(%q) is not %v", address, want)
+		}
+	}
+}
+
+func TestBackoffDoublesUpToMax(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := Backoff{Min: time.Second, Max: 4 * time.Second}
+		for _, most := range []time.Duration{time.Second, 2 * time.Second, 4 * time.Second, 4 * time.Second} {
+			start := time.Now()
+			b.Wait(context.Background())
+			if waited := time.Since(start); waited < most/2 || waited > most {
+				t.Errorf("waited %v, want %v to %v", waited, most/2, most)
+			}
+		}
+	})
+}

@@ -1,0 +1,27 @@
+package access
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+)
+
+// Backoff spaces retries from Min, doubling up to Max. Jitter keeps many clients from returning at once.
+type Backoff struct {
+	Min, Max time.Duration
+	last     time.Duration
+}
+
+// Wait sleeps before the next try, and reports false if ctx ended first.
+func (b *Backoff) Wait(ctx context.Context) bool {
+	b.last = min(max(2*b.last, b.Min), b.Max)
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(b.last/2 + rand.N(b.last/2+1)):
+		return true
+	}
+}
+
+// Reset starts again from Min, after a success.
+func (b *Backoff) Reset() { b.last = 0 }
