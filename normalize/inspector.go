@@ -1,0 +1,286 @@
+package normalize
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"railscope/fabric"
+	"railscope/normalize/profile"
+)
+
+// Inspector is a fabric.Sink that shows how device output is understood: it keeps the
+// latest raw value of each counter, in base units, and does no arithmetic over time.
+type Inspector struct {
+	mu        sync.Mutex
+	selection *profile.Selection
+	paths     []*inspected
+	slots     map[string]fabric.Slot
+	writes    int
+	problems  map[string]error
+}
+
+type inspected struct {
+	path    fabric.Path
+	match   profile.Match
+	profile *profile.Profile // nil for a path that is not understood
+	reading fabric.Reading
+	stamp   int64
+	write   int // which Write last gave a value; 0 while it has none
+}
+
+// Inspection is what an Inspector has seen.
+type Inspection struct {
+	Profile string
+	Values  []InspectedValue
+	Facts   []fabric.Fact
+	// Unknown lists the paths that no profile explains, and Unreadable those whose value made no sense.
+	Unknown, Unreadable []string
+	Problems            []string
+}
+
+// InspectedValue is one counter.
+type InspectedValue struct {
+	fabric.Series
+	Counter fabric.Counter
+	Value   float64
+	// Text is Value with all its digits, which a float64 may not hold.
+	Text string
+	// Stamp is the device's time in Unix nanoseconds, or 0.
+	Stamp int64
+}
+
+// Get finds a value by port, queue or lane (fabric.None for neither) and counter.
+func (r Inspection) Get(port string, index fabric.Index, counter fabric.Counter) (float64, bool) {
+	for _, v := range r.Values {
+		if v.Port == port && v.Index == index && v.Counter == counter {
+			return v.Value, true
+		}
+	}
+	return 0, false
+}
+
+// Fact finds a fact's value, or returns nothing.
+func (r Inspection) Fact(port string, name fabric.FactName, item string) string {
+	return fabric.NewFacts(r.Facts).Item(fabric.PortID{Port: port}, name, item)
+}
+
+// NewInspector tries every profile of the set.
+func NewInspector(profiles *profile.Set) *Inspector {
+	selection, _ := profiles.Select("", "") // a set always holds the built-in profiles
+	return NewInspectorFor(selection)
+}
+
+// NewInspectorFor uses only the selected profiles.
+func NewInspectorFor(selection *profile.Selection) *Inspector {
+	return &Inspector{selection: selection, paths: []*inspected{{}}, slots: map[string]fabric.Slot{}, problems: map[string]error{}}
+}
+
+// Plan implements fabric.Sink.
+func (n *Inspector) Plan(models []string) fabric.Plan {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.selection.DetectModels(models)
+	chosen := n.selection.Profile()
+	return chosen.Plan(chosen.Interval(time.Second, ""))
+}
+
+// Resolve implements fabric.Sink. Every path gets a slot, so that unknown ones can be listed.
+func (n *Inspector) Resolve(path fabric.Path) fabric.Slot {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	text := path.String()
+	if n.slots[text] == fabric.NoSlot && len(n.paths) <= maxPaths {
+		entry := new(inspected)
+		for _, e := range path {
+			entry.path = append(entry.path, fabric.Elem{Name: e.Name, Keys: slices.Clone(e.Keys)})
+		}
+		entry.match, entry.profile = n.selection.Match(path)
+		n.slots[text], n.paths = fabric.Slot(len(n.paths)), append(n.paths, entry)
+	}
+	return n.slots[text]
+}
+
+// Epoch implements fabric.Sink.
+func (n *Inspector) Epoch() uint64 { return 0 }
+
+// Write implements fabric.Sink.
+func (n *Inspector) Write(stamp int64, readings []fabric.Reading) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.writes++
+	for _, reading := range readings {
+		entry := n.paths[reading.Slot]
+		reading.Data = slices.Clone(reading.Data)
+		entry.reading, entry.stamp, entry.write = reading, stamp, n.writes
+	}
+}
+
+// Delete implements fabric.Sink.
+func (n *Inspector) Delete(path fabric.Path) { n.forget(path, true) }
+
+// Prune implements fabric.Sink.
+func (n *Inspector) Prune(path fabric.Path) { n.forget(path, false) }
+
+func (n *Inspector) forget(under fabric.Path, everything bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, entry := range n.paths {
+		leftOut := entry.write != n.writes && entry.profile != nil && !entry.match.Rule.IsCounter()
+		if (everything || leftOut) && liesUnder(entry.path, under) {
+			entry.write = 0
+		}
+	}
+}
+
+func liesUnder(path, prefix fabric.Path) bool {
+	return len(prefix) > 0 && len(prefix) <= len(path) && slices.EqualFunc(path[:len(prefix)], prefix, func(e, want fabric.Elem) bool {
+		return e.Name == want.Name && !slices.ContainsFunc(want.Keys, func(k fabric.Key) bool { return !slices.Contains(e.Keys, k) })
+	})
+}
+
+// Down implements fabric.Sink.
+func (n *Inspector) Down(err error) { n.Problem("connection", err) }
+
+// Problem implements fabric.Sink.
+func (n *Inspector) Problem(part string, err error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.problems[part] = err
+}
+
+// Result says what is understood so far.
+func (n *Inspector) Result() Inspection {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	result := Inspection{Profile: n.selection.Profile().Name, Problems: describeProblems(n.problems)}
+	var facts, counters []*inspected
+	for _, entry := range n.paths[1:] {
+		switch {
+		case entry.write == 0 || entry.match.Ignored:
+		case entry.profile == nil:
+			result.Unknown = append(result.Unknown, entry.path.String())
+		case entry.match.Rule.IsCounter():
+			counters = append(counters, entry)
+		default:
+			facts = append(facts, entry)
+		}
+	}
+	known := result.addFacts(facts)
+	result.addCounters(counters, known)
+	return result
+}
+
+func describeProblems(problems map[string]error) (lines []string) {
+	for _, part := range slices.Sorted(maps.Keys(problems)) {
+		if err := problems[part]; err != nil {
+			lines = append(lines, fmt.Sprintf("%s: %v", part, err))
+		}
+	}
+	return lines
+}
+
+func (e *inspected) applies(facts *fabric.Facts) bool {
+	return e.match.Rule.Applies(func(name fabric.FactName) string { return facts.Get(fabric.PortID{Port: e.match.Port}, name) })
+}
+
+// preferred orders the best rule first, and among equals the latest value.
+func preferred(a, b *inspected) int {
+	return cmp.Or(cmp.Compare(a.match.Rule.Fallback, b.match.Rule.Fallback), cmp.Compare(b.write, a.write))
+}
+
+func (r *Inspection) readable(e *inspected, err error) bool {
+	if errors.Is(err, profile.ErrUnreadable) {
+		r.Unreadable = append(r.Unreadable, e.path.String())
+	}
+	return err == nil
+}
+
+func (r *Inspection) addFacts(entries []*inspected) *fabric.Facts {
+	slices.SortStableFunc(entries, preferred)
+	taken := map[fabric.Fact]bool{}
+	known := fabric.NewFacts(nil)
+	for _, conditional := range []bool{false, true} {
+		for _, e := range entries {
+			fact := fabric.Fact{PortID: fabric.PortID{Port: e.match.Port}, Name: e.match.Rule.Fact, Item: e.match.Item}
+			if e.match.Rule.Conditional() != conditional || taken[fact] || !e.applies(known) {
+				continue
+			}
+			if value, err := e.match.Rule.Text(&e.reading); r.readable(e, err) {
+				taken[fact] = true
+				fact.Value = value
+				r.Facts = append(r.Facts, fact)
+			}
+		}
+		known = fabric.NewFacts(r.Facts)
+	}
+	slices.SortFunc(r.Facts, func(a, b fabric.Fact) int {
+		return cmp.Or(a.Compare(b.PortID), cmp.Compare(a.Name, b.Name), fabric.CompareNames(a.Item, b.Item))
+	})
+	return known
+}
+
+func (r *Inspection) addCounters(entries []*inspected, facts *fabric.Facts) {
+	type column struct {
+		fabric.Series
+		counter fabric.Counter
+	}
+	type sum struct {
+		InspectedValue
+		exact uint64
+		parts map[string]bool
+	}
+	slices.SortStableFunc(entries, preferred)
+	sums := map[column]*sum{}
+	for _, e := range entries {
+		rule, id := e.match.Rule, fabric.PortID{Port: e.match.Port}
+		series, part, ok := seriesOf(e.match, queueMapOf(id, profile.Queues{}, facts.Of, e.profile.Queues))
+		key := column{series, rule.Counter}
+		if !ok || !e.applies(facts) || sums[key] != nil && sums[key].parts[part] {
+			continue
+		}
+		value, exact, err := rawValue(rule, &e.reading)
+		if !r.readable(e, err) {
+			continue
+		}
+		if sums[key] == nil {
+			sums[key] = &sum{InspectedValue: InspectedValue{Series: series, Counter: rule.Counter, Stamp: e.stamp}, parts: map[string]bool{}}
+		}
+		s := sums[key]
+		s.parts[part], s.Value, s.exact = true, s.Value+value, s.exact+exact
+	}
+	for _, s := range sums {
+		if s.Text = strconv.FormatUint(s.exact, 10); s.exact == 0 {
+			s.Text = strconv.FormatFloat(s.Value, 'f', -1, 64)
+		}
+		r.Values = append(r.Values, s.InspectedValue)
+	}
+	slices.SortFunc(r.Values, func(a, b InspectedValue) int {
+		return cmp.Or(a.Compare(b.PortID), cmp.Compare(a.Scope, b.Scope), cmp.Compare(a.Index, b.Index),
+			cmp.Compare(a.Function, b.Function), cmp.Compare(a.Counter, b.Counter))
+	})
+}
+
+// rawValue reads a value in base units, and for a whole total also as an integer.
+func rawValue(rule *profile.Rule, reading *fabric.Reading) (value float64, exact uint64, err error) {
+	if rule.Counter.Spec().Kind != fabric.Increase {
+		value, err = rule.Level(reading)
+		return value, 0, err
+	}
+	count, err := rule.Count(reading)
+	if err == nil && count == notAvailable {
+		return 0, 0, profile.ErrAbsent
+	}
+	if rule.Transitions {
+		count /= 2
+	}
+	if whole := uint64(rule.Scale); float64(whole) == rule.Scale {
+		exact = count * whole
+	}
+	return rule.InBaseUnits(float64(count)), exact, err
+}

@@ -1,0 +1,214 @@
+package profile
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"railscope/fabric"
+)
+
+// Why a reading has no value.
+var (
+	ErrAbsent     = errors.New("the device has no value")
+	ErrUnreadable = errors.New("the value is not in a known form")
+)
+
+// noLight is the floor of an optical module's meter, in dBm.
+const noLight = -40
+
+// Count reads a running total in the device's unit, exactly.
+func (r *Rule) Count(reading *fabric.Reading) (uint64, error) {
+	if reading.Kind == fabric.Uint {
+		return reading.Bits, nil
+	}
+	if reading.Kind == fabric.Text {
+		if n, err := strconv.ParseUint(string(reading.Data), 10, 64); err == nil {
+			return n, nil
+		}
+	}
+	x, err := r.number(reading)
+	if err == nil && (x < 0 || x >= math.MaxUint64 || reading.Kind == fabric.Binary) {
+		return 0, ErrUnreadable
+	}
+	return uint64(math.Round(x)), err
+}
+
+// InBaseUnits scales a value. Dividing by a million is exact where multiplying by its inverse is not.
+func (r *Rule) InBaseUnits(x float64) float64 {
+	if r.Scale < 1 {
+		if divisor := math.Round(1 / r.Scale); 1/divisor == r.Scale {
+			return x / divisor
+		}
+	}
+	return x * r.Scale
+}
+
+// Level reads a level or a peak, in base units.
+func (r *Rule) Level(reading *fabric.Reading) (float64, error) {
+	x, err := r.number(reading)
+	switch {
+	case err != nil:
+		return 0, err
+	case r.inDBm():
+		x = max(r.InBaseUnits(x), noLight)
+	case r.isSpeed() && reading.Kind == fabric.Text && strings.ContainsAny(string(reading.Data), "KkMmGgTt"):
+		// The text carried its own unit.
+	default:
+		x = r.InBaseUnits(x)
+	}
+	if math.IsInf(x, 0) {
+		return 0, ErrUnreadable
+	}
+	return x, nil
+}
+
+// Text reads a fact.
+func (r *Rule) Text(reading *fabric.Reading) (string, error) {
+	if r.Format != "" && r.Format != "list" || r.Scale != 1 {
+		x, err := r.Level(reading)
+		return strconv.FormatFloat(x, 'f', -1, 64), err
+	}
+	text := r.replace(reading)
+	switch {
+	case r.Format == "list":
+		return numberList(text), nil
+	case text == "" || strings.EqualFold(text, "n/a"):
+		return "", ErrAbsent
+	}
+	// Databases refuse NUL and broken UTF-8.
+	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "\ufffd"), nil
+}
+
+func (r *Rule) inDBm() bool {
+	return r.Format == "dbm" || r.IsCounter() && r.Counter.Spec().Unit == fabric.DBm
+}
+
+func (r *Rule) isSpeed() bool {
+	return r.Format == "speed" || r.IsCounter() && r.Counter == fabric.PortSpeed
+}
+
+// replace spells a reading as text, and looks it up in the rule's values.
+func (r *Rule) replace(reading *fabric.Reading) string {
+	var text string
+	switch reading.Kind {
+	case fabric.Uint:
+		text = strconv.FormatUint(reading.Bits, 10)
+	case fabric.Float:
+		text = strconv.FormatFloat(math.Float64frombits(reading.Bits), 'f', -1, 64)
+	default:
+		text = strings.TrimSpace(string(reading.Data))
+	}
+	if len(r.Values) == 0 {
+		return text
+	}
+	for _, key := range [...]string{text, withoutModule(text), "*"} {
+		if to, ok := r.Values[strings.ToLower(key)]; ok {
+			return to
+		}
+	}
+	return text
+}
+
+// withoutModule drops the YANG module from an identity such as oc-eth:SPEED_400GB.
+func withoutModule(text string) string { return text[strings.LastIndexByte(text, ':')+1:] }
+
+func (r *Rule) number(reading *fabric.Reading) (x float64, err error) {
+	switch {
+	case reading.Kind == fabric.Binary:
+		x, err = float32Of(reading.Data)
+	case reading.Kind == fabric.Text || len(r.Values) > 0:
+		x, err = r.parseNumber(r.replace(reading))
+	case reading.Kind == fabric.Uint:
+		x = float64(reading.Bits)
+	default:
+		x = math.Float64frombits(reading.Bits)
+	}
+	if err == nil && math.IsNaN(x) {
+		return 0, ErrAbsent
+	}
+	return x, err
+}
+
+// float32Of gives the shortest decimal, so that -0.07 does not become -0.0700000003.
+func float32Of(data []byte) (float64, error) {
+	if len(data) != 4 {
+		return 0, ErrUnreadable
+	}
+	x := math.Float32frombits(binary.BigEndian.Uint32(data))
+	return strconv.ParseFloat(strconv.FormatFloat(float64(x), 'g', -1, 32), 64)
+}
+
+var (
+	withUnit  = regexp.MustCompile(`^([-+]?(?:inf|[\d.]+(?:e[-+]?\d+)?))\s*(\D.*)?$`)
+	byteUnits = map[string]float64{"kb": 1 << 10, "mb": 1 << 20, "gb": 1 << 30, "tb": 1 << 40, "pb": 1 << 50}
+	rateUnits = map[byte]float64{'k': 1e3, 'm': 1e6, 'g': 1e9, 't': 1e12}
+)
+
+func (r *Rule) parseNumber(written string) (float64, error) {
+	if x, err := strconv.ParseFloat(written, 64); err == nil {
+		return x, nil
+	}
+	if len(written) == base64.StdEncoding.EncodedLen(4) && strings.HasSuffix(written, "==") {
+		data, _ := base64.StdEncoding.DecodeString(written) // bad base64 comes out short
+		return float32Of(data)
+	}
+	text := strings.TrimPrefix(strings.ToLower(withoutModule(written)), "speed_")
+	switch {
+	case text == "" || text == "na" || text == "unknown" || text == "auto" || text == "none" || strings.HasPrefix(text, "n/a"):
+		return 0, ErrAbsent
+	case r.IsCounter() && r.Counter == fabric.PortUp:
+		return linkState(text), nil
+	case r.inDBm() && strings.HasSuffix(text, "dbm"):
+		text = strings.TrimSpace(text[strings.LastIndexByte(text, '/')+1:])
+	}
+	parts := withUnit.FindStringSubmatch(text)
+	if parts == nil {
+		return 0, ErrUnreadable
+	}
+	x, err := strconv.ParseFloat(parts[1], 64)
+	switch unit := strings.Replace(parts[2], "ib", "b", 1); {
+	case err != nil:
+		return 0, ErrUnreadable
+	case r.isSpeed() && unit != "" && rateUnits[unit[0]] > 0:
+		x *= rateUnits[unit[0]]
+	case byteUnits[unit] > 0:
+		x *= byteUnits[unit]
+	}
+	return x, nil
+}
+
+func linkState(text string) float64 {
+	if text == "up" || text == "true" || text == "active" {
+		return 1
+	}
+	return 0
+}
+
+var numberRange = regexp.MustCompile(`(\d{1,3})(?:\s*-\s*(\d{1,3}))?`)
+
+// numberList spells every form of a set of small numbers alike.
+func numberList(text string) string {
+	var numbers []int
+	for _, parts := range numberRange.FindAllStringSubmatch(text, -1) {
+		first, _ := strconv.Atoi(parts[1])
+		last, _ := strconv.Atoi(parts[2]) // 0 without a range
+		for n := first; n <= max(first, last); n++ {
+			numbers = append(numbers, n)
+		}
+	}
+	if numbers == nil {
+		return "none"
+	}
+	slices.Sort(numbers)
+	var texts []string
+	for _, n := range slices.Compact(numbers) {
+		texts = append(texts, strconv.Itoa(n))
+	}
+	return strings.Join(texts, ",")
+}

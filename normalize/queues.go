@@ -1,0 +1,136 @@
+package normalize
+
+import (
+	"cmp"
+	"strconv"
+
+	"railscope/fabric"
+	"railscope/normalize/profile"
+)
+
+const (
+	priorities  = 8
+	defaultRoCE = 3
+	defaultCNP  = 6
+)
+
+// A queueMap says which priority each of a port's traffic classes and priority groups serves.
+type queueMap struct {
+	roce, cnp       fabric.Index
+	classes, groups map[int]int
+}
+
+// queueMapOf takes the user's word first, then the device's, then the profile's.
+func queueMapOf(id fabric.PortID, user profile.Queues, facts func(fabric.PortID) []fabric.Fact, defaults profile.Queues) queueMap {
+	m := queueMap{roce: defaultRoCE, cnp: defaultCNP}
+	m.apply(defaults)
+	m.applyFacts(facts(fabric.PortID{Device: id.Device}))
+	m.applyFacts(facts(id))
+	m.apply(user)
+	return m
+}
+
+func (m *queueMap) apply(q profile.Queues) {
+	if q.RoCE != nil {
+		m.roce = fabric.Index(*q.RoCE)
+	}
+	if q.CNP != nil {
+		m.cnp = fabric.Index(*q.CNP)
+	}
+	if q.Classes != nil {
+		m.classes = q.Classes
+	}
+	if q.Groups != nil {
+		m.groups = q.Groups
+	}
+}
+
+// shapesQueues reports whether a fact can change a queueMap.
+func shapesQueues(name fabric.FactName) bool {
+	switch name {
+	case fabric.QoSRoCEPriority, fabric.QoSCNPPriority, fabric.QoSClass, fabric.QoSGroup:
+		return true
+	}
+	return false
+}
+
+func (m *queueMap) applyFacts(facts []fabric.Fact) {
+	var said profile.Queues
+	for _, fact := range facts {
+		if n, err := strconv.Atoi(fact.Value); err == nil && n >= 0 && n < priorities {
+			switch fact.Name {
+			case fabric.QoSRoCEPriority:
+				said.RoCE = &n
+			case fabric.QoSCNPPriority:
+				said.CNP = &n
+			}
+		}
+	}
+	m.apply(said)
+	m.apply(profile.Queues{Classes: m.invert(facts, fabric.QoSClass), Groups: m.invert(facts, fabric.QoSGroup)})
+}
+
+// invert turns "priority p uses class n" round. Several priorities may share a class;
+// its counters then go to RoCE, else to CNPs, else to the lowest.
+func (m *queueMap) invert(facts []fabric.Fact, name fabric.FactName) map[int]int {
+	claim := func(priority int) int {
+		switch fabric.Index(priority) {
+		case m.roce:
+			return -2
+		case m.cnp:
+			return -1
+		}
+		return priority
+	}
+	var served map[int]int
+	for _, fact := range facts {
+		if fact.Name != name {
+			continue
+		}
+		priority, priorityErr := strconv.Atoi(fact.Item)
+		n, err := strconv.Atoi(fact.Value)
+		if old, taken := served[n]; priorityErr == nil && err == nil && (!taken || claim(priority) < claim(old)) {
+			if served == nil {
+				served = map[int]int{}
+			}
+			served[n] = priority
+		}
+	}
+	return served
+}
+
+// priority maps a queue's number. Two numbers can map to one priority, so the
+// one that moved becomes a part of its own.
+func (m queueMap) priority(match profile.Match) (index fabric.Index, part string) {
+	var table map[int]int
+	switch match.Numbering {
+	case profile.RoCEQueue:
+		return m.roce, match.Part
+	case profile.CNPQueue:
+		return m.cnp, match.Part
+	case profile.ByClass:
+		table = m.classes
+	case profile.ByGroup:
+		table = m.groups
+	}
+	if mapped, ok := table[int(match.Index)]; ok && mapped != int(match.Index) {
+		return fabric.Index(mapped), match.Part + "@" + match.Index.String()
+	}
+	return match.Index, match.Part
+}
+
+// seriesOf says which series, and which part of its counter, a match feeds. The device is left empty.
+func seriesOf(match profile.Match, queues queueMap) (series fabric.Series, part string, ok bool) {
+	series = fabric.Series{Scope: match.Rule.Counter.Scope(), Index: fabric.None}
+	series.Port, part = cmp.Or(match.Port, fabric.WholeDevice), match.Part
+	switch series.Scope {
+	case fabric.ScopeQueue:
+		series.Index, part = queues.priority(match)
+		return series, part, series.Index >= 0 && series.Index < priorities
+	case fabric.ScopeRDMA:
+		series.Function = cmp.Or(match.Function, fabric.PhysicalFunction)
+	case fabric.ScopeOptic:
+		series.Index = match.Index
+	}
+	return series, part, true
+}
