@@ -1,0 +1,214 @@
+package recording
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"railscope/fabric"
+)
+
+var (
+	errNotMessage  = errors.New("JSON that is not a gNMI message")
+	errEventFormat = errors.New("this is gnmic's event format, which loses the places of list keys; save it with --format json")
+)
+
+// decoder turns one framed object into a Record, reusing its memory.
+type decoder struct {
+	table  *pathTable
+	json   jsontext.Decoder
+	input  bytes.Buffer
+	record Record
+
+	message
+	// text holds the unquoted strings that message and the readings point into.
+	text []byte
+}
+
+// message is a record's fields as written. They come in any order, so paths are parsed last.
+type message struct {
+	source, kind, prefix []byte
+	stamp, stampText     int64
+	received             int64
+	updates              []update
+	deletes, prunes      [][]byte
+	known, event         bool
+}
+
+type update struct {
+	path, value []byte
+	// form is set by a Recorder for a value that JSON cannot tell from text.
+	form []byte
+}
+
+func (d *decoder) decode(data []byte) error {
+	d.input = *bytes.NewBuffer(data)
+	d.json.Reset(&d.input, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	d.message, d.text = message{updates: d.updates[:0]}, d.text[:0]
+	r := &d.record
+	*r = Record{Source: r.Source, Kind: r.Kind, Time: r.Time, paths: r.paths[:0], readings: r.readings[:0]}
+	if err := d.members(d.field); err != nil {
+		return fmt.Errorf("the record is damaged: %w", plainError(err))
+	}
+	switch {
+	case d.event && len(d.updates) == 0:
+		return errEventFormat
+	case !d.known:
+		return errNotMessage
+	}
+	return d.build()
+}
+
+func plainError(err error) error {
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && syntax.Err != nil {
+		return syntax.Err
+	}
+	return err
+}
+
+func (d *decoder) field(name []byte) (err error) {
+	switch string(name) {
+	case "source":
+		d.source, err = d.string()
+	case "source-kind":
+		d.kind, err = d.string()
+		d.known = true
+	case "prefix":
+		d.prefix, err = d.string()
+	case "timestamp":
+		d.stamp, err = d.instant()
+	case "time":
+		d.stampText, err = d.instant()
+	case "recv-timestamp":
+		d.received, err = d.instant()
+	case "updates":
+		d.known, err = true, d.elements(d.update)
+	case "deletes":
+		d.deletes, err = d.strings()
+		d.known = true
+	case "prunes":
+		d.prunes, err = d.strings()
+	case "models":
+		var models [][]byte
+		models, err = d.strings()
+		for _, model := range models {
+			d.record.models = append(d.record.models, string(model))
+		}
+	case "down":
+		var cause []byte
+		cause, err = d.string()
+		d.record.down = string(cause)
+	case "sync-response", "subscription-name", "extensions":
+		d.known, err = true, d.json.SkipValue()
+	case "tags":
+		d.event, err = true, d.json.SkipValue()
+	default:
+		err = d.json.SkipValue()
+	}
+	return err
+}
+
+func (d *decoder) update() error {
+	var u update
+	err := d.members(func(name []byte) (err error) {
+		switch string(name) {
+		case "Path", "path":
+			u.path, err = d.string()
+		case "form":
+			u.form, err = d.string()
+		case "values":
+			// Its one member is named for the path less its keys, which says nothing new.
+			err = d.members(func([]byte) error {
+				value, err := d.json.ReadValue()
+				u.value = d.keep(value)
+				return err
+			})
+		default:
+			err = d.json.SkipValue()
+		}
+		return err
+	})
+	if u.value != nil {
+		d.updates = append(d.updates, u)
+	}
+	return err
+}
+
+func (d *decoder) build() (err error) {
+	r, recorded := &d.record, len(d.kind) > 0
+	if r.Source != string(d.source) || r.Kind != string(d.kind) {
+		r.Source, r.Kind = string(d.source), string(d.kind)
+	}
+	r.stamp = cmp.Or(d.stamp, d.stampText)
+	if at := cmp.Or(d.received, r.stamp); at > 0 {
+		r.Time = timeOfStamp(at) // else the time of the record before
+	}
+	if r.prefix, err = d.table.parse(d.prefix, recorded); err != nil {
+		return err
+	}
+	if r.deletes, err = d.parseAll(d.deletes, recorded); err != nil {
+		return err
+	}
+	if r.prunes, err = d.parseAll(d.prunes, recorded); err != nil {
+		return err
+	}
+	for _, u := range d.updates {
+		if err := d.addUpdate(u, recorded); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *decoder) parseAll(texts [][]byte, recorded bool) (paths []*knownPath, err error) {
+	for _, text := range texts {
+		path, err := d.table.parse(text, recorded)
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, path)
+	}
+	return paths, nil
+}
+
+// timeOfStamp also reads the seconds, milliseconds and microseconds that some devices send
+// against the specification: for any date since 1973 the magnitude tells the unit.
+func timeOfStamp(stamp int64) fabric.Time {
+	switch {
+	case stamp < 1e11:
+		return fabric.Time(stamp * 1e3)
+	case stamp < 1e14:
+		return fabric.Time(stamp)
+	case stamp < 1e17:
+		return fabric.Time(stamp / 1e3)
+	}
+	return fabric.Time(stamp / 1e6)
+}
+
+// instant reads a number, quoted or not, or RFC 3339 as Unix nanoseconds.
+func (d *decoder) instant() (int64, error) {
+	value, err := d.json.ReadValue()
+	if err != nil || value.Kind() == 'n' {
+		return 0, err
+	}
+	text := bytes.Trim(value, `"`)
+	if len(text) > 4 && text[4] == '-' {
+		var t time.Time
+		if t.UnmarshalText(text) != nil || t.Unix() <= 0 {
+			return 0, nil // "time" only repeats "timestamp" for people, who may have restyled it
+		}
+		return t.UnixNano(), nil
+	}
+	if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
+		return n, nil
+	}
+	if x, err := strconv.ParseFloat(string(text), 64); err == nil && x >= 0 && x < 1<<63 {
+		return int64(x), nil
+	}
+	return 0, nil
+}
