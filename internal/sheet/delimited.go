@@ -1,0 +1,139 @@
+package sheet
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// maxColumns is the most that a spreadsheet has.
+const maxColumns = 16384
+
+func scanText(text string, layouts []Layout, visit func(Row) error) error {
+	if strings.TrimSpace(text) == "" {
+		return errors.New("the file is empty; it needs at least a header row")
+	}
+	h, lines, err := findHeader(text, layouts)
+	if err != nil {
+		return err
+	}
+	for lines.rest != "" {
+		row := Row{Place: Place{Line: lines.line}, header: h}
+		if row.cells, err = lines.next(); err != nil {
+			return fmt.Errorf("%s: %w", row.Place, err)
+		}
+		if err := row.deliver(visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// findHeader also finds the separator: it is the one under which some line is a header.
+func findHeader(text string, layouts []Layout) (*header, *splitter, error) {
+	separators := ",;\t|"
+	if first, _, _ := strings.Cut(text, "\n"); len(first) == len("sep=;") && strings.EqualFold(first[:4], "sep=") {
+		separators = first[4:] + separators
+	}
+	search := headerSearch{layouts: layouts}
+	_, _ = search.try(Place{}, nil) // so that there is a nearest miss
+	for line := 1; line <= headerSearchRows && text != ""; line++ {
+		for i := range len(separators) {
+			lines := &splitter{rest: text, line: line, separator: separators[i]}
+			cells, err := lines.next()
+			if err != nil {
+				continue
+			}
+			if h, err := search.try(Place{Line: line}, cells); h != nil {
+				return h, lines, err
+			}
+		}
+		_, text, _ = strings.Cut(text, "\n")
+	}
+	return nil, nil, search.nearest
+}
+
+// splitter cuts text into records. encoding/csv does not fit typed files: it either refuses
+// padding after a quote and a 19" rack, or lets a quote left open swallow the rows below.
+type splitter struct {
+	rest      string
+	line      int
+	separator byte
+	cells     []string
+}
+
+// next returns one record, valid until the next call.
+func (s *splitter) next() ([]string, error) {
+	s.cells = s.cells[:0]
+	for len(s.cells) < maxColumns {
+		cell, err := s.cell()
+		if err != nil {
+			return nil, err
+		}
+		s.cells = append(s.cells, clean(cell))
+		if s.rest == "" {
+			return s.cells, nil
+		}
+		end := s.rest[0]
+		if s.rest = s.rest[1:]; end == '\n' {
+			s.line++
+			return s.cells, nil
+		}
+	}
+	return nil, fmt.Errorf("it has more than %d cells; check that this is the right file", maxColumns)
+}
+
+func (s *splitter) cell() (string, error) {
+	s.skipPadding()
+	if strings.HasPrefix(s.rest, `"`) {
+		return s.quoted()
+	}
+	end := 0
+	for !s.endsCell(end) {
+		if s.rest[end] == '[' {
+			end += rangeLength(s.rest[end+1:])
+		}
+		end++
+	}
+	cell := s.rest[:end]
+	s.rest = s.rest[end:]
+	return cell, nil
+}
+
+// rangeLength keeps the commas of gpu[01,03-04] in one cell, quoted or not.
+func rangeLength(text string) int {
+	if rest := strings.TrimLeft(text, "0123456789,- "); strings.HasPrefix(rest, "]") {
+		return len(text) - len(rest)
+	}
+	return 0
+}
+
+func (s *splitter) quoted() (string, error) {
+	end := 1
+	for {
+		i := strings.IndexByte(s.rest[end:], '"')
+		if i < 0 {
+			return "", errors.New("a double quote is never closed; close it, or check that the file is complete")
+		}
+		if end += i + 1; !strings.HasPrefix(s.rest[end:], `"`) {
+			break
+		}
+		end++
+	}
+	cell := s.rest[1 : end-1]
+	s.rest, s.line = s.rest[end:], s.line+strings.Count(cell, "\n")
+	if s.skipPadding(); !s.endsCell(0) {
+		return "", errors.New(`text follows a closing double quote; quote the whole value, and write a quote inside it as ""`)
+	}
+	return strings.ReplaceAll(cell, `""`, `"`), nil
+}
+
+func (s *splitter) endsCell(i int) bool {
+	return i == len(s.rest) || s.rest[i] == s.separator || s.rest[i] == '\n'
+}
+
+func (s *splitter) skipPadding() {
+	s.rest = strings.TrimLeftFunc(s.rest, func(r rune) bool {
+		return r != rune(s.separator) && (r == ' ' || r == '\t' || r == '\u00a0')
+	})
+}

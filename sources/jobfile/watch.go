@@ -1,0 +1,173 @@
+package jobfile
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"reflect"
+	"slices"
+	"time"
+
+	"railscope/fabric"
+	"railscope/sources"
+)
+
+const (
+	lookInterval = 500 * time.Millisecond
+	// A file that never holds still is read anyway after this many looks.
+	maxRestlessLooks = 20
+	maxLoggedSkips   = 10
+)
+
+// Source follows a job file as it changes.
+type Source struct {
+	path  string
+	times timeReader
+	sink  sources.RunSink
+	log   *slog.Logger
+
+	seen, loaded os.FileInfo // the file at the last look, and at the last reading
+	restless     int
+	failure      string
+	runs         map[string]fabric.Run
+	written      fabric.Time // when the file that gave runs was written
+	skipped      map[string]bool
+}
+
+// New checks cfg. It does not open the file.
+func New(cfg Config, sink sources.RunSink, log *slog.Logger) (*Source, error) {
+	times, err := newTimeReader(cfg)
+	if err != nil {
+		return nil, err
+	}
+	return &Source{path: cfg.File, times: times, sink: sink, log: log}, nil
+}
+
+// Run reads the file, and again after each change, until ctx ends.
+// While the file is missing or bad, the sink is told so and keeps its runs.
+func (s *Source) Run(ctx context.Context) error {
+	// Polling, because change notifications do not work on the network file systems of clusters.
+	ticker := time.NewTicker(lookInterval)
+	defer ticker.Stop()
+	for {
+		s.look()
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+		}
+	}
+}
+
+// look reads a changed file once it has stayed the same since the last look, so not half written.
+func (s *Source) look() {
+	info, err := os.Stat(s.path)
+	if err != nil {
+		s.loaded = nil
+		s.fail(fmt.Errorf("job file: %w; create it, or correct jobs.file", err))
+		return
+	}
+	moving := s.seen != nil && !sameVersion(info, s.seen)
+	if s.seen = info; sameVersion(info, s.loaded) {
+		return
+	}
+	if s.restless++; moving && s.restless < maxRestlessLooks {
+		return
+	}
+	s.restless, s.loaded = 0, info
+	list, err := read(s.path, s.times)
+	if err != nil {
+		s.fail(err)
+		return
+	}
+	s.failure = ""
+	s.sink.Down(nil)
+	s.report(list.skipped)
+	s.apply(list, fabric.TimeOf(info.ModTime()))
+}
+
+func sameVersion(a, b os.FileInfo) bool {
+	return b != nil && os.SameFile(a, b) && a.Size() == b.Size() && a.Mode() == b.Mode() && a.ModTime().Equal(b.ModTime())
+}
+
+func (s *Source) fail(err error) {
+	if s.failure != err.Error() {
+		s.failure = err.Error()
+		s.log.Warn("cannot read the job file; keeping the jobs already known", "err", err)
+		s.sink.Down(err)
+	}
+}
+
+// report counts each bad row once, however often the file is read.
+func (s *Source) report(skipped []error) {
+	current, fresh := map[string]bool{}, 0
+	for _, err := range skipped {
+		if current[err.Error()] = true; s.skipped[err.Error()] {
+			continue
+		}
+		s.sink.Skip(err)
+		if fresh++; fresh <= maxLoggedSkips {
+			s.log.Warn("skipped a row of the job file", "err", err)
+		}
+	}
+	s.skipped = current
+}
+
+// apply tells the sink what differs from the last version.
+func (s *Source) apply(list listing, written fabric.Time) {
+	var changes []fabric.Run
+	current, added := map[string]fabric.Run{}, map[string][]fabric.Run{}
+	for _, run := range list.runs {
+		current[run.ID] = run
+		old, known := s.runs[run.ID]
+		if !known {
+			added[run.JobID] = append(added[run.JobID], run)
+		}
+		if !reflect.DeepEqual(old, run) {
+			run.Allocations = slices.Clone(run.Allocations) // the sink may keep and change them
+			changes = append(changes, run)
+		}
+	}
+	for id, old := range s.runs {
+		if _, listed := current[id]; listed {
+			continue
+		}
+		switch {
+		case old.Start > written, slices.ContainsFunc(added[old.JobID], func(run fabric.Run) bool { return s.corrects(run, old) }):
+			old.Withdrawn = true
+			changes = append(changes, old)
+		case list.doubtful[old.JobID]:
+			current[id] = old
+		case old.End == 0:
+			changes = append(changes, ended(old, written, added[old.JobID]))
+		}
+	}
+	s.runs, s.written = current, written
+	if len(changes) > 0 {
+		s.sink.Put(changes...)
+	}
+}
+
+// corrects tells a corrected start from a requeue, when run has taken the place of old.
+// A requeue starts after the old run's end, or after the file last listed it as running.
+func (s *Source) corrects(run, old fabric.Run) bool {
+	if old.End != 0 {
+		return run.Start < old.End || run.End == old.End
+	}
+	return run.Start <= s.written
+}
+
+// ended closes a running job that the file no longer lists, as when a script writes only current jobs.
+func ended(run fabric.Run, end fabric.Time, requeued []fabric.Run) fabric.Run {
+	for _, next := range requeued {
+		end = max(run.Start, min(end, next.Start))
+	}
+	run.State, run.End, run.Allocations = stateFinished, end, slices.Clone(run.Allocations)
+	for i := range run.Allocations {
+		if run.Allocations[i].End == 0 {
+			run.Allocations[i].End = end
+		}
+	}
+	return run
+}
