@@ -1,0 +1,92 @@
+package gnmi
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	pb "github.com/openconfig/gnmi/proto/gnmi"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+
+	"railscope/fabric"
+	"railscope/sources"
+)
+
+// Read is a sources.Reader for SubscribeResponses in protobuf JSON: one, an array, or one a line.
+func Read(_ string, data []byte, sink fabric.Sink) error {
+	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
+	documents := json.NewDecoder(bytes.NewReader(data))
+	array := bytes.HasPrefix(data, []byte("["))
+	if array {
+		_, _ = documents.Token() // the bracket
+	}
+	if !startsResponse(data[documents.InputOffset():]) {
+		return sources.ErrOtherFormat
+	}
+	if len(data) > maxFileBytes {
+		return fmt.Errorf("the file is over the limit of %d MiB; split it", maxFileBytes>>20)
+	}
+	d := newDecoder(sink, new(sync.Mutex))
+	for n := 1; ; n++ {
+		err := readResponse(documents, d)
+		if array && err == nil && !documents.More() {
+			if _, err = documents.Token(); err == nil && !documents.More() {
+				return nil
+			}
+			err = errors.New("the array does not end where the file does")
+		}
+		if errors.Is(err, io.EOF) && !array {
+			return nil
+		}
+		if err != nil {
+			return fmt.Errorf("gNMI response %d: %w; save the output again, whole and as protobuf JSON", n, err)
+		}
+	}
+}
+
+// startsResponse reports whether the first object that has members has one of a SubscribeResponse.
+func startsResponse(data []byte) bool {
+	s := scanner{data: data}
+	for s.peek() == '{' && !s.open('}') {
+		if s.peek() == ',' {
+			s.pos++
+		}
+	}
+	for more := s.pos > 0; more; more = s.more('}') {
+		name := string(s.name())
+		if name == "update" && s.peek() == '{' || name == "syncResponse" || name == "sync_response" {
+			return true
+		}
+		if name != "extension" || s.peek() != '[' {
+			break
+		}
+		s.skipContainer()
+	}
+	return false
+}
+
+func readResponse(documents *json.Decoder, d *decoder) error {
+	var raw json.RawMessage
+	if err := documents.Decode(&raw); err != nil {
+		return err
+	}
+	var response pb.SubscribeResponse
+	if err := protojson.Unmarshal(raw, &response); err != nil {
+		return err
+	}
+	msg, err := proto.Marshal(&response)
+	if err != nil {
+		return err
+	}
+	if len(msg) > maxMessageBytes {
+		return fmt.Errorf("it is over the limit of %d MiB", maxMessageBytes>>20)
+	}
+	if _, err := d.decode(msg); err != nil {
+		d.sink.Problem(partMessages, err)
+	}
+	return nil
+}
