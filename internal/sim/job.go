@@ -1,0 +1,131 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"railscope/fabric"
+)
+
+// The phases of a step, in order.
+const (
+	computing = iota
+	exchanging
+	reducing
+	phases
+)
+
+type job struct {
+	Job
+	index int
+	step  int
+	phase int
+	// left is the share of the phase still to do, and speed the share done each second.
+	left, speed float64
+	stepStart   time.Duration
+	// collectives are routed under the present conditions, when first needed.
+	collectives [phases]*collective
+}
+
+func (j Job) check(shape Shape) error {
+	distinct := slices.Compact(slices.Sorted(slices.Values(j.Servers)))
+	if len(distinct) < 2 || len(distinct) < len(j.Servers) || distinct[0] < 0 || distinct[len(distinct)-1] >= shape.Servers {
+		return fmt.Errorf("job %s needs two or more different servers, from 0 to %d", j.ID, shape.Servers-1)
+	}
+	if j.Compute < time.Millisecond || j.AllToAll < 0 || j.AllReduce < 0 {
+		return fmt.Errorf("job %s needs a Compute of at least 1ms, and no negative phase", j.ID)
+	}
+	return nil
+}
+
+func (j *job) lengths() [phases]time.Duration {
+	return [...]time.Duration{j.Compute, j.AllToAll, j.AllReduce}
+}
+
+// progress is the steps done, with the part of the present one.
+func (j *job) progress() float64 {
+	var done, whole float64
+	for phase, length := range j.lengths() {
+		whole += length.Seconds()
+		if phase < j.phase {
+			done += length.Seconds()
+		} else if phase == j.phase {
+			done += length.Seconds() * (1 - j.left)
+		}
+	}
+	return float64(j.step) + done/whole
+}
+
+func (j *job) collective(r *router) *collective {
+	if j.collectives[j.phase] == nil {
+		if j.phase == exchanging {
+			j.collectives[j.phase] = r.allToAll(j.Servers)
+		} else {
+			j.collectives[j.phase] = r.ring(j.Servers)
+		}
+	}
+	return j.collectives[j.phase]
+}
+
+// computeSpeed is that of the job's slowest server.
+func (s *Sim) computeSpeed(j *job) float64 {
+	factor := 1.0
+	for _, server := range j.Servers {
+		factor = max(factor, s.conditions.computeFactor[server])
+	}
+	return 1 / (j.Compute.Seconds() * factor * between(0.94, 1.06, chance(s.scenario.Seed, drawCompute, j.index, j.step)))
+}
+
+func (s *Sim) nextPhase(j *job) {
+	j.left = 1
+	for j.phase++; j.phase < phases; j.phase++ {
+		if j.lengths()[j.phase] > 0 {
+			return
+		}
+	}
+	j.step++
+	s.steps = append(s.steps, fabric.StepTime{RunID: j.ID, Step: int64(j.step), Time: s.Now(), Seconds: (s.now - j.stepStart).Seconds()})
+	j.phase, j.stepStart = computing, s.now
+}
+
+// jobOn returns the job that runs on a server now, or nil.
+func (s *Sim) jobOn(server int) *job {
+	for _, j := range s.jobs {
+		if during(s.now, j.Start, j.End) && slices.Contains(j.Servers, server) {
+			return j
+		}
+	}
+	return nil
+}
+
+// Runs lists the scenario's jobs as a scheduler would, those yet to start or end included.
+func (s *Sim) Runs() []fabric.Run {
+	var runs []fabric.Run
+	for _, j := range s.jobs {
+		run := fabric.Run{
+			ID: j.ID, JobID: j.ID, Name: j.Name, User: j.User, Scheduler: "file",
+			Interval: s.scenario.interval(j.Start, j.End), GPUs: len(j.Servers) * s.net.shape.Rails,
+		}
+		for rank, server := range j.Servers {
+			run.Allocations = append(run.Allocations, fabric.Allocation{Node: s.net.hosts[server].name, Rank: fabric.Index(rank), Interval: run.Interval})
+		}
+		runs = append(runs, run)
+	}
+	return runs
+}
+
+// TakeStepTimes returns the steps that jobs have finished since the last call.
+func (s *Sim) TakeStepTimes() []fabric.StepTime {
+	steps := s.steps
+	s.steps = nil
+	return steps
+}
+
+func (sc *Scenario) interval(start, end time.Duration) fabric.Interval {
+	i := fabric.Interval{Start: sc.Start + fabric.Span(start)}
+	if end != 0 {
+		i.End = sc.Start + fabric.Span(end)
+	}
+	return i
+}

@@ -1,0 +1,58 @@
+package sim
+
+import "math"
+
+// The subtrees of the agent. A counter's name and its end follow.
+const (
+	nicPath = "/nics/nic[name=$]/"
+	ethtool = nicPath + "ethtool/counter[name="
+	rdma    = nicPath + "rdma/counter[name="
+	value   = "]/value"
+)
+
+func (s *Sim) hostCounters(w *sheet, p *port) {
+	m := &s.meters[p.index]
+	t := &m.tally
+	w.count(ethtool+"rx_bytes_phy"+value, t.rxBytes())
+	w.count(ethtool+"tx_bytes_phy"+value, t.txBytes())
+	w.count(ethtool+"rx_packets_phy"+value, t.rxPackets())
+	w.count(ethtool+"tx_packets_phy"+value, t.txPackets())
+	w.count(ethtool+"rx_crc_errors_phy"+value, t[corruptFrames])
+	w.count(ethtool+"rx_bits_phy"+value, t[upSeconds]*s.net.lineRate()*8)
+	w.count(ethtool+"rx_corrected_bits_phy"+value, t[correctedBits])
+	w.count(ethtool+"link_down_events_phy"+value, float64(m.downs))
+	w.count(ethtool+"rx_prio0_bytes"+value, t[rxDefault])
+	w.count(ethtool+"tx_prio0_bytes"+value, t[txDefault])
+	w.count(ethtool+"rx_prio3_bytes"+value, t[rxRoCE])
+	w.count(ethtool+"tx_prio3_bytes"+value, t[txRoCE])
+	w.count(ethtool+"tx_prio3_packets"+value, t[txRoCE]/packetBytes)
+	w.count(ethtool+"tx_prio6_packets"+value, t[txCNPs])
+	w.count(ethtool+"tx_prio6_bytes"+value, math.Floor(t[txCNPs])*cnpBytes)
+	w.count(ethtool+"rx_prio3_pause"+value, t[pausedFrames])
+	w.count(ethtool+"tx_prio3_pause"+value, t[pausingFrames])
+	w.count(ethtool+"rx_prio3_pause_duration"+value, t[pausedSeconds]*1e6)
+	w.count(ethtool+"tx_prio3_pause_duration"+value, t[pausingSeconds]*1e6)
+	if !s.scenario.Noise.NoStallCounters {
+		w.count(ethtool+"tx_pause_storm_warning_events"+value, math.Ceil(t[stormSeconds]))
+		w.count(ethtool+"outbound_pci_stalled_wr_events"+value, t[stalledSeconds])
+	}
+
+	const wordBytes = 4
+	w.count(rdma+"port_rcv_data"+value, (t[rxRoCE]+t[rxDefault])/wordBytes)
+	w.count(rdma+"port_xmit_data"+value, (t[txRoCE]+t[txDefault])/wordBytes)
+	w.count(rdma+"np_ecn_marked_roce_packets"+value, t[marksReceived])
+	w.count(rdma+"np_cnp_sent"+value, t[txCNPs])
+	w.count(rdma+"rp_cnp_handled"+value, t[rxCNPs])
+	w.count32(rdma+"out_of_sequence"+value, t[outOfSequence])
+	w.count32(rdma+"packet_seq_err"+value, t[sequenceErrors])
+	w.count32(rdma+"local_ack_timeout_err"+value, t[ackTimeouts])
+	w.count32(rdma+"roce_adp_retrans"+value, t[ackTimeouts])
+}
+
+func (s *Sim) hostFacts(w *sheet, d *device) {
+	for _, p := range d.ports {
+		w.key = p.id.Port
+		w.text(nicPath+"state/driver", "mlx5_core")
+		w.count(nicPath+"state/speed-mbps", float64(s.net.shape.Gbps)*1000)
+	}
+}

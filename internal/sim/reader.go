@@ -1,0 +1,205 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"railscope/fabric"
+)
+
+const (
+	slowInterval = 10 * time.Second
+	// factsEvery is how many samples pass between readings of neighbours, settings and optics.
+	factsEvery  = 30
+	longestLate = 2.5 // seconds
+)
+
+// Device is a switch, or a host that has an agent.
+type Device struct {
+	Name string
+	Role fabric.Role
+}
+
+// Source is how the device would be read: gnmi or agent.
+func (d Device) Source() string {
+	if d.Role == fabric.Host {
+		return "agent"
+	}
+	return "gnmi"
+}
+
+// Devices lists the devices that report.
+func (s *Sim) Devices() []Device {
+	var devices []Device
+	for _, d := range s.net.devices {
+		if s.reports(d) {
+			devices = append(devices, Device{d.name, d.role})
+		}
+	}
+	return devices
+}
+
+func (s *Sim) reports(d *device) bool {
+	return d.role != fabric.Host || chance(s.scenario.Seed, drawAgent, d.index) >= s.scenario.Noise.NoAgents
+}
+
+// reader samples one device into its sink.
+type reader struct {
+	device *device
+	sink   fabric.Sink
+	// due is when it next samples, or delivers the sample that it holds.
+	due     time.Duration
+	holding bool
+	stamp   int64
+	samples int
+
+	epoch           uint64
+	counters, facts sheet
+}
+
+// Connect sends each device's readings from now on to the sink that open returns for it,
+// in place of any before. A nil sink leaves the device unread.
+func (s *Sim) Connect(open func(Device) (fabric.Sink, error)) error {
+	var readers []*reader
+	for _, d := range s.net.devices {
+		if !s.reports(d) {
+			continue
+		}
+		sink, err := open(Device{d.name, d.role})
+		if err != nil {
+			return fmt.Errorf("connect simulated device %s: %w", d.name, err)
+		}
+		if sink != nil {
+			readers = append(readers, &reader{device: d, sink: sink})
+		}
+	}
+	s.readers = readers
+	s.SetInterval(s.interval)
+	return nil
+}
+
+// SetInterval sets the time between samples, which starts as a second and is at least a millisecond.
+// The physics does not depend on it, so a long one makes hours of history quickly.
+func (s *Sim) SetInterval(interval time.Duration) {
+	s.interval = max(interval, time.Millisecond)
+	for _, r := range s.readers {
+		if r.samples == 0 {
+			r.due = s.nextSample(r.device, s.now-1)
+		} else if !r.holding {
+			r.due = s.nextSample(r.device, s.now)
+		}
+	}
+	slices.SortStableFunc(s.readers, func(a, b *reader) int { return compareDue(a, b.due) })
+}
+
+func compareDue(r *reader, due time.Duration) int { return int(max(-1, min(1, r.due-due))) }
+
+// nextSample is the device's first sampling instant after a time.
+func (s *Sim) nextSample(d *device, after time.Duration) time.Duration {
+	seed, noise, interval := s.scenario.Seed, s.scenario.Noise, s.interval
+	spread := min(interval, time.Second)
+	if chance(seed, drawSlow, d.index) < noise.SlowDevices {
+		interval, spread = max(interval, slowInterval), slowInterval
+	}
+	offset := seconds(spread.Seconds() * min(1, noise.ReadSpread) * chance(seed, drawOffset, d.index))
+	return (after - offset + interval).Truncate(interval) + offset
+}
+
+// Step runs the simulation for a while, and writes the readings that arrive in that time.
+func (s *Sim) Step(d time.Duration) {
+	end := s.now + d
+	for len(s.readers) > 0 && s.readers[0].due <= end {
+		r := s.readers[0]
+		s.advance(r.due)
+		s.serve(r)
+		rest := s.readers[1:]
+		at, _ := slices.BinarySearchFunc(rest, r.due+1, compareDue)
+		copy(s.readers, rest[:at])
+		s.readers[at] = r
+	}
+	s.advance(end)
+}
+
+func (s *Sim) serve(r *reader) {
+	seed, noise, instant := s.scenario.Seed, s.scenario.Noise, int(s.now/time.Millisecond)
+	r.due = s.nextSample(r.device, s.now)
+	if !r.holding {
+		if chance(seed, drawMissing, r.device.index, instant) < noise.Missing {
+			return
+		}
+		s.sample(r)
+		if chance(seed, drawLate, r.device.index, instant) < noise.Late {
+			r.holding, r.due = true, s.now+seconds(longestLate*chance(seed, drawDelay, r.device.index, instant))
+			return
+		}
+	}
+	r.holding = false
+	r.write()
+	if r.sink.Epoch() != r.epoch { // the sink chose a profile on seeing these readings, and ignored them
+		s.sample(r)
+		r.write()
+	}
+}
+
+func (r *reader) write() {
+	if len(r.facts.readings) > 0 {
+		r.sink.Write(r.stamp, r.facts.readings)
+	}
+	r.sink.Write(r.stamp, r.counters.readings)
+}
+
+func (s *Sim) sample(r *reader) {
+	d := r.device
+	skew := s.scenario.Noise.ClockSkew.Seconds() * between(-1, 1, chance(s.scenario.Seed, drawSkew, d.index))
+	r.stamp = int64(s.scenario.Start)*int64(time.Millisecond) + int64(s.now+seconds(skew))
+	if epoch := r.sink.Epoch(); r.samples == 0 || epoch != r.epoch {
+		r.epoch, r.samples, r.counters, r.facts = epoch, 0, sheet{sink: r.sink}, sheet{sink: r.sink}
+	}
+	r.counters.readings, r.facts.readings = r.counters.readings[:0], r.facts.readings[:0]
+	s.count(d)
+	counters, facts := s.switchCounters, s.switchFacts
+	if d.role == fabric.Host {
+		counters, facts = s.hostCounters, s.hostFacts
+	}
+	if r.samples%factsEvery == 0 {
+		facts(&r.facts, d)
+	}
+	for _, p := range d.ports {
+		r.counters.key = p.id.Port
+		counters(&r.counters, p)
+	}
+	r.samples++
+}
+
+// sheet gathers readings that come in the same order each time, so that only the first time looks at their paths.
+type sheet struct {
+	sink     fabric.Sink
+	slots    []fabric.Slot
+	readings []fabric.Reading
+	// key stands for each $ in a path.
+	key string
+}
+
+func (w *sheet) slot(path string) fabric.Slot {
+	if len(w.readings) == len(w.slots) {
+		parsed, err := fabric.ParsePath(strings.ReplaceAll(path, "$", w.key))
+		if err != nil {
+			panic(err) // the paths are this package's constants
+		}
+		w.slots = append(w.slots, w.sink.Resolve(parsed))
+	}
+	return w.slots[len(w.readings)]
+}
+
+func (w *sheet) count(path string, n float64) {
+	w.readings = append(w.readings, fabric.UintReading(w.slot(path), uint64(n)))
+}
+
+// count32 is for a counter that wraps at 32 bits.
+func (w *sheet) count32(path string, n float64) { w.count(path, float64(uint32(uint64(n)))) }
+
+func (w *sheet) text(path, text string) {
+	w.readings = append(w.readings, fabric.TextReading(w.slot(path), text))
+}
