@@ -76,11 +76,11 @@ func (s *Sim) switchCounters(w *sheet, p *port) {
 
 func (s *Sim) switchFacts(w *sheet, d *device) {
 	w.text("/system/state/hostname", d.name)
-	w.text("/system/state/software-version", "5.16.0")
+	w.text("/system/state/software-version", Release)
 	for _, p := range d.ports {
 		w.key = p.id.Port
 		w.text(ifPath+"state/admin-status", "UP")
-		w.count(ifPath+"state/mtu", 9216)
+		w.count(ifPath+"state/mtu", MTU)
 		w.text(ifPath+"ethernet/state/port-speed", "SPEED_"+strconv.Itoa(s.net.shape.Gbps)+"GB")
 		w.text(lldpPath+"system-name", p.peer.id.Device)
 		w.text(lldpPath+"chassis-id", p.peer.device.ports[0].mac())

@@ -13,6 +13,7 @@ const (
 func (s *Sim) hostCounters(w *sheet, p *port) {
 	m := &s.meters[p.index]
 	t := &m.tally
+	w.text(nicPath+"state/oper-status", either(s.conditions.ports[p.index].down, "down", "up"))
 	w.count(ethtool+"rx_bytes_phy"+value, t.rxBytes())
 	w.count(ethtool+"tx_bytes_phy"+value, t.txBytes())
 	w.count(ethtool+"rx_packets_phy"+value, t.rxPackets())
@@ -50,9 +51,19 @@ func (s *Sim) hostCounters(w *sheet, p *port) {
 }
 
 func (s *Sim) hostFacts(w *sheet, d *device) {
+	const neighbour = nicPath + "lldp/neighbor[id=1]/"
+	w.text("/host/state/hostname", d.name)
 	for _, p := range d.ports {
 		w.key = p.id.Port
 		w.text(nicPath+"state/driver", "mlx5_core")
 		w.count(nicPath+"state/speed-mbps", float64(s.net.shape.Gbps)*1000)
+		w.text(nicPath+"state/mac-address", p.mac())
+		w.text(neighbour+"system-name", p.peer.id.Device)
+		w.text(neighbour+"port-id", p.peer.id.Port)
+		w.text(neighbour+"port-id-type", "ifname")
+		if s.scenario.Inventory {
+			s.nicSettings(w, p)
+			s.nicModule(w, p)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -199,6 +200,10 @@ func (w *sheet) count(path string, n float64) {
 
 // count32 is for a counter that wraps at 32 bits.
 func (w *sheet) count32(path string, n float64) { w.count(path, float64(uint32(uint64(n)))) }
+
+func (w *sheet) measure(path string, x float64) {
+	w.readings = append(w.readings, fabric.FloatReading(w.slot(path), math.Round(x*1e3)/1e3))
+}
 
 func (w *sheet) text(path, text string) {
 	w.readings = append(w.readings, fabric.TextReading(w.slot(path), text))

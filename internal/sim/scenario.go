@@ -21,7 +21,7 @@ type Scenario struct {
 	Jobs   []Job
 	Faults []Fault
 	Noise  Noise
-	// Inventory adds optics, firmware and settings to the readings, which diagnosis does not need.
+	// Inventory adds the NICs' optics, firmware and settings to the readings, which diagnosis does not need.
 	Inventory bool
 }
 
