@@ -1,0 +1,228 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"railscope/fabric"
+	"railscope/internal/agent/snapshot"
+)
+
+// stuckAfter is how long a read may take before it is reported.
+const stuckAfter = 10 * time.Second
+
+var errStuck = errors.New("a read has not returned, so the driver or firmware is stuck; " +
+	"see the kernel's log, and reset or exclude the NIC")
+
+// readFunc adds one part of the host to values. It may add some and still fail.
+type readFunc func(ctx context.Context, values *snapshot.Values) error
+
+// job is a part of the host that is read as a whole.
+type job struct {
+	name string
+	// basis is what read was made from. While it stays the same, the first read is kept, with its memory.
+	basis string
+	every time.Duration
+	read  readFunc
+}
+
+// worker does one job. A call into a driver cannot be cancelled, so each job has a goroutine:
+// one that blocks delays no other, and is not called again until it returns.
+type worker struct {
+	again chan struct{}
+
+	mu        sync.Mutex
+	job       job
+	out       *snapshot.Writer
+	busySince time.Time
+	dismissed bool
+	ended     bool
+}
+
+// crew keeps a worker on each job. Only report may be called from several goroutines.
+type crew struct {
+	ctx     context.Context
+	sink    fabric.Sink
+	log     *slog.Logger
+	running sync.WaitGroup
+	workers map[string]*worker
+	ports   map[string]bool
+	epoch   uint64
+
+	mu       sync.Mutex
+	problems map[string]string
+}
+
+func newCrew(ctx context.Context, sink fabric.Sink, log *slog.Logger) *crew {
+	return &crew{ctx: ctx, sink: sink, log: log, workers: map[string]*worker{}, problems: map[string]string{}}
+}
+
+func (c *crew) spawn(f func()) { c.running.Go(f) }
+
+// wait lets the goroutines end, but leaves behind any that is stuck in the kernel.
+func (c *crew) wait() {
+	done := make(chan struct{})
+	go func() {
+		c.running.Wait()
+		close(done)
+	}()
+	select {
+	case <-done:
+	case <-time.After(2 * time.Second):
+	}
+}
+
+// assign makes the workers match jobs, and deletes what has gone.
+func (c *crew) assign(ports []*port, jobs []job) {
+	wanted := map[string]bool{}
+	for _, j := range jobs {
+		wanted[j.name] = true
+	}
+	for name, w := range c.workers {
+		if !wanted[name] {
+			c.report(name, nil)
+			if w.dismiss() {
+				delete(c.workers, name)
+			}
+		}
+	}
+	c.announce(ports)
+	for _, j := range jobs {
+		if w := c.workers[j.name]; w == nil || !w.take(j) {
+			w = &worker{job: j, again: make(chan struct{}, 1), out: snapshot.NewWriter(c.sink)}
+			c.workers[j.name] = w
+			c.spawn(func() { c.work(w, j.every) })
+		}
+	}
+}
+
+// announce writes a new port's driver before any worker can write its counters.
+func (c *crew) announce(ports []*port) {
+	present := map[string]bool{}
+	var drivers snapshot.Values
+	for _, p := range ports {
+		if present[p.name] = true; !c.ports[p.name] {
+			p.addDriver(&drivers)
+			c.log.Info("reading NIC", "port", p.name, "driver", p.driver, "rdma_device", p.rdmaDevice)
+		}
+	}
+	for name := range c.ports {
+		if !present[name] {
+			c.sink.Delete(snapshot.At(nicPath, name).Path())
+			c.log.Info("NIC has gone", "port", name)
+		}
+	}
+	c.ports = present
+	snapshot.NewWriter(c.sink).Write(time.Now(), &drivers)
+}
+
+// inspect reports stuck workers, and has everything read again if the sink has started afresh.
+func (c *crew) inspect() {
+	epoch := c.sink.Epoch()
+	for name, w := range c.workers {
+		w.mu.Lock()
+		if !w.dismissed && !w.busySince.IsZero() && time.Since(w.busySince) >= stuckAfter {
+			c.report(name, errStuck)
+		}
+		w.mu.Unlock()
+		if epoch != c.epoch {
+			w.nudge()
+		}
+	}
+	c.epoch = epoch
+}
+
+// report tells the sink and the log when a part starts or stops failing.
+func (c *crew) report(part string, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	before, failing := c.problems[part]
+	switch {
+	case err == nil && failing:
+		delete(c.problems, part)
+		c.log.Info("problem ended", "part", part)
+	case err != nil && err.Error() != before:
+		c.problems[part] = err.Error()
+		c.log.Warn("cannot read", "part", part, "error", err)
+	default:
+		return
+	}
+	c.sink.Problem(part, err)
+}
+
+func (c *crew) work(w *worker, every time.Duration) {
+	tick := time.NewTicker(every)
+	defer tick.Stop()
+	var values snapshot.Values
+	for {
+		j, ok := w.begin()
+		if !ok {
+			return
+		}
+		values.Reset()
+		err := j.read(c.ctx, &values)
+		if c.ctx.Err() != nil {
+			return
+		}
+		c.finish(w, &values, err)
+		select {
+		case <-tick.C:
+		case <-w.again:
+		case <-c.ctx.Done():
+			return
+		}
+	}
+}
+
+func (c *crew) finish(w *worker, values *snapshot.Values, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.busySince = time.Time{}
+	if w.dismissed {
+		return
+	}
+	// The time is taken now because a read that is slow has waited for a lock, and then read fresh values.
+	w.out.Write(time.Now(), values)
+	if err == nil {
+		w.out.Sweep() // what a failed read lacks has not gone
+	}
+	c.report(w.job.name, err)
+}
+
+func (w *worker) begin() (job, bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.ended, w.busySince = w.dismissed, time.Now()
+	return w.job, !w.ended
+}
+
+func (w *worker) nudge() {
+	select {
+	case w.again <- struct{}{}:
+	default:
+	}
+}
+
+// take reports false if the worker has ended.
+func (w *worker) take(j job) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.dismissed || w.job.basis != j.basis {
+		w.job, w.dismissed = j, false
+		w.nudge()
+	}
+	return !w.ended
+}
+
+// dismiss deletes what the worker wrote, and reports whether it has ended.
+func (w *worker) dismiss() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.dismissed = true
+	w.out.Clear()
+	w.nudge()
+	return w.ended
+}

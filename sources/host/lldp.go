@@ -1,0 +1,138 @@
+package host
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+	"time"
+
+	"railscope/internal/agent/snapshot"
+	"railscope/sources"
+)
+
+const neighborPath = nicPath + "/lldp/neighbor[id=*]/"
+
+func (s *Source) lldpCommand() string {
+	switch s.cfg.LLDPCLI {
+	case "none":
+		return ""
+	case "":
+		command, _ := exec.LookPath("lldpcli")
+		return command
+	}
+	return s.cfg.LLDPCLI
+}
+
+// cappedBuffer refuses to grow past the limit on saved output.
+type cappedBuffer struct{ data []byte }
+
+func (b *cappedBuffer) Write(p []byte) (int, error) {
+	if len(b.data)+len(p) > maxFileBytes {
+		return 0, errTooLarge
+	}
+	b.data = append(b.data, p...)
+	return len(p), nil
+}
+
+func neighborReader(command string, ports []string) readFunc {
+	return func(ctx context.Context, values *snapshot.Values) error {
+		ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+		defer cancel()
+		var output cappedBuffer
+		run := exec.CommandContext(ctx, command, "-f", "json0", "show", "neighbors", "details")
+		run.Stdout, run.WaitDelay = &output, time.Second
+		err := run.Run()
+		if err == nil {
+			err = addNeighbors(values, output.data, func(port string) bool { return slices.Contains(ports, port) })
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w; start lldpd and let this user reach its socket, or set lldpcli to none", command, err)
+		}
+		return nil
+	}
+}
+
+// node is an object in lldpd's output. The json0 format wraps every object in an array and every
+// text in an object. The json format does neither unless it must, and makes a name into a key.
+type node map[string]json.RawMessage
+
+// all returns the objects under a key, however many there are.
+func (n node) all(key string) []node {
+	var many []node
+	if json.Unmarshal(n[key], &many) == nil {
+		return many
+	}
+	var one node
+	if json.Unmarshal(n[key], &one) == nil {
+		return []node{one}
+	}
+	return nil
+}
+
+func (n node) first(key string) node {
+	if all := n.all(key); len(all) > 0 {
+		return all[0]
+	}
+	return nil
+}
+
+func (n node) text(key string) string {
+	var text string
+	if json.Unmarshal(n[key], &text) != nil {
+		_ = json.Unmarshal(n.first(key)["value"], &text)
+	}
+	return text
+}
+
+// named undoes the turning of a name into a key. Every such object has the member sign.
+func (n node) named(sign string) (name string, body node) {
+	if len(n) == 1 {
+		for key := range n {
+			if inner := n.first(key); inner[sign] != nil {
+				return key, inner
+			}
+		}
+	}
+	return n.text("name"), n
+}
+
+func addNeighbors(values *snapshot.Values, output []byte, wanted func(port string) bool) error {
+	var document node
+	if err := json.Unmarshal(output, &document); err != nil {
+		if start := bytes.TrimLeft(output, "{ \t\r\n"); bytes.HasPrefix(start, []byte(`"lldp"`)) {
+			return fmt.Errorf("lldpd's output is cut short or damaged (%w); save it again", err)
+		}
+		return sources.ErrOtherFormat
+	}
+	lldp := document.first("lldp")
+	if len(document) != 1 || lldp == nil || len(lldp) > 0 && lldp["interface"] == nil {
+		return sources.ErrOtherFormat
+	}
+	for _, entry := range lldp.all("interface") {
+		port, neighbor := entry.named("chassis")
+		if port == "" {
+			return errors.New("a neighbour names no interface; save the output of `lldpcli -f json0 show neighbors details`")
+		}
+		if wanted(port) {
+			addNeighbor(values, port, neighbor)
+		}
+	}
+	return nil
+}
+
+func addNeighbor(values *snapshot.Values, port string, neighbor node) {
+	system, chassis := neighbor.first("chassis").named("id")
+	far := neighbor.first("port")
+	// lldpd's own number for a neighbour changes when it restarts.
+	id := cmp.Or(chassis.text("id"), system) + " " + far.text("id")
+	values.Text(snapshot.At(neighborPath+"system-name", port, id), system)
+	values.Text(snapshot.At(neighborPath+"chassis-id", port, id), chassis.text("id"))
+	values.Text(snapshot.At(neighborPath+"port-id", port, id), far.text("id"))
+	values.Text(snapshot.At(neighborPath+"port-id-type", port, id), far.first("id").text("type"))
+	values.Text(snapshot.At(neighborPath+"port-description", port, id), far.text("descr"))
+}

@@ -1,0 +1,103 @@
+package host
+
+import (
+	"encoding/binary"
+	"errors"
+
+	"github.com/mdlayher/genetlink"
+	"github.com/mdlayher/netlink"
+	"golang.org/x/sys/unix"
+)
+
+// From linux/ethtool_netlink.h.
+const (
+	eepromHeader = iota + 1
+	eepromOffset
+	eepromLength
+	eepromPage
+	eepromBank
+	eepromAddress
+	eepromData
+)
+
+const moduleAddress = 0x50
+
+func (realKernel) dcb(netdev string) ([]byte, error) {
+	request := netlink.NewAttributeEncoder()
+	request.String(dcbAttrIfname, netdev)
+	attributes, err := request.Encode()
+	if err != nil {
+		return nil, err
+	}
+	conn, err := netlink.Dial(unix.NETLINK_ROUTE, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	header := []byte{unix.AF_UNSPEC, dcbCommandGet, 0, 0} // struct dcbmsg
+	replies, err := conn.Execute(netlink.Message{
+		Header: netlink.Header{Type: unix.RTM_GETDCB, Flags: netlink.Request},
+		Data:   append(header, attributes...),
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(replies) == 0 || len(replies[0].Data) < len(header) {
+		return nil, errors.ErrUnsupported
+	}
+	return replies[0].Data[len(header):], nil
+}
+
+// askFamily sends one generic netlink request, and returns one attribute of the reply.
+func askFamily(name string, command uint8, request *netlink.AttributeEncoder, want uint16) (answer []byte, err error) {
+	attributes, err := request.Encode()
+	if err != nil {
+		return nil, err
+	}
+	conn, err := genetlink.Dial(nil)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	family, err := conn.GetFamily(name)
+	if err != nil {
+		return nil, errors.ErrUnsupported
+	}
+	message := genetlink.Message{Header: genetlink.Header{Command: command, Version: family.Version}, Data: attributes}
+	replies, err := conn.Execute(message, family.ID, netlink.Request)
+	if err != nil || len(replies) == 0 {
+		return nil, err
+	}
+	err = eachAttribute(replies[0].Data, func(kind uint16, data []byte) error {
+		if kind == want {
+			answer = data
+		}
+		return nil
+	})
+	return answer, err
+}
+
+func (realKernel) eswitchMode(pci string) string {
+	request := netlink.NewAttributeEncoder()
+	request.String(unix.DEVLINK_ATTR_BUS_NAME, "pci")
+	request.String(unix.DEVLINK_ATTR_DEV_NAME, pci)
+	mode, _ := askFamily(unix.DEVLINK_GENL_NAME, unix.DEVLINK_CMD_ESWITCH_GET, request, unix.DEVLINK_ATTR_ESWITCH_MODE)
+	if len(mode) != 2 {
+		return ""
+	}
+	return choose(binary.NativeEndian.Uint16(mode) == unix.DEVLINK_ESWITCH_MODE_SWITCHDEV, switchdev, "legacy")
+}
+
+func (realKernel) module(netdev string, page uint8, offset, length int) ([]byte, error) {
+	request := netlink.NewAttributeEncoder()
+	request.Nested(eepromHeader, func(header *netlink.AttributeEncoder) error {
+		header.String(unix.ETHTOOL_A_HEADER_DEV_NAME, netdev)
+		return nil
+	})
+	request.Uint32(eepromOffset, uint32(offset))
+	request.Uint32(eepromLength, uint32(length))
+	request.Uint8(eepromPage, page)
+	request.Uint8(eepromBank, 0)
+	request.Uint8(eepromAddress, moduleAddress)
+	return askFamily(unix.ETHTOOL_GENL_NAME, unix.ETHTOOL_MSG_MODULE_EEPROM_GET, request, eepromData)
+}
