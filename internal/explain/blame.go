@@ -1,0 +1,120 @@
+package explain
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"railscope/fabric"
+)
+
+// leastStall is the paused share that convicts an incident when the job's speed cannot be measured.
+const leastStall = 2 * fabric.TroubleShare
+
+// suspect is an incident on the job's paths.
+type suspect struct {
+	Incident
+	// during is its time within the run, and charged the part of that which it is blamed for.
+	during  fabric.Interval
+	charged spans
+	// byStall says that its cost is the time for which the job's ports were paused.
+	byStall bool
+	// unjudged says that there was nothing to measure its cost by.
+	unjudged bool
+}
+
+func (j *judge) findSuspects() {
+	for _, incident := range j.Incidents {
+		if !incident.Overlaps(j.span) && !j.span.Contains(incident.Start) {
+			continue
+		}
+		if !j.footprint.onPath(&incident) {
+			j.elsewhere++
+			continue
+		}
+		end := max(cmp.Or(incident.End, j.span.End), incident.Start+max(fabric.Second, fabric.Time(incident.RecoverySeconds*1000)))
+		incident.Window = nil
+		incident.Evidence, incident.Path, incident.Victims = orEmpty(incident.Evidence), orEmpty(incident.Path), orEmpty(incident.Victims)
+		incident.Jobs, incident.Runs = orEmpty(incident.Jobs), orEmpty(incident.Runs)
+		j.suspects = append(j.suspects, &suspect{
+			Incident: Incident{Incident: incident},
+			during:   fabric.Interval{Start: max(incident.Start, j.span.Start), End: min(end, j.span.End)},
+		})
+	}
+}
+
+// blame charges each moment of lost speed to one incident, and returns the time that is charged to none.
+// The incident that fits a slowdown best goes first, so that a harmless one at the same time is not convicted.
+func (j *judge) blame() (rest spans) {
+	for _, s := range j.suspects {
+		j.price(s, spans{s.during})
+	}
+	slices.SortStableFunc(j.suspects, func(a, b *suspect) int { return cmp.Compare(j.fit(b), j.fit(a)) })
+	rest = spans{j.span}
+	for _, s := range j.suspects {
+		if !s.SlowedJob {
+			continue
+		}
+		// An edge that sticks out from under another incident is a matter of when each was noticed.
+		if left := rest.within(s.during); left.seconds() < s.during.Seconds()/4 {
+			s.SlowedJob, s.TimeLostSeconds, s.charged = false, 0, nil
+		} else if j.price(s, left); s.SlowedJob {
+			rest = rest.without(s.during)
+		}
+	}
+	slices.SortStableFunc(j.suspects, func(a, b *suspect) int {
+		return cmp.Compare(orZero(float64(b.TimeLostSeconds)), orZero(float64(a.TimeLostSeconds)))
+	})
+	return rest
+}
+
+// fit is highest for an incident that spans a whole slowdown and no more, and that stalled the job's own links.
+func (j *judge) fit(s *suspect) float64 {
+	weight := 1 + j.footprint.stalled(&s.Incident.Incident)
+	if j.footprint.holds(s.PortID, s.during) {
+		weight++
+	}
+	return orZero(weight * float64(s.TimeLostSeconds*s.Slowdown))
+}
+
+// price sets what an incident cost the job over parts of its time.
+func (j *judge) price(s *suspect, parts spans) {
+	stalled := j.footprint.stalled(&s.Incident.Incident)
+	slowdown, margin := unknown, leastStall
+	if p := j.paceOver(parts); p != nil {
+		parts = parts.within(fabric.Interval{Start: cmp.Or(p.started, j.span.Start), End: j.span.End})
+		slowdown, margin = orZero(p.slowdown(p.around(s.during), parts...)), leastSlowdown+2*p.noise(parts.seconds())
+		if stalled >= 0.5 {
+			margin = min(margin, 0.5) // a stall explains a stop that could otherwise be a gap between steps
+		}
+	} else if stalled = max(stalled, j.worstLanePause(parts)); stalled >= leastStall {
+		slowdown, s.byStall = min(1, stalled), true
+	} else {
+		s.unjudged = true
+	}
+	s.SlowedJob, s.Slowdown, s.TimeLostSeconds, s.charged = slowdown >= margin, Figure(slowdown), 0, nil
+	switch {
+	case s.SlowedJob:
+		s.TimeLostSeconds, s.charged = Figure(slowdown*parts.seconds()), parts
+	case s.unjudged:
+		s.TimeLostSeconds = Figure(unknown)
+	}
+}
+
+// paceOver returns the best measure of speed that covers parts and has something to compare with, or nil.
+func (j *judge) paceOver(parts spans) *pace {
+	for _, p := range []*pace{j.steps, j.traffic} {
+		if !math.IsNaN(p.expected) && p.coverage(parts...) >= p.leastCoverage {
+			return p
+		}
+	}
+	return nil
+}
+
+func (j *judge) worstLanePause(parts spans) (share float64) {
+	for _, t := range j.lanes {
+		sum := t.over(parts...)
+		share = greatestKnown(share, sum.perSecond(pausedRx), sum.perSecond(pausedTx))
+	}
+	return share
+}

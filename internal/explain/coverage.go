@@ -1,0 +1,102 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"railscope/fabric"
+)
+
+const (
+	// enoughCoverage leaves room for the odd lost sample.
+	enoughCoverage = 0.9
+	// edgeGrace is the time at each end of a run that first readings and rows not yet stored may leave empty.
+	edgeGrace = 20 * fabric.Second
+)
+
+// coverage names the gaps, and reports whether the rest is enough to clear the fabric.
+func (j *judge) coverage(slow []SlowPeriod) (c Coverage, enough bool) {
+	c = Coverage{Share: Figure(orZero(j.traffic.coverage(j.span))), Gaps: []string{}}
+	enough = true
+	gap := func(matters bool, format string, args ...any) {
+		c.Gaps, enough = append(c.Gaps, fmt.Sprintf(format, args...)), enough && !matters
+	}
+	if c.Share == 0 {
+		gap(true, "no traffic counters were stored for the job's ports")
+	} else {
+		j.timeGaps(slow, gap)
+		if sum := j.traffic.over(j.span); math.IsNaN(sum[pausedRx]) && math.IsNaN(sum[retransmits]) {
+			gap(true, "the job's ports report neither pauses nor retransmits")
+		} else if math.IsNaN(sum[retransmits]) {
+			gap(false, "no NIC counters were read, so retransmits are unknown")
+		}
+	}
+	// In a job that kept its pace, one unread server of many hides nothing: it would have held up the rest.
+	if unread := j.unreadNodes(); len(unread) > 0 {
+		gap(len(slow) > 0 || float64(len(unread)) > (1-enoughCoverage)*float64(len(j.footprint.nodes)),
+			"no port was read on %s", nameList(unread))
+	}
+	if len(j.footprint.leaves) == 0 && len(j.footprint.ports) > 0 {
+		gap(true, "the switches that face the job's ports are unknown, for want of a cabling plan or LLDP")
+	}
+	if unread := slices.DeleteFunc(j.footprint.switches(), j.switchWasRead); len(unread) > 0 {
+		gap(true, "on the job's paths, %s went unread for all or part of the run", nameList(unread))
+	}
+	return c, enough
+}
+
+func (j *judge) timeGaps(slow []SlowPeriod, gap func(matters bool, format string, args ...any)) {
+	grace := min(edgeGrace, (j.span.End-j.span.Start)/5)
+	inner := fabric.Interval{Start: j.span.Start + grace, End: j.span.End - grace}
+	var holes spans
+	for _, cell := range j.traffic.cut(0, inner) {
+		if j.traffic.coverage(cell) < 0.5 {
+			holes = holes.add(cell.Start, cell.End)
+		}
+	}
+	share := j.traffic.coverage(inner)
+	if share < enoughCoverage {
+		gap(true, "the job's ports were measured for only %s of the time", percent(j.traffic.coverage(j.span)))
+	}
+	slices.SortStableFunc(holes, func(a, b fabric.Interval) int { return cmp.Compare(b.Seconds(), a.Seconds()) })
+	for _, hole := range firstFew(holes, maxInProse) {
+		if hole.End-hole.Start >= leastCalm {
+			gap(false, "most of the job's ports went unmeasured %s", during(hole))
+		}
+	}
+	for _, period := range slow {
+		parts := spans{period.Interval}.within(inner)
+		if covered := j.traffic.coverage(parts...); covered < enoughCoverage && share >= enoughCoverage && !period.Checkpoint {
+			gap(true, "while the job was slow, %s, its ports were measured for only %s of the time", during(period.Interval), percent(covered))
+			return
+		}
+	}
+}
+
+func (j *judge) unreadNodes() []string {
+	read := map[string]bool{}
+	for id := range j.footprint.ports {
+		if port := j.footprint.topology.Port(id); port == nil || port.Measured {
+			read[fabric.DeviceKey(id.Device)] = true
+			if port != nil {
+				read[fabric.DeviceKey(port.Peer.Device)] = true
+			}
+		}
+	}
+	var unread []string
+	for key, name := range j.footprint.nodes {
+		if !read[key] {
+			unread = append(unread, name)
+		}
+	}
+	return sortedNames(slices.Values(unread))
+}
+
+func (j *judge) switchWasRead(name string) bool {
+	if share, ok := j.Switches[name]; ok {
+		return share >= enoughCoverage
+	}
+	return slices.ContainsFunc(j.footprint.topology.Device(name), func(p fabric.Port) bool { return p.Measured })
+}

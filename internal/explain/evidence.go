@@ -1,0 +1,43 @@
+// Package explain answers whether the fabric slowed a job, and which port is to blame.
+// Judge and Compare are pure functions of Evidence, which Load reads from the history.
+package explain
+
+import "railscope/fabric"
+
+// Evidence is all that a verdict rests on. Whatever is left out weakens the verdict or the report, and is no error.
+type Evidence struct {
+	Record
+	// Now ends a run that is still going. Without it, the last sample does.
+	Now fabric.Time
+	// Earlier are runs of the same name. Those on another number of nodes are ignored.
+	Earlier []Record
+	// Incidents may include those of other times and places.
+	Incidents []fabric.Incident
+	Topology  *fabric.Topology
+	// ConfigChanges may include those of other times and places.
+	ConfigChanges []fabric.ConfigChange
+	Hosts         []Host
+	// Switches is the share of the run for which each switch was read. One that
+	// is not listed counts as read throughout if the topology has it as measured.
+	Switches map[string]float64
+}
+
+// Record is a run, and what tells its speed.
+type Record struct {
+	Run fabric.Run
+	// Samples may be in any order and of mixed lengths. Those of other runs are ignored.
+	Samples    []fabric.JobSample
+	StepTimes  []fabric.StepTime
+	Benchmarks []fabric.Benchmark
+}
+
+// Host is what the ports of one server did during a run, added up. Rx and tx are from
+// the host's side, and a figure that no port reports is NaN.
+type Host struct {
+	Name string
+	// Seconds is the time for which its ports were measured.
+	Seconds                        float64
+	RxBytes, TxBytes               float64
+	PauseRxSeconds, PauseTxSeconds float64
+	Retransmits                    float64
+}

@@ -1,0 +1,131 @@
+package explain
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"railscope/fabric"
+)
+
+// The bounds of a report.
+const (
+	maxPoints  = 600
+	maxHosts   = 10
+	maxListed  = 200 // incidents, slow periods and changes
+	maxInProse = 5
+)
+
+// measures is a Record made ready for sums.
+type measures struct {
+	record Record
+	// span is the run's time, ended.
+	span           fabric.Interval
+	traffic, steps *pace
+	lanes          map[lane]*timeline
+}
+
+func measure(record Record, now fabric.Time) *measures {
+	m := &measures{span: record.Run.Interval, lanes: map[lane]*timeline{}}
+	ofOtherRun := func(id string) bool { return id != "" && id != record.Run.ID }
+	record.Samples = slices.DeleteFunc(slices.Clone(record.Samples), func(s fabric.JobSample) bool { return ofOtherRun(s.RunID) })
+	record.StepTimes = slices.DeleteFunc(slices.Clone(record.StepTimes), func(s fabric.StepTime) bool { return ofOtherRun(s.RunID) })
+	byLane, last := map[lane][]fabric.JobSample{}, m.span.Start
+	for _, s := range record.Samples {
+		byLane[lane{s.Rail, s.Plane}], last = append(byLane[lane{s.Rail, s.Plane}], s), max(last, s.End)
+	}
+	for l, samples := range byLane {
+		m.lanes[l] = trafficOf(samples)
+	}
+	m.record, m.span.End = record, max(m.span.Start, cmp.Or(m.span.End, now, last))
+	return m
+}
+
+func (m *measures) findPace(incidents []fabric.Interval) {
+	// Any port of a job shows its pace. Steps that are missing are no sample of the rest: a hung job reports none.
+	m.traffic = newPace(trafficOf(m.record.Samples), m.span, incidents, 0.25)
+	m.steps = newPace(stepsOf(m.record.StepTimes), m.span, incidents, 0.8)
+}
+
+// rails are listed worst first.
+func (m *measures) rails() []Rail {
+	rails := []Rail{}
+	for l, t := range m.lanes {
+		sum := t.over(m.span)
+		rails = append(rails, Rail{
+			Rail: l.rail, Plane: l.plane, Load: sum.load(), CNPs: Figure(math.Round(sum[cnps])), Drops: Figure(math.Round(sum[drops])),
+		})
+	}
+	slices.SortFunc(rails, func(a, b Rail) int {
+		return cmp.Or(worstFirst(a.Load, b.Load), cmp.Compare(a.Rail, b.Rail), cmp.Compare(a.Plane, b.Plane))
+	})
+	return rails
+}
+
+// worstFirst ranks pauses that are trouble over retransmits, and those over the pauses of any busy port.
+func worstFirst(a, b Load) int {
+	paused := func(l Load) float64 { return orZero(greatestKnown(float64(l.Paused), float64(l.Pausing))) }
+	trouble := func(l Load) float64 { return max(paused(l), fabric.TroubleShare) }
+	return cmp.Or(cmp.Compare(trouble(b), trouble(a)), cmp.Compare(b.Retransmits, a.Retransmits), cmp.Compare(paused(b), paused(a)))
+}
+
+func hostReports(hosts []Host) []HostReport {
+	reports := []HostReport{}
+	for _, h := range hosts {
+		sum := totals{measured: h.Seconds, work: h.TxBytes, pausedRx: h.PauseRxSeconds, pausedTx: h.PauseTxSeconds, retransmits: h.Retransmits}
+		reports = append(reports, HostReport{h.Name, sum.load()})
+	}
+	slices.SortFunc(reports, func(a, b HostReport) int {
+		return cmp.Or(worstFirst(a.Load, b.Load), fabric.CompareNames(a.Name, b.Name))
+	})
+	return reports
+}
+
+// throughput is even in time, but keeps the edges of slow periods so that a short one still shows in a long run.
+func (m *measures) throughput(slow []SlowPeriod) []Point {
+	var edges []fabric.Time
+	for _, period := range firstFew(slow, maxPoints/4) {
+		edges = append(edges, period.Start, period.End)
+	}
+	length, even := m.span.End-m.span.Start, fabric.Time(maxPoints-len(edges))
+	step := max(m.traffic.grain(), (length/even/fabric.Second+1)*fabric.Second)
+	for at := m.span.Start; at < m.span.End; at += step {
+		edges = append(edges, at)
+	}
+	edges = slices.Compact(slices.Sorted(slices.Values(append(edges, m.span.End))))
+	points := []Point{}
+	for i := 1; i < len(edges); i++ {
+		during := fabric.Interval{Start: edges[i-1], End: edges[i]}
+		load := m.traffic.over(during).load()
+		points = append(points, Point{during, load.BitsPerSecond, load.Paused, Figure(1 / m.steps.over(during).rate())})
+	}
+	return points
+}
+
+func (j *judge) job() Job {
+	run := j.Run
+	job := Job{
+		RunID: run.ID, JobID: run.JobID, Name: run.Name, User: run.User, State: run.State, Interval: run.Interval,
+		Seconds: j.span.Seconds(), Nodes: sortedNames(maps.Values(j.footprint.nodes)), GPUs: run.GPUs,
+	}
+	if job.GPUs > 0 {
+		return job
+	}
+	// A multiplane NIC has a port in each plane, all on one rail.
+	type nic struct {
+		fabric.PortID
+		rail fabric.Index
+	}
+	nics := map[nic]bool{}
+	for _, a := range run.Allocations {
+		id := fabric.PortID{Device: a.Node, Port: a.Port}
+		if port := j.footprint.topology.Port(id); port != nil && port.Rail != fabric.None {
+			nics[nic{fabric.PortID{Device: a.Node}, port.Rail}] = true
+		} else if a.Port != "" {
+			nics[nic{id, fabric.None}] = true
+		}
+	}
+	job.GPUs, job.GPUsAssumed = len(nics), true
+	return job
+}

@@ -1,0 +1,209 @@
+package explain
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"railscope/fabric"
+)
+
+const (
+	// leastSlowdown is the smallest loss of speed that counts, however steady the job.
+	leastSlowdown = 0.05
+	// smoothEnough is how much neighbouring blocks may differ once the rhythm of steps is averaged out.
+	smoothEnough = 0.12
+	// longestRhythm is the longest block: stops further apart than this are not steps.
+	longestRhythm = 2 * fabric.Minute
+	// idleShare of a job's busy rate is a job that is starting up, stopped or shutting down.
+	idleShare = 0.05
+	// leastCalm is the least time, and at least three samples, that can show a run's usual speed.
+	leastCalm = 5 * fabric.Second
+)
+
+// pace is how fast a run usually goes, and how much that wanders, by one measure of its work.
+type pace struct {
+	*timeline
+	// leastCoverage is the share of an interval that must be measured to tell its speed.
+	leastCoverage float64
+	// started is when the run first did any work, or an incident began that may have kept it from doing so.
+	started fabric.Time
+	// calm is the time between start-up and shutdown in which no incident was on the job's paths.
+	calm spans
+	// rhythm is the length over which steps average out.
+	rhythm fabric.Time
+	// wander is the roughness of blocks of that length.
+	wander float64
+	// usual is the run's own rate when calm, and expected that or the higher one of earlier runs. Either can be NaN.
+	usual, expected float64
+}
+
+func newPace(t *timeline, run fabric.Interval, incidents []fabric.Interval, leastCoverage float64) *pace {
+	p := &pace{timeline: t, leastCoverage: leastCoverage, rhythm: t.grain(), usual: unknown}
+	active := p.active(run)
+	p.calm, p.started = spans{run}.within(active), active.Start
+	for _, incident := range incidents {
+		if incident.End >= active.Start-2*p.rhythm {
+			p.started = min(p.started, incident.Start)
+		}
+		p.calm = p.calm.without(incident)
+	}
+	if t.coverage(p.calm...)*p.calm.seconds() >= max(leastCalm, 3*min(t.grain(), fabric.Minute)).Seconds() {
+		p.rhythm = p.findRhythm()
+		p.wander = p.roughness(p.fine(p.rhythm))
+		p.usual = p.findUsual()
+	}
+	p.expected = p.usual
+	return p
+}
+
+func (p *pace) rates(blocks []fabric.Interval) []float64 {
+	rates := make([]float64, len(blocks))
+	for i, block := range blocks {
+		rates[i] = p.over(block).rate()
+	}
+	return rates
+}
+
+// active leaves out the idle time at both ends of the run.
+func (p *pace) active(run fabric.Interval) fabric.Interval {
+	cells := p.cut(0, run)
+	rates := p.rates(cells)
+	idle := idleShare * greatestKnown(quantile(rates, 0.95), p.over(run).rate())
+	var active fabric.Interval
+	for i, cell := range cells {
+		if rates[i] > idle {
+			active = fabric.Interval{Start: cmp.Or(active.Start, cell.Start), End: cell.End}
+		}
+	}
+	return active
+}
+
+// findRhythm doubles the block until it, and every longer one, is smooth. A short block can
+// look smooth by itself, when a step is much longer: most neighbours are then in the same phase.
+func (p *pace) findRhythm() fabric.Time {
+	const leastJumps = 5 // one slow period makes up to four
+	rhythm := p.grain()
+	for width := rhythm; width < longestRhythm; width *= 2 {
+		jumps := p.jumps(p.fine(width))
+		all := len(jumps)
+		if jumps = slices.DeleteFunc(jumps, func(x float64) bool { return !(x > smoothEnough) }); len(jumps) >= max(leastJumps, all*2/5) {
+			rhythm = 2 * width
+		}
+	}
+	for len(p.cut(rhythm, p.calm...)) < 2 && rhythm > p.grain() {
+		rhythm /= 2
+	}
+	return rhythm
+}
+
+// fine cuts the calm time into blocks of about width, leaving out where only coarser samples exist.
+func (p *pace) fine(width fabric.Time) []fabric.Interval {
+	return slices.DeleteFunc(p.cut(width, p.calm...), func(b fabric.Interval) bool { return b.End-b.Start >= 2*width })
+}
+
+// jumps are the differences between neighbouring blocks, as shares of the mean of all.
+func (p *pace) jumps(blocks []fabric.Interval) (jumps []float64) {
+	rates, mean := slices.DeleteFunc(p.rates(blocks), math.IsNaN), p.over(blocks...).rate()
+	for i := 1; i < len(rates); i++ {
+		jumps = append(jumps, math.Abs(rates[i]-rates[i-1])/mean)
+	}
+	return jumps
+}
+
+// roughness estimates the standard deviation of one block, as a share, in a way that a few changes of level do not move.
+func (p *pace) roughness(blocks []fabric.Interval) float64 {
+	const normalJump = 1.2 // the 60th percentile of |a-b|, for two draws of a standard normal
+	return orZero(quantile(p.jumps(blocks), 0.6) / normalJump)
+}
+
+// findUsual is the mean of the blocks near the upper quartile, so that a run
+// may be slow or stopped for over half its time and still show its usual speed.
+func (p *pace) findUsual() float64 {
+	blocks := slices.DeleteFunc(p.cut(p.rhythm, p.calm...), func(b fabric.Interval) bool { return math.IsNaN(p.over(b).rate()) })
+	slices.SortFunc(blocks, func(a, b fabric.Interval) int { return cmp.Compare(p.over(a).rate(), p.over(b).rate()) })
+	anchor, below := unknown, 0.75*spans(blocks).seconds()
+	for _, block := range blocks {
+		if anchor, below = p.over(block).rate(), below-block.Seconds(); below <= 0 {
+			break
+		}
+	}
+	spread := leastSlowdown + 4*p.wander
+	usual := p.over(slices.DeleteFunc(blocks, func(b fabric.Interval) bool {
+		return math.Abs(p.over(b).rate()/anchor-1) > spread
+	})...).rate()
+	if usual > 0 {
+		return usual
+	}
+	return unknown
+}
+
+// noise is how far the mean of so many seconds strays by chance, as a share of the usual rate.
+func (p *pace) noise(seconds float64) float64 {
+	length := fabric.Time(seconds * 1000)
+	if length >= p.rhythm {
+		return p.wander * math.Sqrt(p.rhythm.Seconds()/seconds)
+	}
+	// Less than a rhythm can fall in the gap between two steps, so see how low such blocks go.
+	blocks := p.fine(max(length, p.grain()))
+	return max(p.roughness(blocks), orZero(1-quantile(p.rates(blocks), 0.05)/p.over(blocks...).rate())/2)
+}
+
+// slowdown is the share of reference that was lost over parts.
+func (p *pace) slowdown(reference float64, parts ...fabric.Interval) float64 {
+	return max(0, 1-p.over(parts...).rate()/reference)
+}
+
+// around is the speed to expect during an incident: lower than usual if the job was just as slow before and after it.
+func (p *pace) around(incident fabric.Interval) float64 {
+	reach := max(incident.End-incident.Start, 2*p.rhythm)
+	level := unknown
+	for _, side := range []fabric.Interval{
+		{Start: incident.Start - reach, End: incident.Start}, {Start: incident.End, End: incident.End + reach},
+	} {
+		if calm := p.calm.within(side); calm.seconds() >= max(p.rhythm, leastCalm).Seconds() {
+			level = greatestKnown(level, p.over(calm...).rate())
+		}
+	}
+	if level < p.expected*(1-2*leastSlowdown-2*p.noise(reach.Seconds())) {
+		return level
+	}
+	return p.expected
+}
+
+// dips finds the stretches of parts in which the job was clearly slower than usual.
+func (p *pace) dips(parts spans) (dips spans) {
+	if math.IsNaN(p.usual) {
+		return nil
+	}
+	for _, part := range parts {
+		for cells := p.cut(0, part); len(cells) > 0; {
+			var dip fabric.Interval
+			dip, cells = p.nextDip(cells, p.usual*max(0.6, 1-2*leastSlowdown-p.wander))
+			length := dip.End - dip.Start
+			// The search tries every stretch, so chance gets a wider margin than for the known time of an incident.
+			margin := 2*leastSlowdown + 3*p.wander*math.Sqrt(float64(p.rhythm)/float64(length))
+			if length >= max(p.rhythm, leastCalm) && p.slowdown(p.usual, dip) >= min(margin, 0.9) {
+				dips = dips.add(dip.Start, dip.End)
+			}
+		}
+	}
+	return dips
+}
+
+// nextDip adds up the shortfall against line from where it starts, and ends the dip where that sum peaks.
+func (p *pace) nextDip(cells []fabric.Interval, line float64) (dip fabric.Interval, rest []fabric.Interval) {
+	var sum, peak float64
+	for i, cell := range cells {
+		sum += orZero(line-p.over(cell).rate()) * cell.Seconds()
+		switch {
+		case sum > peak:
+			peak, dip, rest = sum, fabric.Interval{Start: cmp.Or(dip.Start, cell.Start), End: cell.End}, cells[i+1:]
+		case peak == 0:
+			sum = 0
+		case sum <= 0 || cell.End-dip.End > 2*p.rhythm:
+			return dip, rest
+		}
+	}
+	return dip, rest
+}

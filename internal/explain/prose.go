@@ -1,0 +1,185 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"railscope/fabric"
+)
+
+func (j *judge) jobName() string { return "job " + cmp.Or(j.Run.JobID, j.Run.ID) }
+
+func (j *judge) conviction(verdict Verdict, s *suspect) string {
+	who, whose := "The fabric", ""
+	if verdict == InHost {
+		who = "Its own server " + s.Device
+	} else if s.InHost {
+		whose = ", a server outside this job,"
+	}
+	return fmt.Sprintf("%s slowed %s: %s%s cost it %s of its speed for %s.",
+		who, j.jobName(), cause(&s.Incident.Incident), whose, percent(float64(s.Slowdown)), duration(s.charged.seconds()))
+}
+
+func (j *judge) undecided(reason string) string {
+	return fmt.Sprintf("It is unknown whether the fabric slowed %s: %s.", j.jobName(), reason)
+}
+
+func unjudgedReason(s *suspect) string {
+	return "it met " + cause(&s.Incident.Incident) + ", but there is no measure of its speed with and without that"
+}
+
+func pausedReason(share float64) string {
+	return "while it was slow its ports were paused " + percent(share) + " of the time, but no incident names a cause"
+}
+
+func (j *judge) acquittal(r *Report) string {
+	lead := "The fabric did not slow " + j.jobName()
+	switch {
+	case r.TimeLostSeconds > 0:
+		return fmt.Sprintf("The fabric is not why %s was slow: incidents explain only %s of the %s that it lost.", j.jobName(),
+			duration(float64(r.TimeLostSeconds)), duration(float64(r.TimeLostSeconds+r.UnexplainedSeconds)))
+	case j.past.slower:
+		return fmt.Sprintf("%s: it ran %s slower than earlier runs, but no incident explains that.", lead, percent(1-j.past.ratio))
+	case r.UnexplainedSeconds > 0:
+		return fmt.Sprintf("%s: it lost about %s, but no incident on its paths explains that.", lead, duration(float64(r.UnexplainedSeconds)))
+	case j.traffic.over(j.span)[work] == 0:
+		return lead + ": it sent nothing over the fabric."
+	case len(j.suspects) > 0:
+		return fmt.Sprintf("%s: it kept its pace through %s on its paths.", lead, count(len(j.suspects), "incident"))
+	case r.Speed.Basis == "none":
+		return lead + ": no incident was on its paths."
+	}
+	return lead + ": it kept its pace, and no incident was on its paths."
+}
+
+// evidence lists what the verdict rests on, the weightiest first.
+func (j *judge) evidence(r *Report) []string {
+	lines := j.incidentLines()
+	if a := r.Aggressor; a != nil && a.Self {
+		lines = append(lines, "The congestion most likely came from the job's own traffic.")
+	} else if a != nil {
+		lines = append(lines, "The congestion most likely came from the traffic of job "+cmp.Or(a.JobID, a.RunID)+".")
+	}
+	lines = append(lines, j.slowLines(r.SlowPeriods)...)
+	lines = append(lines, j.speedLines()...)
+	if r.UnexplainedSeconds > 0 {
+		lines = append(lines, stragglerLines(r.Hosts)...)
+	}
+	if n := len(r.ConfigChanges); n > 0 {
+		lines = append(lines, fmt.Sprintf("%s preceded a slowdown; the latest: %s.", count(n, "configuration change"), changeWords(r.ConfigChanges[n-1])))
+	}
+	if j.elsewhere > 0 {
+		lines = append(lines, count(j.elsewhere, "incident")+" during the run lay off its paths.")
+	}
+	return orEmpty(lines)
+}
+
+func (j *judge) incidentLines() (lines []string) {
+	for _, s := range firstFew(j.suspects, maxInProse) {
+		what := cause(&s.Incident.Incident) + ", " + during(s.during)
+		switch {
+		case s.SlowedJob && s.byStall:
+			lines = append(lines, fmt.Sprintf("Its own links were paused %s of the time during %s. That stands in for its loss of speed, "+
+				"which there is nothing to measure against.", percent(float64(s.Slowdown)), what))
+		case s.SlowedJob:
+			lines = append(lines, fmt.Sprintf("It ran %s slower during %s.%s", percent(float64(s.Slowdown)), what, j.symptoms(s.charged, j.traffic.calm)))
+		case s.unjudged:
+			lines = append(lines, "Its speed cannot be judged during "+what+".")
+		default:
+			lines = append(lines, "No loss of speed can be put down to "+what+".")
+		}
+	}
+	return lines
+}
+
+// symptoms is a sentence, with its leading space, on what the job's own ports showed.
+func (j *judge) symptoms(parts, otherwise spans) string {
+	sum := j.traffic.over(parts...)
+	if math.IsNaN(sum.perSecond(pausedRx)) {
+		return ""
+	}
+	text := " Its ports were paused " + percent(float64(sum.load().Paused)) + " of that time"
+	if usual := j.traffic.over(otherwise...).load().Paused; usual.Known() {
+		text += " (" + percent(float64(usual)) + " otherwise)"
+	}
+	if !math.IsNaN(sum[retransmits]) {
+		text += ", with " + count(int(math.Round(sum[retransmits])), "retransmit")
+	}
+	return text + "."
+}
+
+func (j *judge) slowLines(slow []SlowPeriod) (lines []string) {
+	usual := j.untroubled(slow)
+	var checkpoints []SlowPeriod
+	for _, period := range slow {
+		switch {
+		case period.Checkpoint:
+			checkpoints = append(checkpoints, period)
+		case period.IncidentID == "" && len(lines) < maxInProse:
+			lines = append(lines, fmt.Sprintf("It ran %s slower %s, which no incident explains.%s%s", percent(float64(period.Slowdown)),
+				during(period.Interval), j.symptoms(spans{period.Interval}, usual), j.shape(period, usual)))
+		}
+	}
+	if len(checkpoints) > 0 {
+		lines = append(lines, fmt.Sprintf("It stopped %d times at regular intervals, for about %s each, as for checkpoints.",
+			len(checkpoints), duration(float64(checkpoints[len(checkpoints)/2].TimeLostSeconds))))
+	}
+	return lines
+}
+
+// shape tells a job that waits longer between transfers from one whose transfers are slower.
+func (j *judge) shape(period SlowPeriod, usual spans) string {
+	const fewSamples = 8
+	cells := j.traffic.cut(0, period.Interval)
+	burst := quantile(j.traffic.rates(cells), 0.95)
+	usualBurst := quantile(j.traffic.rates(j.traffic.cut(0, usual...)), 0.75)
+	switch {
+	case j.traffic.slowdown(j.traffic.usual, period.Interval) >= 1-idleShare:
+		return " Its traffic stopped, as in a checkpoint, an evaluation or a hang."
+	case len(cells) >= fewSamples && burst >= 0.85*usualBurst && usualBurst > 1.2*j.traffic.usual:
+		return fmt.Sprintf(" Its bursts still reached %s a port, so the gaps between steps grew: look at compute, data loading or a straggling rank.", bitRate(8*burst))
+	case j.worstLanePause(spans{period.Interval}) < fabric.TroubleShare+j.worstLanePause(usual):
+		return " It offered less traffic without being held back, as with longer gaps between steps: look at compute, data loading or a straggling rank."
+	}
+	return ""
+}
+
+func (j *judge) speedLines() (lines []string) {
+	if p := j.mainPace(); p == j.steps {
+		lines = append(lines, "Speed is measured by its step times, usually "+duration(1/p.usual)+".")
+	} else if !math.IsNaN(p.usual) {
+		lines = append(lines, "Speed is measured by its traffic, usually "+bitRate(8*p.usual)+" a port.")
+	}
+	if len(j.past.runs) > 0 {
+		lines = append(lines, fmt.Sprintf("By %s, it ran at %s of the speed of %s of the same name and size.",
+			j.past.by, percent(j.past.ratio), count(len(j.past.runs), "earlier run")))
+	}
+	if len(j.Benchmarks) > 0 {
+		b := slices.MinFunc(j.Benchmarks, largestFirst)
+		lines = append(lines, fmt.Sprintf("Its %s benchmark reached a bus bandwidth of %.1f GB/s on %s with messages of %d bytes.",
+			cmp.Or(b.Collective, "NCCL"), b.BusBandwidth/1e9, count(b.Ranks, "rank"), b.SizeBytes))
+	}
+	return lines
+}
+
+// stragglerLines names a server that stands out from the others. Ranks that wait for
+// each other all move the same bytes, so one that is merely slow to compute does not.
+func stragglerLines(hosts []HostReport) (lines []string) {
+	var rates, pausing []float64
+	for _, h := range hosts {
+		rates, pausing = append(rates, float64(h.BitsPerSecond)), append(pausing, float64(h.Pausing))
+	}
+	usualRate, usualPausing := median(rates), median(pausing)
+	for i, h := range hosts {
+		switch {
+		case len(hosts) < 3:
+		case rates[i] < 0.8*usualRate:
+			lines = append(lines, fmt.Sprintf("%s may be a straggler: it sent %s a port, and the median server %s.", h.Name, bitRate(rates[i]), bitRate(usualRate)))
+		case pausing[i] > usualPausing+fabric.TroubleShare:
+			lines = append(lines, fmt.Sprintf("%s may be a straggler: it paused its switch %s of the time, and the median server %s.", h.Name, percent(pausing[i]), percent(usualPausing)))
+		}
+	}
+	return firstFew(lines, maxInProse)
+}

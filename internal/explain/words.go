@@ -1,0 +1,133 @@
+package explain
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"railscope/fabric"
+)
+
+// causes complete "slowed by …", ahead of the root port.
+var causes = map[fabric.IncidentKind]string{
+	fabric.NICPauseStorm: "a pause storm from the NIC",
+	fabric.SlowReceiver:  "a host that drained its link too slowly at",
+	fabric.Incast:        "many senders filling the queue of",
+	fabric.PFCDeadlock:   "a PFC deadlock through",
+	fabric.LosslessDrops: "drops in the lossless queue of",
+	fabric.WrongQueue:    "traffic in the wrong queue at",
+	fabric.ECNInactive:   "congestion without ECN marks at",
+	fabric.ECMPImbalance: "uneven ECMP overloading the uplink",
+	fabric.LinkFlap:      "a flapping link at",
+	fabric.LinkDown:      "a link down at",
+	fabric.PlaneDown:     "a lost plane at",
+	fabric.BadLink:       "a link that corrupts packets at",
+	fabric.SilentLoss:    "uncounted packet loss, most likely at",
+	fabric.RoutingDown:   "a link without its routing session at",
+}
+
+func cause(incident *fabric.Incident) string {
+	words, ok := causes[incident.Kind]
+	if !ok {
+		words = string(incident.Kind) + " at"
+	}
+	if words += " " + incident.PortID.String(); !incident.Peer.IsZero() {
+		words += " (cabled to " + incident.Peer.String() + ")"
+	}
+	return words
+}
+
+const missing = "-"
+
+func percent(share float64) string {
+	switch {
+	case !Figure(share).Known():
+		return missing
+	case share > 0 && share < 0.0005:
+		return "under 0.1%"
+	case share > 0 && share < 0.095:
+		return fmt.Sprintf("%.1f%%", 100*share)
+	}
+	return fmt.Sprintf("%.0f%%", 100*share)
+}
+
+func duration(seconds float64) string {
+	switch {
+	case !Figure(seconds).Known():
+		return missing
+	case seconds < 9.95:
+		return fmt.Sprintf("%.2g s", seconds)
+	case seconds < 120:
+		return fmt.Sprintf("%.0f s", seconds)
+	case seconds < 2*3600:
+		return fmt.Sprintf("%.0f min", seconds/60)
+	case seconds < 48*3600:
+		return fmt.Sprintf("%.1f h", seconds/3600)
+	}
+	return fmt.Sprintf("%.1f days", seconds/86400)
+}
+
+func bitRate(bps float64) string {
+	switch {
+	case !Figure(bps).Known():
+		return missing
+	case bps >= 1e10:
+		return fmt.Sprintf("%.0f Gb/s", bps/1e9)
+	case bps >= 1e9:
+		return fmt.Sprintf("%.1f Gb/s", bps/1e9)
+	}
+	return fmt.Sprintf("%.0f Mb/s", bps/1e6)
+}
+
+func number(x float64) string {
+	switch {
+	case !Figure(x).Known():
+		return missing
+	case x < 10:
+		return fmt.Sprintf("%.2g", x)
+	}
+	return fmt.Sprintf("%.0f", x)
+}
+
+func instant(t fabric.Time) string { return t.UTC().Format(time.DateTime) + " UTC" }
+
+func during(i fabric.Interval) string {
+	return "for " + duration(i.Seconds()) + " from " + instant(i.Start)
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+func sortedNames(names iter.Seq[string]) []string {
+	return orEmpty(slices.SortedFunc(names, fabric.CompareNames))
+}
+
+func nameList(names []string) string {
+	list := strings.Join(firstFew(names, maxInProse), ", ")
+	if more := len(names) - maxInProse; more > 0 {
+		list += fmt.Sprintf(" and %d more", more)
+	}
+	return list
+}
+
+func laneName(rail, plane fabric.Index) string {
+	name := "rail " + rail.String()
+	if rail == fabric.None {
+		name = "no known rail"
+	}
+	if plane != fabric.None {
+		name += ", plane " + plane.String()
+	}
+	return name
+}
+
+func changeWords(c fabric.ConfigChange) string {
+	place, setting := strings.TrimSuffix(c.PortID.String(), ":"), strings.TrimSpace(string(c.Name)+" "+c.Item)
+	return fmt.Sprintf("%s on %s changed from %q to %q at %s", setting, place, c.Before, c.After, instant(c.Time))
+}
