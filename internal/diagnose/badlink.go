@@ -1,0 +1,69 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+
+	"railscope/fabric"
+)
+
+// leastErrors keeps one stray frame, which any link may lose in a day, from being an incident.
+const leastErrors = 5
+
+// findBadLinks finds links that corrupt what they carry. The root is the end that receives it.
+func findBadLinks(w *window, causes []finding) []finding {
+	var all []finding
+	for _, p := range w.flagged[clueCorrupt] {
+		// A link that goes down or trains corrupts a few frames on the way.
+		corrupt := func(t slot) bool {
+			return p.corrupted(t) > 0 && span{t - 2 - p.grain, t + 2 + p.grain}.count(p.wentDown) == 0
+		}
+		f := finding{kind: fabric.BadLink, root: p, span: w.latest(w.slots(20), corrupt), describe: describeBadLink}
+		f.replaces = []claim{{vanishing, planeID(p.Plane)}}
+		enough := f.sum(series(p.corrupted).only(corrupt)) >= leastErrors && w.lasts(f.count(corrupt), 2) && w.confirmed(f.first, 2)
+		flapping := slices.ContainsFunc(causes, func(c finding) bool { return c.is(fabric.LinkFlap) && c.touches(p) && c.overlaps(f.span) })
+		if !f.none() && !flapping && (enough || w.stands(f.kind, p)) {
+			all = append(all, f)
+		}
+	}
+	var found []finding
+	for _, f := range all {
+		if !slices.ContainsFunc(all, f.echoes) {
+			found = append(found, f)
+		}
+	}
+	return found
+}
+
+func (p *port) corrupted(t slot) float64 {
+	return max(orZero(p.at(fcsErrors, t)), orZero(p.at(fecFailures, t)))
+}
+
+// echoes reports whether f's errors are o's over again: at the other end of the same link, or
+// passed on by a cut-through switch, which forwards a frame before it can know that it is bad.
+func (f *finding) echoes(o finding) bool {
+	if f.root.peer == nil || o.root.device != f.root.peer.device || !f.overlaps(o.span) {
+		return false
+	}
+	mine, theirs := f.sum(f.root.corrupted), o.sum(o.root.corrupted)
+	if o.root == f.root.peer {
+		return theirs > mine || theirs == mine && o.root == f.root.lowerEnd()
+	}
+	return !o.root.isHost() && f.sum(f.root.series(fecFailures)) == 0 && theirs >= mine/2 && (theirs > mine || o.sum(o.root.series(fecFailures)) > 0)
+}
+
+func describeBadLink(r *report) {
+	p := r.root
+	r.Summary = fmt.Sprintf("The link at %s corrupts the frames that it receives.", p.link())
+	r.NextCheck = fmt.Sprintf("Take %s out of service. Compare its received light, lane by lane, with what the far end sends; "+
+		"clean the fibre, then replace the far module, the cable and the near module in turn.", p.link())
+	if n := r.sum(p.series(fcsErrors)); n > 0 {
+		r.note("%s received %s with a bad checksum in %.0f s.", p.PortID, counted(n, "frame"), r.Seconds())
+	}
+	if n := r.sum(p.series(fecFailures)); n > 0 {
+		r.note("FEC could not repair %s, so the damage was done on this link.", counted(n, "block"))
+	} else {
+		r.doubt(0.8, "No FEC failure was counted, so the frames may have been damaged a hop earlier.")
+	}
+	r.noteRetransmits()
+}

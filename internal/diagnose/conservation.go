@@ -1,0 +1,94 @@
+package diagnose
+
+import "math"
+
+// deficit is how much less one end of a link received than the other sent.
+type deficit struct {
+	// share is of the bytes sent, and certainty is that share in standard errors.
+	share, certainty float64
+}
+
+const (
+	// leastDeficit lies well above the rounding of the window and the bytes in flight.
+	leastDeficit = 5e-5
+	// sureDeficit is far out, because the errors of readings are neither normal nor independent.
+	sureDeficit = 8
+)
+
+func (p *port) bytes(s signal, t slot) float64 { return p.at(s, t) + p.at(s+1, t) }
+
+// deficitOf compares what p sent during s with what its peer received.
+//
+// The ends are read at different moments, so the running difference of their totals is off by that skew
+// times the present rate, which dwarfs a small loss. And they may count a frame's bytes differently.
+// So the difference is fitted to a constant, the rate, the bytes sent, and the bytes sent during s.
+func (w *window) deficitOf(p *port, s span) deficit {
+	if !p.reports(txBytes) || !p.peer.reports(rxBytes) {
+		return deficit{}
+	}
+	sent := func(t slot) float64 { return p.bytes(txBytes, t) / (p.speed / 8) }
+	missing := func(t slot) float64 { return sent(t) - p.peer.bytes(rxBytes, t)/(p.speed/8) }
+	both := span{w.first, min(w.last, s.last+w.slots(15))}.latest(0, func(t slot) bool { return known(missing(t)) })
+	// Without a calm stretch to compare with, a loss cannot be told from another way of counting.
+	hasBaseline := both.count(func(t slot) bool { return !s.has(t) }) >= 5
+	var fit leastSquares
+	var difference, total, during float64
+	for t := both.first; t < both.last; t++ {
+		difference, total = difference+missing(t), total+sent(t)
+		if s.has(t) {
+			during += sent(t)
+		}
+		if p.readings&p.peer.readings&t.bit() != 0 {
+			fit.add([terms]float64{1, sent(t), sent(t + 1), total * indicator(hasBaseline), during}, difference)
+		}
+	}
+	share, spread := fit.lastTerm()
+	if !(share >= leastDeficit) || during < 0.05 {
+		return deficit{}
+	}
+	d := deficit{share, share / max(spread, leastDeficit/(2*sureDeficit))}
+	if !hasBaseline {
+		d.certainty = min(d.certainty, sureDeficit-1)
+	}
+	return d
+}
+
+const terms = 5
+
+// leastSquares holds the sums of products of a linear fit. The last row and column are the value to explain.
+type leastSquares struct {
+	sums [terms + 1][terms + 1]float64
+	n    int
+}
+
+func (l *leastSquares) add(x [terms]float64, y float64) {
+	row := [terms + 1]float64{terms: y}
+	copy(row[:], x[:])
+	for i, a := range row {
+		for j := i; j <= terms; j++ {
+			l.sums[i][j] += a * row[j]
+		}
+	}
+	l.n++
+}
+
+// lastTerm eliminates the other terms, and returns the last one's factor and its standard error.
+func (l *leastSquares) lastTerm() (factor, spread float64) {
+	const negligible = 1e-9
+	m := &l.sums
+	for k := range terms - 1 {
+		if m[k][k] < negligible {
+			continue // the term adds nothing to those before it
+		}
+		for i := k + 1; i <= terms; i++ {
+			for j := i; j <= terms; j++ {
+				m[i][j] -= m[k][i] * m[k][j] / m[k][k]
+			}
+		}
+	}
+	xx, xy, yy := m[terms-1][terms-1], m[terms-1][terms], m[terms][terms]
+	if l.n < 2*terms || xx < negligible {
+		return unknown, unknown
+	}
+	return xy / xx, math.Sqrt(max(0, yy-xy*xy/xx) / float64(l.n-terms) / xx)
+}

@@ -1,0 +1,136 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+
+	"railscope/fabric"
+)
+
+// roomRatio is the most that the other uplinks carry, against the overloaded one, in an imbalance.
+const roomRatio = 0.55
+
+// findImbalances finds an uplink that is congested while its equals have room.
+func findImbalances(w *window, causes []finding) []finding {
+	var found []finding
+	for _, busy := range byDevice(w.flagged[clueBusy]) {
+		if !slices.ContainsFunc(busy, func(p *port) bool { return p.isUplink() && w.fresh(p, clueBusy) }) {
+			continue
+		}
+		if f, ok := w.uplinksOf(busy[0].device, causes).diagnose(w, busy); ok {
+			found = append(found, f)
+		}
+	}
+	return found
+}
+
+// uplinks are the working links from a switch to the tier above.
+type uplinks struct {
+	ports []*port
+	// detoured says that a link nearby is lost, which makes the rest uneven by itself.
+	detoured bool
+}
+
+func (w *window) uplinksOf(d *device, causes []finding) uplinks {
+	var u uplinks
+	lost := map[*device]bool{}
+	for _, c := range causes {
+		if c.is(fabric.LinkDown, fabric.LinkFlap, fabric.PlaneDown, fabric.RoutingDown) {
+			for _, p := range append(c.root.ends(), c.involved...) {
+				if p.facesSwitch() && !p.isHost() {
+					lost[p.device], lost[p.peer.device] = true, true
+				}
+			}
+		}
+	}
+	for _, p := range d.ports {
+		switch {
+		case !p.isUplink() || !p.wasUp:
+		case lost[p.peer.device] || p.clues[clueDown] >= w.first || p.tracks[unrouted].known != 0 || p.peer.tracks[unrouted].known != 0:
+			u.detoured = true
+		default:
+			u.ports = append(u.ports, p)
+		}
+	}
+	return u
+}
+
+// occupied is the share of time for which a link could have taken no more: it was sending, or paused.
+func (p *port) occupied(t slot) float64 {
+	paused := orZero(p.at(pauseRx, t))
+	if !p.timed && paused < stalledShare {
+		paused = 0
+	}
+	return min(1, p.at(txLoad, t)+paused)
+}
+
+func (u uplinks) diagnose(w *window, busy []*port) (best finding, ok bool) {
+	if len(u.ports) < 2 {
+		return best, false
+	}
+	// The sums are made on demand, since a healthy switch is cleared by its last few slots.
+	var sums, counts [depth]float64
+	others := func(p *port) series {
+		return func(t slot) float64 {
+			i := t & (depth - 1)
+			if counts[i] == 0 {
+				for _, q := range u.ports {
+					if x := q.occupied(t); known(x) {
+						sums[i], counts[i] = sums[i]+x, counts[i]+1
+					}
+				}
+			}
+			return (sums[i] - p.occupied(t)) / (counts[i] - 1)
+		}
+	}
+	ratio, most := roomRatio, 0.0
+	if u.detoured {
+		ratio /= 2
+	}
+	for _, p := range busy {
+		if !slices.Contains(u.ports, p) {
+			continue
+		}
+		sent, rest := p.series(txLoad), others(p)
+		uneven := func(t slot) bool { return sent(t) >= busyLoad && rest(t) <= ratio*sent(t) }
+		if (span{p.head - 3, p.head}).count(uneven) == 0 && !w.stands(fabric.ECMPImbalance, p) {
+			continue
+		}
+		f := finding{kind: fabric.ECMPImbalance, root: p, span: w.latest(w.slots(4), uneven)}
+		if excess := f.sum(sent) - f.sum(rest); !f.none() && excess > most && u.congested(w, &f, uneven) {
+			f.describe = func(r *report) { u.describe(r, rest) }
+			best, most = f, excess
+		}
+	}
+	return best, most > 0
+}
+
+// congested tells an overloaded link from one that a single flow fills, or that is slower than its siblings.
+func (u uplinks) congested(w *window, f *finding, uneven func(slot) bool) bool {
+	p := f.root
+	if slices.ContainsFunc(u.ports, func(q *port) bool { return q.speed > p.speed }) {
+		return false
+	}
+	if !w.lasts(f.count(uneven), 6) || !w.confirmed(f.first, 4) || f.mean(p.series(txLoad).only(uneven)) < 0.7 {
+		return false
+	}
+	marks := f.mean(p.series(markShare).only(uneven))
+	upstream, timed := upstreamPause(p)
+	pauses := f.mean(upstream.only(uneven))
+	return marks >= 0.35 || !(marks > 0.005) && (timed && pauses >= spreadingShare || !timed && pauses >= 0.9) && p.holdsTheBacklog((f.first+f.last)/2)
+}
+
+func (u uplinks) describe(r *report, rest series) {
+	p := r.root
+	r.Summary = fmt.Sprintf("%s sends too much of its traffic through %s, while its other uplinks have room.", p.Device, p.link())
+	r.note("%s carried %s, against %s on average for %s.", p.PortID, p.gigabits(r.mean(p.sent())), p.gigabits(r.mean(rest)), counted(len(u.ports)-1, "other uplink"))
+	r.noteQueue(p)
+	r.shown = append(r.shown, u.ports[:min(len(u.ports), 8)]...)
+	r.spread(p.device, 0)
+	r.blame(p.device.ports, (*port).received)
+	r.NextCheck = fmt.Sprintf("On %s, check that routes have every uplink as a next hop, and that the ECMP hash covers the UDP source port "+
+		"with a seed of its own. More queue pairs for each connection also spread the load.", p.Device)
+	if r.w.intent.adaptive {
+		r.NextCheck = fmt.Sprintf("Check that adaptive routing is on for every uplink of %s, and that the NICs mark their traffic as eligible for it.", p.Device)
+	}
+}

@@ -1,0 +1,107 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+
+	"railscope/fabric"
+)
+
+const (
+	// busyLoad is the least load at which a port is looked at for congestion, and saturatedLoad is a full link.
+	busyLoad      = 0.55
+	saturatedLoad = 0.85
+	// heavyMarks is above the 10 to 30% that the worst port of a busy, healthy fabric marks.
+	heavyMarks = 0.5
+	// deepQueue is twice the depth at which switches start to mark by default.
+	deepQueue = 300e3
+	// spreadingShare is twice what a healthy switch pauses its worst port on average.
+	spreadingShare = 0.08
+)
+
+// findIncasts finds full queues towards servers that are not paused themselves, and from which pauses spread.
+func findIncasts(w *window, causes []finding) []finding {
+	var found []finding
+	for _, p := range w.flagged[clueFull] {
+		if p.isHost() || p.facesSwitch() || p.device.tier() > 1 || !w.fresh(p, clueFull) {
+			continue
+		}
+		f, ok := diagnoseIncast(w, p)
+		if ok && !slices.ContainsFunc(causes, func(c finding) bool {
+			return c.overlaps(f.span) && (c.is(fabric.LosslessDrops) && c.root.device == p.device || c.is(fabric.SlowReceiver, fabric.NICPauseStorm) && c.touches(p))
+		}) {
+			found = append(found, f)
+		}
+	}
+	return found
+}
+
+func diagnoseIncast(w *window, p *port) (finding, bool) {
+	sent, marks := p.series(txLoad), p.series(markShare)
+	full := func(t slot) bool {
+		return sent(t) >= saturatedLoad && (marks(t) >= heavyMarks || p.at(queueDepth, t) >= deepQueue || !p.reports(queueDepth))
+	}
+	if !w.lasts(w.count(full), 4) || !slices.ContainsFunc(p.device.ports, func(q *port) bool { return q != p && w.fresh(q, cluePausing) }) {
+		return finding{}, false
+	}
+	upstream, timed := upstreamPause(p)
+	least, typical := fabric.TroubleShare/2, spreadingShare
+	if !timed {
+		least, typical = 0.5, 0.9
+	}
+	active := func(t slot) bool {
+		return full(t) && upstream(t) >= least && (marks(t) >= heavyMarks || p.holdsTheBacklog(t))
+	}
+	f := finding{kind: fabric.Incast, root: p, span: w.latest(w.slots(4), active)}
+	if f.none() {
+		return f, false
+	}
+	marked := f.quantile(marks.only(active), 0.5)
+	if marked >= 0.75 {
+		typical /= 2
+	}
+	n := f.count(active)
+	if !w.stands(f.kind, p) && (!w.lasts(n, 5) || 2*n < f.length() || f.mean(upstream.only(active)) < typical) {
+		return f, false
+	}
+	if marked < 0.005 && !w.intent.pfcOnly {
+		f.kind = fabric.ECNInactive
+	}
+	f.describe = func(r *report) { describeIncast(r, upstream, timed) }
+	return f, true
+}
+
+// holdsTheBacklog reports whether p's queue, and not another's, is what makes its switch pause.
+func (p *port) holdsTheBacklog(t slot) bool {
+	if p.reports(queueDepth) {
+		return !slices.ContainsFunc(p.device.ports, func(q *port) bool { return q.at(queueDepth, t) > 1.5*p.at(queueDepth, t) })
+	}
+	return !slices.ContainsFunc(p.device.ports, func(q *port) bool {
+		return q != p && (q.at(pauseRx, t) >= slowShare || q.at(markShare, t) >= heavyMarks || q.isUplink() && q.at(txLoad, t) >= saturatedLoad)
+	})
+}
+
+func describeIncast(r *report, upstream series, timed bool) {
+	p := r.root
+	r.note("%s sent %s, so its link was the limit and not a pause.", p.PortID, p.gigabits(r.mean(p.sent())))
+	r.noteQueue(p)
+	if timed {
+		r.note("%s paused its worst ingress port for %s of the time.", p.Device, percent(r.mean(upstream)))
+	} else {
+		r.doubt(0.75, "%s sent pause frames upstream throughout. No pause duration is reported.", p.Device)
+	}
+	r.spread(p.device, 0)
+	r.blame([]*port{p}, (*port).sent)
+	if r.kind == fabric.Incast {
+		r.Summary = fmt.Sprintf("More traffic converges on %s than it can carry, and pauses spread from its queue.", p.link())
+		r.NextCheck = fmt.Sprintf("Find what sends to the server on %s all at once, such as a checkpoint or a gather, and stagger it. "+
+			"If the senders do not slow down for CNPs, check their congestion control.", p.link())
+		return
+	}
+	if r.w.enabledFor(p, fabric.QoSECN) < 0 {
+		r.note("Its settings have ECN off for priority %s.", r.Queue)
+	}
+	r.Summary = fmt.Sprintf("The queue of %s is full and pauses its senders without marking ECN first.", p.link())
+	r.NextCheck = fmt.Sprintf("Check that ECN is on for queue %s of %s, that its threshold lies below the pause threshold, "+
+		"and that the senders' packets are ECN-capable.", r.Queue, p.PortID)
+}

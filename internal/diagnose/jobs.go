@@ -1,0 +1,107 @@
+package diagnose
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"railscope/fabric"
+)
+
+// runSet is runs by ID.
+type runSet map[string]*fabric.Run
+
+// runsThrough finds the runs that hold one of the ports during s, or whose traffic may cross one.
+func (w *window) runsThrough(ports []*port, s span) runSet {
+	runs, seen := runSet{}, map[*device]bool{}
+	for _, p := range ports {
+		w.addHolders(runs, p, s)
+		if lower := p.lowerEnd(); !lower.isHost() && lower.facesSwitch() && !seen[lower.device] {
+			seen[lower.device] = true
+			maps.Copy(runs, w.runsLeaving(lower.device, s))
+		}
+	}
+	return runs
+}
+
+func (w *window) addHolders(runs runSet, p *port, s span) {
+	for _, h := range w.site.Jobs.Holdings(p.PortID) {
+		if h.Overlaps(w.interval(s)) {
+			runs[h.Run.ID] = h.Run
+		}
+	}
+}
+
+// runsLeaving finds the runs with servers both below a switch and elsewhere.
+func (w *window) runsLeaving(top *device, s span) runSet {
+	runs, below := runSet{}, map[string]bool{}
+	var descend func(d *device)
+	descend = func(d *device) {
+		for _, p := range d.ports {
+			switch {
+			case p.peer.isHost():
+				below[p.Peer.Device] = true
+				w.addHolders(runs, p.peer, s)
+			case p.peer != nil && p.peer.isUplink() && !below[p.Peer.Device]:
+				below[p.Peer.Device] = true
+				descend(p.peer.device)
+			}
+		}
+	}
+	descend(top)
+	maps.DeleteFunc(runs, func(_ string, run *fabric.Run) bool {
+		return !slices.ContainsFunc(run.Allocations, func(a fabric.Allocation) bool { return !below[a.Node] })
+	})
+	return runs
+}
+
+func (r *report) listJobs() {
+	runs := r.w.runsThrough(slices.Concat([]*port{r.root}, r.involved, r.victims), r.span)
+	r.Jobs, r.Runs = []string{}, []string{}
+	for _, id := range slices.SortedFunc(maps.Keys(runs), fabric.CompareNames) {
+		r.Jobs, r.Runs = append(r.Jobs, runs[id].JobID), append(r.Runs, id)
+	}
+}
+
+// blame names as the aggressor the run that holds most of the load on the ports.
+func (r *report) blame(ports []*port, load func(*port) series) {
+	loads, runs := map[string]float64{}, runSet{}
+	for _, p := range ports {
+		holders := runSet{}
+		r.w.addHolders(holders, p, r.span)
+		for id, run := range holders {
+			loads[id], runs[id] = loads[id]+r.sum(load(p)), run
+		}
+	}
+	if len(loads) > 0 {
+		r.Aggressor = slices.MaxFunc(slices.Sorted(maps.Keys(loads)), func(a, b string) int { return cmp.Compare(loads[a], loads[b]) })
+		r.note("Most of the traffic belongs to job %s.", runs[r.Aggressor].JobID)
+	}
+}
+
+// noteRetransmits adds the NICs that had to send again because of the fault, as victims.
+func (r *report) noteRetransmits() {
+	during := r.widen(0, r.w.slots(2))
+	runs := r.w.runsThrough(append(r.root.ends(), r.involved...), r.span)
+	nics, events := 0, 0.0
+	for _, p := range r.w.flagged[clueRetransmits] {
+		if n := during.sum(p.series(retransmits)); n > 0 && p.Plane == r.root.Plane && r.w.mayBelong(p, runs, r.span) {
+			nics, events, r.victims = nics+1, events+n, append(r.victims, p)
+		}
+	}
+	if nics > 0 {
+		r.note("%s counted %s.", counted(nics, "NIC"), counted(events, "retransmit"))
+	}
+}
+
+// mayBelong reports whether one of runs holds p, or no run is known to.
+func (w *window) mayBelong(p *port, runs runSet, s span) bool {
+	holders := runSet{}
+	w.addHolders(holders, p, s)
+	for id := range holders {
+		if runs[id] != nil {
+			return true
+		}
+	}
+	return len(holders) == 0
+}

@@ -1,0 +1,192 @@
+package diagnose
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"railscope/fabric"
+)
+
+const (
+	// A stalled queue is paused nearly always and sends next to nothing.
+	stalledShare = 0.9
+	stalledLoad  = 0.025
+	// slowShare is how much a slow receiver pauses while it does, well above a healthy NIC's percent or two.
+	slowShare = 0.1
+)
+
+// nicLink is a link to a server, seen from whichever ends are measured.
+type nicLink struct {
+	// root is the NIC, or the switch port where its peer is unknown. egress is the switch port, or nil.
+	root, egress  *port
+	paused, taken series
+	timed         bool
+}
+
+// findNICPauses finds NICs that pause their leaf. Nothing in the fabric provokes that, so the NIC is the root.
+func findNICPauses(w *window, _ []finding) []finding {
+	var found []finding
+	for _, link := range w.pausedNICLinks() {
+		if f, ok := link.diagnose(w); ok && (link.root.isHost() || !w.pausedByMeasuredPort(link.root)) {
+			found = append(found, f)
+		}
+	}
+	return found
+}
+
+func (w *window) pausedNICLinks() []nicLink {
+	var roots []*port
+	for _, p := range w.flagged[cluePausing] {
+		if p.isHost() {
+			roots = append(roots, p)
+		}
+	}
+	for _, p := range slices.Concat(w.flagged[cluePaused], w.flagged[clueWatchdog]) {
+		if p.peer.isHost() {
+			roots = append(roots, p.peer)
+		} else if p.peer == nil && p.device.tier() != 0 && p.device.tier() < 2 {
+			roots = append(roots, p)
+		}
+	}
+	slices.SortFunc(roots, comparePorts)
+	var links []nicLink
+	for _, root := range slices.Compact(roots) {
+		link := nicLink{root: root, egress: root, taken: root.sent()}
+		link.paused, link.timed = root.paused()
+		if root.isHost() {
+			link.egress, link.taken = root.peer, root.received()
+			link.paused, link.timed = root.pausing()
+		}
+		links = append(links, link)
+	}
+	return links
+}
+
+// pausedByMeasuredPort stands in for a missing plan. If some other measured port sends the pauses that
+// p receives, and receives its traffic, then the cause lies beyond that one.
+func (w *window) pausedByMeasuredPort(p *port) bool {
+	paused, sent := w.mean(p.series(pauseRx)), w.mean(p.series(txLoad))
+	return slices.ContainsFunc(w.flagged[cluePausing], func(q *port) bool {
+		if q.peer != nil || q.device == p.device {
+			return false
+		}
+		slack := 0.02 * float64(max(p.grain, q.grain))
+		differ := func(mine, theirs signal) float64 {
+			return math.Abs(w.mean(func(t slot) float64 { return p.at(mine, t) - q.at(theirs, t) }))
+		}
+		return differ(txLoad, rxLoad) <= slack*sent && (p.timed != q.timed || differ(pauseRx, pauseTx) <= slack+paused/4)
+	})
+}
+
+func (l nicLink) stalled(t slot) bool { return l.paused(t) >= stalledShare && l.taken(t) < stalledLoad }
+
+// alarmed reports whether the NIC or the switch itself declared a storm.
+func (l nicLink) alarmed(t slot) bool {
+	return l.root.at(stormEvents, t) > 0 || l.egress != nil && l.egress.at(watchdogs, t) > 0
+}
+
+// backedUp reports whether the switch marks packets although the link has room.
+func (l nicLink) backedUp(t slot) bool {
+	return l.egress != nil && l.egress.at(markShare, t) >= 0.1 && l.taken(t) < 0.85
+}
+
+func (l nicLink) diagnose(w *window) (finding, bool) {
+	active := func(t slot) bool { return l.paused(t) >= 1.5*fabric.TroubleShare || l.alarmed(t) }
+	if !l.timed {
+		active = l.activeByFrames(w)
+	}
+	f := finding{kind: fabric.SlowReceiver, root: l.root, span: w.latest(w.slots(10), active)}
+	if f.none() {
+		return f, false
+	}
+	n, stalled := f.count(active), f.count(l.stalled)
+	edges := 2 * int(l.root.linkGrain())
+	switch {
+	case f.count(l.alarmed) > 0 || stalled > 0 && w.lasts(n, 2) && 2*stalled >= n-edges:
+		f.kind, f.span = fabric.NICPauseStorm, l.trim(f.span)
+	case w.stands(f.kind, l.root):
+	case !w.lasts(n, 4) || f.mean(l.paused.only(active)) < slowShare:
+		return f, false
+	}
+	f.describe = func(r *report) { l.describe(r, active) }
+	return f, true
+}
+
+// activeByFrames judges a link whose frames say only that it paused, not for how long.
+func (l nicLink) activeByFrames(w *window) func(slot) bool {
+	many := l.paused.atLeast(0.5)
+	// Frames alone count on a link that carried traffic without them before.
+	onset := w.latest(w.slots(10), many).first
+	calm := span{w.first, onset - 1}.count(func(t slot) bool { return l.taken(t) > 0.1 && l.paused(t) < 0.05 })
+	isNew := w.lasts(calm, 8) && span{w.first, onset - 1}.count(many) == 0
+	return func(t slot) bool {
+		steady := isNew && many(t) && (many(t-1) || many(t+1)) && span{t - 3, t + 3}.count(many) >= 4
+		return l.stalled(t) || l.alarmed(t) || steady || many(t) && l.backedUp(t)
+	}
+}
+
+// trim dates a storm within long samples. A storm pauses all the time, so a sample's share says how much of it it took.
+func (l nicLink) trim(s span) span {
+	grain := l.root.linkGrain()
+	if !l.timed || s.length() < 2*int(grain) {
+		return s
+	}
+	calm := func(t slot) slot { return slot(float64(grain)*(1-orZero(l.paused(t)))) % grain }
+	return span{s.first + calm(s.first), s.last - calm(s.last)}
+}
+
+func (l nicLink) describe(r *report, active func(slot) bool) {
+	nic, paused, taken := l.root.PortID.String(), r.mean(l.paused), r.mean(l.taken)
+	if r.InHost = l.root.isHost(); !r.InHost {
+		nic = "The device behind " + nic
+		r.Confidence *= 0.7
+	}
+	if l.timed {
+		r.note("%s paused its switch port for %s of the time, and received %s.", nic, percent(paused), l.root.gigabits(taken))
+	} else {
+		paused = min(paused, max(0, 1-orZero(taken)))
+		r.doubt(0.8, "%s sent pause frames in %.0f of %.0f s, and received %s. No pause duration is reported.",
+			nic, r.w.seconds(r.count(active)), r.Seconds(), l.root.gigabits(taken))
+	}
+	if before := (span{r.w.first, r.first - 1}).mean(l.taken); known(before) {
+		r.note("Before that it received %s.", l.root.gigabits(before))
+	}
+	l.noteHost(r)
+	if l.egress != nil {
+		if fired := r.sum(l.egress.series(watchdogs)); fired > 0 {
+			r.note("The PFC watchdog on %s fired %s and dropped %s.", l.egress.PortID, counted(fired, "time"), counted(r.sum(l.egress.series(queueDrops)), "packet"))
+		}
+		if r.InHost {
+			r.Path = append(r.Path, fabric.Hop{From: l.root.PortID, To: l.egress.PortID, PausedShare: orZero(paused)})
+		}
+		r.spread(l.egress.device, 1)
+	}
+	if r.kind == fabric.NICPauseStorm {
+		r.Summary = fmt.Sprintf("%s is in a pause storm: it stops its switch port and receives next to nothing.", nic)
+		r.NextCheck = fmt.Sprintf("Shut the switch port of %s to release the fabric, and check that the PFC watchdog is on there. "+
+			"Then look for a hung NIC or driver in the server's kernel log, and reset the NIC.", l.root.link())
+		return
+	}
+	r.Summary = fmt.Sprintf("%s drains more slowly than its link delivers, and pauses its switch port.", nic)
+	r.NextCheck = fmt.Sprintf("On the server of %s, compare the NIC's PCIe speed and width with its capability (lspci -vv: LnkSta, LnkCap), "+
+		"then check ACS, the IOMMU and whether GPUDirect RDMA is in use.", l.root.link())
+}
+
+func (l nicLink) noteHost(r *report) {
+	if r.InHost && !l.root.reports(pauseTx) {
+		r.doubt(0.9, "%s is not measured, so this rests on the switch's counters.", l.root.Device)
+	}
+	if n := r.sum(l.root.series(stormEvents)); n > 0 {
+		r.note("The NIC itself reported %s.", counted(n, "pause storm event"))
+	}
+	if n := r.sum(l.root.series(pcieStalls)); n > 0 {
+		r.note("The NIC waited on PCIe in %s.", counted(n, "second"))
+	}
+	for _, pair := range [][2]fabric.FactName{{fabric.PCIeWidth, fabric.PCIeMaxWidth}, {fabric.PCIeSpeed, fabric.PCIeMaxSpeed}} {
+		actual, ok := r.w.site.Facts.Number(l.root.PortID, pair[0])
+		if best, _ := r.w.site.Facts.Number(l.root.PortID, pair[1]); ok && actual < best {
+			r.note("Its %s is %g, of a possible %g.", pair[0], actual, best)
+		}
+	}
+}

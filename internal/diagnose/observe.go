@@ -1,0 +1,224 @@
+package diagnose
+
+import "railscope/fabric"
+
+// longestEstimate is the most slots over which an increase across a gap still says when it happened.
+const longestEstimate = 5
+
+// feed is where a series goes.
+type feed struct {
+	port *port
+	// shift keeps the series' readings away from the edges of slots, where jitter would
+	// put two samples into one slot and none into the next.
+	shift fabric.Time
+}
+
+// sample is a row laid over slots.
+type sample struct {
+	*port
+	span
+	values  *fabric.Values
+	seconds float64
+	// weight is the sample's share of its slot so far: below 1 only when several samples fit in one.
+	weight float64
+}
+
+func (w *window) add(row *fabric.Row) {
+	if row.Series.Scope == fabric.ScopeOptic || row.End <= row.Start {
+		return
+	}
+	f, ok := w.feeds[row.Series]
+	if !ok {
+		f = feed{port: w.port(row.Series.PortID), shift: w.step / 2}
+		if phase := row.End % w.step; phase > w.step/4 && phase < w.step*3/4 {
+			f.shift = 0
+		}
+		w.feeds[row.Series] = f
+	}
+	if f.port == nil {
+		return
+	}
+	s := sample{port: f.port, values: &row.Values, seconds: row.Seconds(), weight: 1}
+	s.span = span{slot((row.Start+f.shift)/w.step) + 1, slot((row.End + f.shift) / w.step)}
+	if s.first > s.last {
+		s.first, s.weight = s.last, s.seconds/(s.seconds+((row.Start+f.shift)%w.step).Seconds())
+	}
+	if row.Estimated && s.length() > longestEstimate {
+		return
+	}
+	s.moveHead(s.last)
+	switch series := row.Series; {
+	case series.Scope == fabric.ScopePort:
+		s.addPort()
+	case series.Scope == fabric.ScopeRDMA:
+		s.addRDMA(series.Function == fabric.PhysicalFunction)
+	case series.Index == s.RoCEQueue:
+		s.addRoCEQueue()
+	case series.Index == s.CNPQueue:
+		s.rate(cnpQueued, fabric.QueueTxPackets, 1)
+	}
+}
+
+func (s *sample) addPort() {
+	if speed := s.values.OrZero(fabric.PortSpeed); speed > 0 {
+		s.speed = speed
+	}
+	// One long sample is a missed reading. Two in a row are the device's pace.
+	if length := slot(s.length()); s.readings&s.last.bit() == 0 {
+		if s.grain = length; s.lastLength > 0 {
+			s.grain = min(length, s.lastLength)
+		}
+		s.lastLength = length
+	}
+	s.readings |= s.last.bit()
+	sent := s.load(txLoad, fabric.PortTxBytes)
+	s.note(clueBusy, sent >= busyLoad)
+	s.note(clueFull, sent >= saturatedLoad)
+	s.load(rxLoad, fabric.PortRxBytes)
+	s.exact(txBytes, fabric.PortTxBytes)
+	s.exact(rxBytes, fabric.PortRxBytes)
+	s.note(clueCorrupt, s.events(fcsErrors, fabric.PortFCSErrors)+s.events(fecFailures, fabric.PortFECUncorrectableBlocks) > 0)
+	s.note(clueDrops, s.events(discards, fabric.PortRxDiscards, fabric.PortTxDiscards) > 0)
+	s.note(cluePausing, s.events(stormEvents, fabric.PortPauseStormEvents) > 0)
+	s.events(pcieStalls, fabric.PortPCIeStalls)
+	s.addLinkState()
+	s.noteStray()
+}
+
+func (s *sample) addLinkState() {
+	downs := s.events(linkDowns, fabric.PortLinkDowns)
+	up, stated := s.values.Get(fabric.PortUp)
+	s.wasUp = s.wasUp || up > 0 || downs > 0 || s.values.OrZero(fabric.PortRxBytes) > 0
+	down := stated && up == 0 && s.wasUp
+	if stated {
+		s.put(linkDown, indicator(down))
+	}
+	if s.last == s.head {
+		if !s.isDown && (down || downs > 0) {
+			s.downAt = s.first
+		}
+		s.isDown = down || s.isDown && !stated
+	}
+	s.note(clueDown, down || downs > 0)
+}
+
+func (s *sample) addRoCEQueue() {
+	s.timed = s.timed || s.values.Has(fabric.QueuePauseRxSeconds) || s.values.Has(fabric.QueuePauseTxSeconds)
+	s.addPause(pauseRx, fabric.Rx, cluePaused)
+	s.addPause(pauseTx, fabric.Tx, cluePausing)
+	s.load(roceTxLoad, fabric.QueueTxBytes)
+	s.load(roceRxLoad, fabric.QueueRxBytes)
+	if marks, ok := s.values.Get(fabric.QueueECNMarked); ok {
+		s.put(markShare, min(1, marks/max(1, s.packetsSent())))
+	}
+	if peak, ok := s.values.Get(fabric.QueueBufferPeak); ok {
+		s.put(queueDepth, peak)
+	}
+	s.note(clueDrops, s.events(queueDrops, fabric.QueueRxDrops, fabric.QueueTxDrops) > 0)
+	s.note(clueWatchdog, s.events(watchdogs, fabric.QueueWatchdogEvents) > 0)
+	s.noteStray()
+}
+
+// packetsSent falls back on full RoCE packets where the queue counts none.
+func (s *sample) packetsSent() float64 {
+	const packetBytes = 4096
+	if packets, ok := s.values.Get(fabric.QueueTxPackets); ok {
+		return packets
+	}
+	if bytes, ok := s.values.Get(fabric.QueueTxBytes); ok {
+		return bytes / packetBytes
+	}
+	return orZero(s.at(txLoad, s.last)) * s.speed / 8 * s.seconds / packetBytes
+}
+
+func (s *sample) addPause(sig signal, d fabric.Direction, c clue) {
+	if s.timed && !s.values.Has(fabric.QueuePauseRxSeconds+fabric.Counter(d)) {
+		return // the duration is yet to come, and the frames would overstate it
+	}
+	if share, ok := fabric.PausedShare(s.values, d, s.seconds, s.speed); ok {
+		s.put(sig, min(1, share))
+		s.note(c, share >= fabric.TroubleShare)
+		s.note(clueStalled, share >= stalledShare && !(s.at(txLoad+signal(d), s.last) >= stalledLoad))
+	}
+}
+
+func (s *sample) addRDMA(physical bool) {
+	// One loss can raise all three, so they are not added up.
+	s.note(clueRetransmits, max(s.events(retransmits, fabric.RDMARetransmits),
+		s.events(retransmits, fabric.RDMAAckTimeouts), s.events(retransmits, fabric.RDMASequenceErrors)) > 0)
+	s.events(reordered, fabric.RDMAOutOfSequence)
+	if physical {
+		s.load(rdmaTxLoad, fabric.RDMATxBytes)
+		s.rate(cnpSent, fabric.RDMACNPSent, 1)
+		s.rate(cnpHandled, fabric.RDMACNPHandled, 1)
+		s.noteCNPs(s.first - 1) // the queues' rows of this slot may be yet to come
+		if s.peer != nil && s.peer.grain > 1 {
+			s.noteCNPs(s.peer.head)
+		}
+	}
+}
+
+// noteStray runs after both the port's row and the queue's, since either may come first.
+func (s *sample) noteStray() { s.note(clueStray, s.stray(s.last) >= strayLoad) }
+
+func (s *sample) note(c clue, holds bool) {
+	if holds {
+		s.clues[c] = max(s.clues[c], s.last)
+	}
+}
+
+func (s *sample) put(sig signal, x float64) {
+	if s.weight < 1 {
+		if old := s.at(sig, s.last); known(old) {
+			x = old + s.weight*(x-old)
+		}
+	}
+	for t := max(s.first, s.head-depth+1); t <= s.last; t++ {
+		s.tracks[sig].set(t, x)
+	}
+}
+
+func (s *sample) rate(sig signal, c fabric.Counter, scale float64) float64 {
+	x, ok := s.values.Get(c)
+	if x *= scale / s.seconds; ok {
+		s.put(sig, x)
+	}
+	return x
+}
+
+func (s *sample) load(sig signal, c fabric.Counter) float64 { return s.rate(sig, c, 8/s.speed) }
+
+// exact keeps an amount in sig and in the signal after it.
+func (s *sample) exact(sig signal, c fabric.Counter) {
+	x, ok := s.values.Get(c)
+	if s.weight < 1 {
+		s.tracks[sig].known &^= s.last.bit() // the slot no longer holds all that was counted
+	} else if ok {
+		x /= float64(s.length())
+		s.put(sig, x)
+		s.put(sig+1, x-toHalf(x).value())
+	}
+}
+
+// events keeps the highest count that a slot is given, so that neither a revision nor a second function hides one.
+func (s *sample) events(sig signal, counters ...fabric.Counter) float64 {
+	total, counted := 0.0, false
+	for _, c := range counters {
+		x, ok := s.values.Get(c)
+		total, counted = total+x, counted || ok
+	}
+	if counted {
+		each := total / float64(s.length())
+		for t := max(s.first, s.head-depth+1); t <= s.last; t++ {
+			s.tracks[sig].set(t, max(each, orZero(s.at(sig, t))))
+		}
+	}
+	return total
+}
+
+func indicator(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
+}

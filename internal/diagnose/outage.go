@@ -1,0 +1,244 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"railscope/fabric"
+)
+
+// lostLink is the latest trouble of one link, named by its lower end.
+type lostLink struct {
+	*port
+	span
+	// began may lie before the window.
+	began slot
+	downs int
+}
+
+// findOutages finds links that went down, and joins those that went together with a switch or a plane.
+func findOutages(w *window, _ []finding) []finding {
+	var found []finding
+	links := w.lostLinks()
+	together := w.slots(patience)
+	for len(links) > 0 {
+		n := 1
+		for n < len(links) && links[n].began-links[0].began <= together {
+			n++
+		}
+		if w.confirmed(links[0].began, 2) {
+			found = append(found, w.groupOutages(links[:n])...)
+		}
+		links = links[n:]
+	}
+	return found
+}
+
+func (w *window) lostLinks() []lostLink {
+	var links []lostLink
+	seen := map[*port]bool{}
+	for _, p := range w.flagged[clueDown] {
+		if p = p.lowerEnd(); seen[p] {
+			continue
+		}
+		seen[p] = true
+		link := lostLink{port: p, span: w.latest(w.slots(45), p.wentDown)}
+		if link.none() {
+			continue
+		}
+		link.began = link.first
+		for _, end := range p.ends() {
+			if link.first == w.first && end.downAt != 0 {
+				link.began = min(link.began, end.downAt)
+			}
+			falls := link.count(func(t slot) bool { return end.at(linkDown, t) > 0 && end.at(linkDown, t-1) == 0 })
+			link.downs = max(link.downs, falls, int(math.Round(link.widen(end.grain, end.grain).sum(end.series(linkDowns)))))
+		}
+		links = append(links, link)
+	}
+	slices.SortStableFunc(links, func(a, b lostLink) int { return cmp.Compare(a.began, b.began) })
+	return links
+}
+
+// wentDown reports whether the link was down for some of a slot, by the end that knows best.
+func (p *port) wentDown(t slot) bool {
+	grain := slot(math.MaxInt64)
+	down := false
+	for _, end := range [...]*port{p, p.peer} {
+		if end == nil || end.grain > grain || !known(end.at(linkDown, t)) && !known(end.at(linkDowns, t)) {
+			continue
+		}
+		down = down && end.grain == grain || end.at(linkDown, t) > 0 || end.at(linkDowns, t) > 0
+		grain = end.grain
+	}
+	return down
+}
+
+func (w *window) groupOutages(links []lostLink) []finding {
+	var found []finding
+	rest := slices.Clone(links)
+	take := func(f finding, member func(lostLink) bool) {
+		var group []lostLink
+		for _, link := range rest {
+			if member(link) {
+				group, f.span, f.involved = append(group, link), f.join(link.span), append(f.involved, link.port)
+				f.replaces = append(f.replaces, claim{outage, link.PortID}, claim{outage, wholeID(link.Device)}, claim{outage, wholeID(link.Peer.Device)})
+			}
+		}
+		if f.root == nil {
+			f.root = slices.MinFunc(f.involved, comparePorts)
+		}
+		f.replaces = append(f.replaces, claim{vanishing, planeID(f.root.Plane)})
+		f.describe = func(r *report) { describeOutage(r, group) }
+		found, rest = append(found, f), slices.DeleteFunc(rest, member)
+	}
+	for _, plane := range w.lostPlanes(links) {
+		take(finding{kind: fabric.PlaneDown}, func(l lostLink) bool { return l.Plane == plane })
+	}
+	for root := lostDevice(rest); root != nil; root = lostDevice(rest) {
+		take(finding{kind: fabric.LinkDown, root: root, whole: true}, func(l lostLink) bool {
+			return l.device == root.device || l.peer != nil && l.peer.device == root.device
+		})
+	}
+	for len(rest) > 0 {
+		link, kind := rest[0], fabric.LinkDown
+		if link.downs > 1 {
+			kind = fabric.LinkFlap
+		}
+		take(finding{kind: kind}, func(l lostLink) bool { return l.port == link.port })
+	}
+	return found
+}
+
+// lostPlanes lists the planes, of several, that lost most of their links to servers or most of those between switches.
+func (w *window) lostPlanes(links []lostLink) []fabric.Index {
+	type layer struct {
+		plane fabric.Index
+		hosts bool
+	}
+	if len(links) < 2 {
+		return nil
+	}
+	all, lost, planes := map[layer]int{}, map[layer]int{}, map[fabric.Index]bool{}
+	for i := range w.ports {
+		if p := &w.ports[i]; p.Plane != fabric.None && p.lowerEnd() == p && p.worked() {
+			all[layer{p.Plane, p.isHost()}]++
+			planes[p.Plane] = true
+		}
+	}
+	for _, link := range links {
+		lost[layer{link.Plane, link.isHost()}]++
+	}
+	var gone []fabric.Index
+	for l, n := range lost {
+		if planes[l.plane] && n >= 2 && 2*n > all[l] && !slices.Contains(gone, l.plane) {
+			gone = append(gone, l.plane)
+		}
+	}
+	if len(planes) < 2 {
+		return nil
+	}
+	slices.Sort(gone)
+	return gone
+}
+
+func (p *port) worked() bool { return p.wasUp || p.peer != nil && p.peer.wasUp }
+
+// lostDevice returns a port of the device that lost the most links, if that is too many to be chance.
+func lostDevice(links []lostLink) *port {
+	lost := map[*device]int{}
+	for _, link := range links {
+		for _, end := range link.ends() {
+			lost[end.device]++
+		}
+	}
+	var worst *port
+	for _, link := range links {
+		for _, end := range link.ends() {
+			n := lost[end.device]
+			if n < 2 || worst != nil && n <= lost[worst.device] {
+				continue
+			}
+			if n >= 4 || !slices.ContainsFunc(end.device.ports, func(p *port) bool {
+				return p.worked() && !slices.ContainsFunc(links, func(l lostLink) bool { return l.port == p.lowerEnd() })
+			}) {
+				worst = end
+			}
+		}
+	}
+	return worst
+}
+
+func describeOutage(r *report, links []lostLink) {
+	name, down := r.root.link(), r.w.seconds(r.count(r.root.wentDown))
+	switch {
+	case r.kind == fabric.PlaneDown:
+		r.Rail, r.victims = fabric.None, r.involved
+		r.Summary = fmt.Sprintf("Plane %s is down: %s went together.", r.Plane, counted(len(links), "link"))
+		r.NextCheck = "Check the power, the last configuration change and the uptime of this plane's switches."
+		r.note("%s of plane %s went down together, among them %s.", counted(len(links), "link"), r.Plane, name)
+	case r.whole:
+		r.InHost, r.victims = r.root.isHost(), r.involved
+		if slices.ContainsFunc(links, func(l lostLink) bool { return l.Rail != r.Rail }) {
+			r.Rail = fabric.None
+		}
+		r.Summary = fmt.Sprintf("%s lost %s at once.", r.Device, counted(len(links), "link"))
+		r.NextCheck = fmt.Sprintf("Check whether %s restarted or lost power. If it did not, look for the module or line card that these ports share.", r.Device)
+		r.note("%s of %s went down together, among them %s.", counted(len(links), "link"), r.Device, name)
+	case r.kind == fabric.LinkFlap:
+		r.Summary = fmt.Sprintf("The link at %s is flapping.", name)
+		r.NextCheck = fmt.Sprintf("Shut %s so that traffic stays off it. Then clean and reseat both ends, and compare their light levels.", name)
+		r.note("It went down %s in %.0f s, and was down in %.0f of them.", counted(links[0].downs, "time"), r.Seconds(), down)
+	default:
+		r.Summary = fmt.Sprintf("The link at %s went down.", name)
+		r.NextCheck = fmt.Sprintf("Read the link-down reason and the light levels at both ends of %s, then check the cable and modules.", name)
+		r.note("It was down for %.0f s of the last %.0f.", down, r.w.seconds(r.w.length()))
+	}
+	for _, end := range r.root.ends() {
+		if r.w.site.Facts.Get(end.PortID, fabric.LinkAdmin) == "down" {
+			r.note("%s is shut down in its configuration.", end.PortID)
+		}
+	}
+	r.noteRecovery()
+	r.noteRetransmits()
+}
+
+// noteRecovery times how long the devices that lost links took to send most of their former traffic again.
+func (r *report) noteRecovery() {
+	const recovered = 0.8
+	var carriers []*port
+	seen := map[*device]bool{}
+	for _, lost := range r.involved {
+		if seen[lost.device] {
+			continue
+		}
+		seen[lost.device] = true
+		for _, p := range lost.device.ports {
+			if p.isHost() && p.Rail == lost.Rail || p.isUplink() {
+				carriers = append(carriers, p)
+			}
+		}
+	}
+	var total [depth]float64
+	for _, p := range carriers {
+		sent := p.sent()
+		for t := r.w.first; t <= r.w.last; t++ {
+			total[t-r.w.first] += orZero(sent(t))
+		}
+	}
+	traffic := series(func(t slot) float64 { return total[t-r.w.first] })
+	before := span{max(r.w.first, r.first-r.w.slots(15)), r.first - 1}.mean(traffic)
+	if !(before > 0.01) {
+		return
+	}
+	for t := r.first + 1; t+2 <= r.w.settled; t++ {
+		if traffic(t) >= recovered*before && (span{t, t + 2}).mean(traffic) >= recovered*before {
+			r.RecoverySeconds = r.w.seconds(int(t - r.first))
+			r.note("Traffic was back to %s of its former rate after %.0f s.", percent(recovered), r.RecoverySeconds)
+			return
+		}
+	}
+	r.note("Traffic has not been seen back at %s of its former rate.", percent(recovered))
+}

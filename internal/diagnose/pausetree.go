@@ -1,0 +1,92 @@
+package diagnose
+
+import "railscope/fabric"
+
+// framesThroughout is the least bound on paused time, from frames alone, that marks a link as part of a tree.
+// A healthy port's few percent of pause already takes enough frames to cover half of the time.
+const framesThroughout = 0.75
+
+// spread follows pauses upstream from the switch that they start at, and lists the ports that they stopped.
+func (r *report) spread(from *device, firstDepth int) {
+	seen := map[*device]bool{from: true}
+	hosts, hops := 0, 0
+	for level, tier := 0, []*device{from}; len(tier) > 0; level++ {
+		var next []*device
+		for _, d := range tier {
+			for _, p := range d.ports {
+				share, ok := r.pausedBy(p)
+				if !ok || p == r.root.peer || p == r.root {
+					continue
+				}
+				hops = level + 1
+				if p.peer == nil {
+					r.victims = append(r.victims, p)
+					continue
+				}
+				r.Path = append(r.Path, fabric.Hop{From: p.PortID, To: p.Peer, Depth: firstDepth + level, PausedShare: share})
+				r.victims, r.shown = append(r.victims, p.peer), append(r.shown, p.peer)
+				if p.peer.isHost() {
+					hosts++
+				} else if !seen[p.peer.device] {
+					seen[p.peer.device], next = true, append(next, p.peer.device)
+				}
+			}
+		}
+		tier = next
+	}
+	if hops == 0 {
+		r.note("Pauses did not spread beyond %s.", from.name)
+		return
+	}
+	r.note("Pauses spread %s upstream from %s and held back %s, %d of them on servers.",
+		counted(hops, "hop"), from.name, counted(len(r.victims), "port"), hosts)
+}
+
+// pausedBy is the share of the finding's time for which p paused its peer, and whether that is more than usual.
+func (r *report) pausedBy(p *port) (float64, bool) {
+	if p.clues[cluePausing] < r.first && (p.peer == nil || p.peer.clues[cluePaused] < r.first) {
+		return 0, false
+	}
+	pausing, timed := p.pausing()
+	share := r.mean(pausing)
+	if timed {
+		return share, share >= fabric.TroubleShare
+	}
+	return min(share, max(0, 1-orZero(r.mean(p.received())))), share >= framesThroughout
+}
+
+// upstreamPause is the most that the switch pauses any of its other ports, and whether that is a duration.
+func upstreamPause(egress *port) (series, bool) {
+	var timed, bounds []series
+	for _, p := range egress.device.ports {
+		if p == egress {
+			continue
+		}
+		if pausing, ok := p.pausing(); ok {
+			timed = append(timed, pausing)
+		} else {
+			bounds = append(bounds, pausing)
+		}
+	}
+	all, isTimed := timed, egress.timed || len(timed) > len(bounds)
+	if !isTimed {
+		all = bounds
+	}
+	return func(t slot) float64 {
+		most := 0.0
+		for _, pausing := range all {
+			most = max(most, orZero(pausing(t)))
+		}
+		return most
+	}, isTimed
+}
+
+// noteQueue describes an egress queue, as far as the switch reports it.
+func (r *report) noteQueue(egress *port) {
+	if marks := r.mean(egress.series(markShare)); known(marks) {
+		r.note("%s marked %s of its packets with ECN.", egress.PortID, percent(marks))
+	}
+	if deepest := r.quantile(egress.series(queueDepth), 1); deepest > 0 {
+		r.note("Its queue reached %s.", megabytes(deepest))
+	}
+}

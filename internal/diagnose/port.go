@@ -1,0 +1,182 @@
+package diagnose
+
+import "railscope/fabric"
+
+// clue is a cheap test that a sample passed. Detectors look only at ports with a recent clue.
+type clue uint8
+
+const (
+	cluePaused clue = iota
+	cluePausing
+	clueStalled
+	clueBusy
+	clueFull
+	clueDown
+	clueCorrupt
+	clueDrops
+	clueWatchdog
+	clueRetransmits
+	clueStray
+	clueCNPs
+	clueCount
+)
+
+// device is a switch or a server.
+type device struct {
+	name  string
+	role  fabric.Role
+	ports []*port
+}
+
+// tier is a device's height in the fabric, or -1 if unknown.
+func (d *device) tier() int {
+	switch d.role {
+	case fabric.Host:
+		return 0
+	case fabric.Leaf:
+		return 1
+	case fabric.Spine:
+		return 2
+	case fabric.Core:
+		return 3
+	default:
+		return -1
+	}
+}
+
+// port is the window of one port.
+type port struct {
+	*fabric.Port
+	device *device
+	// peer is the far end, or nil if unknown. It need not be measured.
+	peer *port
+	// head is the newest slot that any signal has, and grain how many slots a sample covers.
+	head, grain slot
+	lastLength  slot
+	// speed is in bit/s.
+	speed float64
+	// timed says that pauses are durations, not the most that the frames could have covered.
+	timed bool
+	// wasUp tells a link that failed from one that never worked. downAt is when it last failed.
+	wasUp, isDown bool
+	downAt        slot
+	// readings has the slots at whose end the byte counters were really read.
+	readings uint64
+	clues    [clueCount]slot
+	tracks   [signalCount]track
+}
+
+func (p *port) at(s signal, t slot) float64 {
+	k := &p.tracks[s]
+	switch {
+	case t > p.head || t <= p.head-depth || k.known&t.bit() == 0:
+		return unknown
+	case k.ring == nil:
+		return 0
+	default:
+		return k.ring[t&(depth-1)].value()
+	}
+}
+
+func (p *port) series(s signal) series { return func(t slot) float64 { return p.at(s, t) } }
+
+func (p *port) reports(s signal) bool { return p != nil && p.tracks[s].known != 0 }
+
+// moveHead makes room for slot t, and forgets what falls out of the window.
+func (p *port) moveHead(t slot) {
+	if t <= p.head && t > p.head-depth {
+		return
+	}
+	stale := ^uint64(0)
+	if t > p.head && t < p.head+depth {
+		stale = 0
+		for u := p.head + 1; u <= t; u++ {
+			stale |= u.bit()
+		}
+	}
+	p.head = t
+	p.readings &^= stale
+	for i := range p.tracks {
+		k := &p.tracks[i]
+		k.known &^= stale
+		if stale&1 != 0 && k.ring != nil && (k.known == 0 || *k.ring == [depth]half{}) {
+			k.ring = nil
+		}
+	}
+}
+
+func (p *port) isHost() bool { return p != nil && p.Role == fabric.Host }
+
+// facesSwitch is false where the peer is unknown.
+func (p *port) facesSwitch() bool { return p.peer != nil && !p.peer.isHost() }
+
+func (p *port) isUplink() bool {
+	return p.peer != nil && p.device.tier() > 0 && p.peer.device.tier() > p.device.tier()
+}
+
+// ends lists the port and, if known, its peer.
+func (p *port) ends() []*port {
+	if p.peer == nil {
+		return []*port{p}
+	}
+	return []*port{p, p.peer}
+}
+
+// lowerEnd names a link by the end that is nearer to the servers.
+func (p *port) lowerEnd() *port {
+	if p.peer == nil {
+		return p
+	}
+	mine, theirs := p.device.tier(), p.peer.device.tier()
+	if theirs == 0 || (mine != 0 && (theirs < mine || theirs == mine && p.peer.Compare(p.PortID) < 0)) {
+		return p.peer
+	}
+	return p
+}
+
+// either reads something that both ends of a link count, from the end that is sampled more often.
+func (p *port) either(mine, theirs signal) series {
+	if !p.peer.reports(theirs) {
+		return p.series(mine)
+	}
+	best, other := p, p.peer
+	if !p.reports(mine) || other.grain < best.grain {
+		best, other, mine, theirs = other, best, theirs, mine
+	}
+	return func(t slot) float64 {
+		if x := best.at(mine, t); known(x) {
+			return x
+		}
+		return other.at(theirs, t)
+	}
+}
+
+// sent is the load that leaves through the port, and received the load that enters.
+func (p *port) sent() series     { return p.either(txLoad, rxLoad) }
+func (p *port) received() series { return p.either(rxLoad, txLoad) }
+
+// paused is the share of time for which the peer stops this port, and pausing the reverse.
+// Unless timed, it is only an upper bound.
+func (p *port) paused() (share series, timed bool)  { return p.pause(pauseRx, pauseTx) }
+func (p *port) pausing() (share series, timed bool) { return p.pause(pauseTx, pauseRx) }
+
+func (p *port) pause(mine, theirs signal) (series, bool) {
+	switch peerTimed := p.peer != nil && p.peer.timed; {
+	case p.timed == peerTimed:
+		return p.either(mine, theirs), p.timed
+	case p.timed:
+		return p.series(mine), true
+	default:
+		return p.peer.series(theirs), true
+	}
+}
+
+// linkGrain is how many slots a sample covers at the end of the link that is sampled more often.
+func (p *port) linkGrain() slot {
+	if p.peer.reports(txLoad) && (!p.reports(txLoad) || p.peer.grain < p.grain) {
+		return p.peer.grain
+	}
+	return p.grain
+}
+
+func comparePorts(a, b *port) int { return a.Compare(b.PortID) }

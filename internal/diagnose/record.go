@@ -1,0 +1,111 @@
+package diagnose
+
+import (
+	"slices"
+
+	"railscope/fabric"
+)
+
+// take brings the record up to date with a finding of its cause. With anew, the finding replaces all that it said.
+func (r *record) take(w *window, f *finding, anew bool) {
+	now, during := w.interval(w.span).End, w.interval(f.span)
+	r.found = true
+	// While all of the evidence is in view a later opinion is a better one. After that, it only adds.
+	inView := anew || !r.restored && during.Start <= r.Start+3*w.step && during.End >= r.last-3*w.step && f.first > w.first
+	if !inView && during.End <= r.described {
+		return
+	}
+	if during.End > r.last || anew {
+		r.End = 0
+	}
+	returned := f.is(fabric.LinkDown) && !anew && !r.restored && during.Start > r.last+w.step
+	if r.last = max(r.last, during.End); inView {
+		r.last = during.End
+		if r.End != 0 {
+			r.End = r.last
+		}
+	}
+	root, _ := f.ids()
+	same := !anew && !returned && !r.restored && (f.kind == r.Kind && root == r.PortID || !inView)
+	if same && !w.final && now-r.describedAt < describeTime || same && r.End != 0 && during.End == r.described {
+		return
+	}
+	next := w.report(f)
+	if !inView {
+		next = r.extendedBy(next, f.guessed, returned)
+	}
+	next.ID, next.End, next.Window = r.ID, r.End, extendTraces(r.Window, next.Window)
+	r.Incident, r.described, r.describedAt, r.restored = next, during.End, now, false
+	r.claims = claimsOf(r.Kind, r.PortID, r.Peer, r.Plane)
+}
+
+// extendedBy is the incident with what a report of only its latest part adds.
+func (r *record) extendedBy(next fabric.Incident, guessed, returned bool) fabric.Incident {
+	merged := next
+	milder := r.Kind == fabric.NICPauseStorm && next.Kind == fabric.SlowReceiver || r.Kind == fabric.LinkFlap && next.Kind == fabric.LinkDown
+	switch {
+	case milder || guessed:
+		merged = r.Incident
+		merged.Window = next.Window
+	case returned && r.Kind == fabric.LinkDown:
+		merged.Kind = fabric.LinkFlap
+		merged.Summary = "The link at " + r.PortID.String() + " keeps going down."
+		merged.Evidence = append([]string{"It was also down from " + r.Start.String() + " to " + r.described.String() + "."}, next.Evidence...)
+	}
+	merged.Start = min(r.Start, next.Start)
+	merged.RecoverySeconds = max(r.RecoverySeconds, next.RecoverySeconds)
+	if len(merged.Path) < len(r.Path) {
+		merged.Path = r.Path
+	}
+	merged.Victims = append(slices.Clone(r.Victims), next.Victims...)
+	slices.SortFunc(merged.Victims, fabric.PortID.Compare)
+	merged.Victims = slices.Compact(merged.Victims)
+	merged.Jobs, merged.Runs = slices.Clone(r.Jobs), slices.Clone(r.Runs)
+	for i, run := range next.Runs {
+		if !slices.Contains(merged.Runs, run) {
+			merged.Jobs, merged.Runs = append(merged.Jobs, next.Jobs[i]), append(merged.Runs, run)
+		}
+	}
+	return merged
+}
+
+// absorb ends the records that turned out to be this one. They have been stored, so they cannot be unsaid.
+func (r *record) absorb(others []*record) {
+	for _, other := range others {
+		if other.End == 0 {
+			other.End, other.claims = other.Start, nil
+			other.Summary = "Part of incident " + r.ID + "."
+			other.Jobs, other.Runs = []string{}, []string{}
+		}
+	}
+}
+
+func (r *record) rejoinTime() fabric.Time {
+	if r.Kind == fabric.LinkFlap || r.Kind == fabric.LinkDown || r.Kind == fabric.BadLink {
+		return flapRejoinTime
+	}
+	return rejoinTime
+}
+
+// over reports whether the cause has stopped. A root that is not measured has not been seen to recover.
+func (r *record) over(w *window, now fabric.Time) bool {
+	if r.restored && (w.final || r.Start > now) {
+		return false // a replay says nothing about an incident of another time
+	}
+	if w.final || now-r.last > blindTime || now < r.last-depth*w.step {
+		return true
+	}
+	measured, grain := slot(0), slot(1)
+	for _, label := range w.site.Topology.Device(r.Device) {
+		if label.PortID == r.PortID || r.Port == fabric.WholeDevice {
+			for _, end := range w.port(label.PortID).ends() {
+				measured, grain = max(measured, end.head), max(grain, end.grain)
+			}
+		}
+	}
+	quiet := max(quietTime, 2*fabric.Time(grain)*w.step)
+	if r.restored {
+		quiet = max(rejoinTime, 3*quiet)
+	}
+	return fabric.Time(measured)*w.step-r.last >= quiet
+}

@@ -1,0 +1,112 @@
+package diagnose
+
+import "math"
+
+// slot numbers the steps of time: slot n ends n steps after the Unix epoch.
+type slot int64
+
+// depth is how many slots the window holds. It is also the width of a mask of slots.
+const depth = 64
+
+func (t slot) bit() uint64 { return 1 << (t & (depth - 1)) }
+
+// signal is one thing that the window remembers of a port. Loads are shares of the link's speed,
+// pauses are shares of time, and events are counts in a slot.
+type signal uint8
+
+const (
+	txLoad signal = iota
+	rxLoad
+	pauseRx
+	pauseTx
+	markShare
+	queueDepth
+	roceTxLoad
+	roceRxLoad
+	rdmaTxLoad
+	txBytes
+	txBytesRest // what rounding took from txBytes: the two ends of a link are compared to a millionth
+	rxBytes
+	rxBytesRest
+	cnpSent
+	cnpHandled
+	cnpQueued
+	linkDown
+	unrouted
+
+	// The signals from here on are events.
+	linkDowns
+	fcsErrors
+	fecFailures
+	queueDrops
+	discards
+	watchdogs
+	stormEvents
+	pcieStalls
+	retransmits
+	reordered
+
+	signalCount
+)
+
+// half is a number that is not negative, cut to 6 bits of exponent and 10 of fraction.
+// It halves the memory of the window, and reaches from a millionth to 10^13.
+type half uint16
+
+const (
+	halfShift = 13
+	halfBias  = (127 - 20) << 10
+)
+
+func toHalf(x float64) half {
+	if !(x > 0) {
+		return 0
+	}
+	return half(min(max(int(math.Float32bits(float32(x))>>halfShift)-halfBias, 0), math.MaxUint16))
+}
+
+func (h half) value() float64 {
+	if h == 0 {
+		return 0
+	}
+	return float64(math.Float32frombits((uint32(h) + halfBias) << halfShift))
+}
+
+// track is the recent values of a signal. One that has been zero throughout has no ring.
+type track struct {
+	ring  *[depth]half
+	known uint64
+}
+
+func (k *track) set(t slot, x float64) {
+	k.known |= t.bit()
+	h := toHalf(x)
+	if k.ring == nil {
+		if h == 0 {
+			return
+		}
+		k.ring = new([depth]half)
+	}
+	k.ring[t&(depth-1)] = h
+}
+
+// unknown is the value of a slot that was not measured. Every comparison with it is false.
+var unknown = math.NaN()
+
+func known(x float64) bool { return !math.IsNaN(x) }
+
+func orZero(x float64) float64 {
+	if known(x) {
+		return x
+	}
+	return 0
+}
+
+// series gives a value for each slot, or unknown.
+type series func(slot) float64
+
+func (v series) atLeast(limit float64) func(slot) bool {
+	return func(t slot) bool { return v(t) >= limit }
+}
+
+func (v series) positive(t slot) bool { return v(t) > 0 }

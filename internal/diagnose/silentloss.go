@@ -1,0 +1,249 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"railscope/fabric"
+)
+
+const (
+	// leastRetransmits under one leaf, over several seconds, are more than a healthy fabric's odd timeout.
+	leastRetransmits = 20
+	shownSuspects    = 8
+)
+
+// complaint is the NICs of one plane that keep retransmitting.
+type complaint struct {
+	nics []*port
+	span
+	// explained says that a counted loss or a stall may account for all of it.
+	explained bool
+}
+
+// suspect is a direction of a link, named by the port that sends.
+type suspect struct {
+	*port
+	deficit
+	// fit is the share of the complaints that the link lies on the path of.
+	fit float64
+}
+
+// findSilentLoss finds loss that no counter owns up to, and ranks the links that could be behind it.
+func findSilentLoss(w *window, causes []finding) []finding {
+	var found []finding
+	for _, c := range w.complaints(causes) {
+		if !w.confirmed(c.first, 5) {
+			continue
+		}
+		suspects := w.suspects(c, causes)
+		if len(suspects) == 0 {
+			continue
+		}
+		sure := suspects[0].certainty >= sureDeficit
+		if sure || !c.explained {
+			found = append(found, finding{kind: fabric.SilentLoss, root: suspects[0].port, span: c.span, guessed: !sure,
+				describe: func(r *report) { describeSilentLoss(r, c, suspects) }})
+		}
+	}
+	return append(found, w.unheardLosses(slices.Concat(causes, found))...)
+}
+
+// complaints pools the NICs under each leaf, since a small loss strikes each of them only now and then.
+func (w *window) complaints(causes []finding) []complaint {
+	var leaves []*device
+	under := map[*device][]*port{}
+	for _, p := range w.flagged[clueRetransmits] {
+		leaf := p.ends()[len(p.ends())-1].device
+		if under[leaf] == nil {
+			leaves = append(leaves, leaf)
+		}
+		under[leaf] = append(under[leaf], p)
+	}
+	var all []complaint
+	for _, leaf := range leaves {
+		c := complaint{nics: under[leaf]}
+		c.span = w.latest(w.slots(5), series(c.events).positive)
+		if c.none() || c.last < w.last-w.slots(patience)-c.nics[0].grain ||
+			!w.lasts(c.count(series(c.events).positive), 4) || c.sum(c.events) < leastRetransmits {
+			continue
+		}
+		c.explained = w.accountsFor(c, causes)
+		i := slices.IndexFunc(all, func(o complaint) bool { return o.nics[0].Plane == c.nics[0].Plane })
+		switch {
+		case i < 0:
+			all = append(all, c)
+		case all[i].explained == c.explained:
+			all[i].nics, all[i].span = slices.Concat(all[i].nics, c.nics), all[i].join(c.span)
+		case all[i].explained:
+			all[i] = c
+		}
+	}
+	return all
+}
+
+func (c complaint) events(t slot) float64 {
+	total := 0.0
+	for _, p := range c.nics {
+		total += orZero(p.at(retransmits, t))
+	}
+	return total
+}
+
+// accountsFor reports whether counted losses and stalls cover nearly all of the complaint's time.
+func (w *window) accountsFor(c complaint, causes []finding) bool {
+	var spans []span
+	slack := w.slots(3) + c.nics[0].grain
+	for _, cause := range causes {
+		if !cause.is(fabric.ECMPImbalance) && cause.widen(slack, 2*slack).overlaps(c.span) {
+			spans = append(spans, cause.widen(slack, 2*slack))
+		}
+	}
+	lossy := slices.Concat(w.flagged[clueDrops], w.flagged[clueCorrupt], w.flagged[clueDown], w.flagged[clueWatchdog])
+	complained := series(c.events).positive
+	uncovered := c.count(func(t slot) bool {
+		return complained(t) && !slices.ContainsFunc(spans, func(s span) bool { return s.has(t) }) &&
+			!slices.ContainsFunc(lossy, func(p *port) bool { return span{t - slack, t + p.grain}.sum(p.countedLoss) > 0 })
+	})
+	return !w.lasts(uncovered, 4) || uncovered < c.count(complained)/4
+}
+
+func (p *port) countedLoss(t slot) float64 {
+	return p.corrupted(t) + orZero(p.at(queueDrops, t)) + orZero(p.at(discards, t)) + orZero(p.at(linkDowns, t)) + orZero(p.at(watchdogs, t))
+}
+
+// suspects ranks links by the bytes that went missing on them, then by how many complaints they could explain.
+func (w *window) suspects(c complaint, causes []finding) []suspect {
+	senders := shares(c.nics, func(p *port) float64 { return c.sum(p.series(retransmits)) })
+	receivers := w.reorderedShares(c)
+	var suspects []suspect
+	for i := range w.ports {
+		p := &w.ports[i]
+		if p.Plane != c.nics[0].Plane || p.peer == nil && senders.ports[p] == 0 || !w.lossless(p, c.span, causes) {
+			continue
+		}
+		s := suspect{port: p}
+		switch {
+		case p.isHost():
+			s.fit = senders.ports[p]
+		case p.peer.isHost():
+			s.fit = receivers.ports[p.peer]
+		case p.isUplink():
+			s.fit = 0.8 * senders.leaves[p.device]
+		default:
+			s.fit = 0.8 * receivers.leaves[p.peer.device]
+		}
+		if p.isHost() && s.fit == 0 {
+			continue
+		}
+		if s.deficit = w.deficitOf(p, c.span); s.fit > 0 || s.certainty >= sureDeficit {
+			suspects = append(suspects, s)
+		}
+	}
+	slices.SortStableFunc(suspects, func(a, b suspect) int { return cmp.Compare(b.score(), a.score()) })
+	return suspects[:min(len(suspects), shownSuspects+1)]
+}
+
+func (s suspect) score() float64 { return (0.25 + s.fit) * (1 + s.certainty*s.certainty/4) }
+
+// lossless reports whether the link carried traffic from p during s, and owned up to losing none.
+func (w *window) lossless(p *port, s span, causes []finding) bool {
+	for _, end := range p.ends() {
+		if max(end.clues[clueDrops], end.clues[clueCorrupt], end.clues[clueDown]) >= w.first && w.sum(end.countedLoss) >= leastErrors {
+			return false
+		}
+	}
+	return s.mean(p.sent()) > 0.001 && !slices.ContainsFunc(causes, func(c finding) bool {
+		return c.is(fabric.LinkDown, fabric.LinkFlap, fabric.PlaneDown) && c.touches(p)
+	})
+}
+
+// tally is each NIC's and each leaf's share of some events.
+type tally struct {
+	ports  map[*port]float64
+	leaves map[*device]float64
+}
+
+func shares(nics []*port, events func(*port) float64) tally {
+	t, total := tally{map[*port]float64{}, map[*device]float64{}}, 0.0
+	for _, p := range nics {
+		t.ports[p] = events(p)
+		total += t.ports[p]
+	}
+	for _, p := range nics {
+		if t.ports[p] /= max(total, 1); p.peer != nil {
+			t.leaves[p.peer.device] += t.ports[p]
+		}
+	}
+	return t
+}
+
+// reorderedShares finds the receivers that saw gaps, unless packets arrive out of order by design.
+func (w *window) reorderedShares(c complaint) tally {
+	var nics []*port
+	for i := range w.ports {
+		if p := &w.ports[i]; p.tracks[reordered].ring != nil && p.Plane == c.nics[0].Plane && !w.intent.adaptive {
+			nics = append(nics, p)
+		}
+	}
+	return shares(nics, func(p *port) float64 {
+		gaps := p.series(reordered)
+		return max(0, orZero(c.mean(gaps))-2*orZero(span{w.first, c.first - 2}.mean(gaps))) * float64(c.length())
+	})
+}
+
+// unheardLosses finds links that lose bytes where no NIC is measured to complain. It takes a steady deficit
+// on a link whose ends agreed before, so it needs ends that are read at nearly the same moment.
+func (w *window) unheardLosses(causes []finding) []finding {
+	const turns = 8 // each link is looked at in one slot of so many
+	var found []finding
+	if slices.ContainsFunc(w.devices, func(d *device) bool { return d.ports[0].reports(retransmits) }) {
+		return nil
+	}
+	for i := range w.ports {
+		p := &w.ports[i]
+		if !p.peer.reports(rxBytes) || (slot(i)+w.last)%turns != 0 && !w.final && !w.stands(fabric.SilentLoss, p) {
+			continue
+		}
+		lost := series(func(t slot) float64 { return 1 - p.peer.bytes(rxBytes, t)/p.bytes(txBytes, t) })
+		recent := span{w.settled - 9, w.settled}
+		if !w.final && recent.count(lost.atLeast(4*leastDeficit)) < 8 {
+			continue
+		}
+		steady := func(t slot) bool { return span{t - 1, t + 1}.count(lost.atLeast(4*leastDeficit)) == 3 }
+		s := w.latest(3, steady).widen(1, 1)
+		if s.count(steady) < 6 || !w.lossless(p, s, causes) {
+			continue
+		}
+		d := w.deficitOf(p, s)
+		if sure := d.certainty >= 3*sureDeficit; sure || d.certainty > sureDeficit/2 && w.stands(fabric.SilentLoss, p) {
+			found = append(found, finding{kind: fabric.SilentLoss, root: p, span: s, guessed: !sure, describe: func(r *report) {
+				describeSilentLoss(r, complaint{}, []suspect{{port: p, deficit: d}})
+			}})
+		}
+	}
+	return found
+}
+
+func describeSilentLoss(r *report, c complaint, suspects []suspect) {
+	first := suspects[0]
+	if r.victims = slices.DeleteFunc(slices.Clone(c.nics), func(p *port) bool { return r.sum(p.series(retransmits)) == 0 }); len(c.nics) > 0 {
+		r.note("%s counted %s in %.0f s, which no drop or error counter accounts for.",
+			counted(len(r.victims), "NIC"), counted(r.sum(c.events), "retransmit"), r.Seconds())
+	} else {
+		r.doubt(0.7, "No NIC is measured, so no retransmits confirm the loss.")
+	}
+	if first.certainty >= sureDeficit {
+		r.Summary = fmt.Sprintf("Packets vanish uncounted between %s and %s.", first.PortID, first.Peer)
+		r.doubt(0.9, "%s received %s fewer bytes than %s sent.", first.Peer, percent(first.share), first.PortID)
+	} else {
+		r.Summary = fmt.Sprintf("Packets vanish uncounted. The first suspect is %s.", first.link())
+		r.doubt(0.45, "No link's ends disagree beyond doubt, so the suspects are ranked by the NICs that they serve and by small differences.")
+	}
+	for _, s := range suspects[1:] {
+		r.Suspects, r.shown = append(r.Suspects, s.PortID), append(r.shown, s.port)
+	}
+	r.NextCheck = fmt.Sprintf("Take %s out of service and see whether the retransmits stop; if not, try the next suspect. "+
+		"Read the ASIC's own drop reasons on both of its switches.", first.link())
+}

@@ -1,0 +1,88 @@
+package diagnose
+
+import "slices"
+
+// span is the slots from first to last, both included. The zero span is none.
+type span struct{ first, last slot }
+
+func (s span) none() bool { return s == span{} }
+
+func (s span) length() int { return int(s.last - s.first + 1) }
+
+func (s span) has(t slot) bool { return t >= s.first && t <= s.last }
+
+func (s span) overlaps(o span) bool { return s.first <= o.last && o.first <= s.last }
+
+func (s span) widen(before, after slot) span { return span{s.first - before, s.last + after} }
+
+func (s span) join(o span) span {
+	if s.none() || o.none() {
+		return span{s.first + o.first, s.last + o.last}
+	}
+	return span{min(s.first, o.first), max(s.last, o.last)}
+}
+
+// latest is the last run of slots in which holds is true, with lapses of at most gap slots.
+func (s span) latest(gap slot, holds func(slot) bool) span {
+	var run span
+	for t := s.last; t >= s.first && (run.none() || run.first-t <= gap+1); t-- {
+		if holds(t) {
+			run = run.join(span{t, t})
+		}
+	}
+	return run
+}
+
+func (s span) count(holds func(slot) bool) int {
+	n := 0
+	for t := s.first; t <= s.last; t++ {
+		if holds(t) {
+			n++
+		}
+	}
+	return n
+}
+
+func (s span) sum(v series) float64 {
+	total := 0.0
+	for t := s.first; t <= s.last; t++ {
+		total += orZero(v(t))
+	}
+	return total
+}
+
+// mean is over the slots that were measured, and unknown without any.
+func (s span) mean(v series) float64 {
+	total, n := 0.0, 0.0
+	for t := s.first; t <= s.last; t++ {
+		if x := v(t); known(x) {
+			total, n = total+x, n+1
+		}
+	}
+	return total / n
+}
+
+// quantile is over the slots that were measured, and unknown without any.
+func (s span) quantile(v series, q float64) float64 {
+	values := make([]float64, 0, depth)
+	for t := s.first; t <= s.last; t++ {
+		if x := v(t); known(x) {
+			values = append(values, x)
+		}
+	}
+	if len(values) == 0 {
+		return unknown
+	}
+	slices.Sort(values)
+	return values[int(q*float64(len(values)-1))]
+}
+
+// only is v in the slots where holds is true, and unknown in the others.
+func (v series) only(holds func(slot) bool) series {
+	return func(t slot) float64 {
+		if holds(t) {
+			return v(t)
+		}
+		return unknown
+	}
+}

@@ -1,0 +1,167 @@
+package diagnose
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"railscope/fabric"
+)
+
+const (
+	// An incident ends once its root has been measured and quiet for quietTime, or unmeasured for blindTime.
+	quietTime = 10 * fabric.Second
+	blindTime = 5 * fabric.Minute
+	// A cause that returns within rejoinTime is the same incident. A link gets longer, since flaps can be slow.
+	rejoinTime     = 45 * fabric.Second
+	flapRejoinTime = 10 * fabric.Minute
+	// An open incident is described afresh every describeTime, and stored at least every storeTime.
+	describeTime = 3 * fabric.Second
+	storeTime    = 30 * fabric.Second
+)
+
+// record is an incident that is open, or that ended lately.
+type record struct {
+	fabric.Incident
+	claims []claim
+	// last is the end of the latest evidence, and described that of the evidence in the text.
+	last, described fabric.Time
+	// stored is the incident as Step last returned it.
+	stored                fabric.Incident
+	describedAt, storedAt fabric.Time
+	// restored marks an open incident from before a restart that has had no evidence since.
+	restored bool
+	found    bool
+}
+
+// tracker keeps one incident for each cause.
+type tracker struct{ records []*record }
+
+func (t *tracker) restore(recent []fabric.Incident) {
+	for _, incident := range recent {
+		if slices.ContainsFunc(t.records, func(r *record) bool { return r.ID == incident.ID }) {
+			continue
+		}
+		r := &record{Incident: incident, stored: incident, last: incident.End, described: incident.End, restored: incident.End == 0}
+		r.claims = claimsOf(r.Kind, r.PortID, r.Peer, r.Plane)
+		t.records = append(t.records, r)
+	}
+	slices.SortStableFunc(t.records, func(a, b *record) int { return cmp.Compare(a.Start, b.Start) })
+}
+
+func (t *tracker) open() []fabric.Incident {
+	var open []fabric.Incident
+	for _, r := range t.records {
+		if incident := r.Incident; incident.End == 0 {
+			incident.Window = nil
+			open = append(open, incident)
+		}
+	}
+	slices.SortStableFunc(open, func(a, b fabric.Incident) int { return cmp.Compare(a.Start, b.Start) })
+	return open
+}
+
+func (t *tracker) standing() map[claim]bool {
+	standing := map[claim]bool{}
+	for _, r := range t.records {
+		for _, c := range r.claims {
+			if r.End == 0 {
+				standing[c] = true
+			}
+		}
+	}
+	return standing
+}
+
+func (t *tracker) update(w *window, found []finding) []fabric.Incident {
+	now, byClaim := w.interval(w.span).End, map[claim][]*record{}
+	for _, r := range t.records {
+		if r.found = false; r.last == 0 {
+			r.last = max(r.Start, now-w.step)
+		}
+		for _, c := range r.claims {
+			byClaim[c] = append(byClaim[c], r)
+		}
+	}
+	var unmatched []*finding
+	for i := range found {
+		f := &found[i]
+		if same := matching(byClaim, f.claims(), w.interval(f.span)); len(same) > 0 {
+			same[0].take(w, f, false)
+			same[0].absorb(same[1:])
+		} else if f.last >= w.last-w.slots(2*patience)-f.root.grain {
+			unmatched = append(unmatched, f)
+		}
+	}
+	for _, f := range unmatched {
+		t.begin(w, f, byClaim)
+	}
+	return t.publish(w, now)
+}
+
+// matching lists the records that have one of the claims, near enough in time, oldest first.
+func matching(byClaim map[claim][]*record, claims []claim, during fabric.Interval) []*record {
+	var same []*record
+	for _, c := range claims {
+		for _, r := range byClaim[c] {
+			if during.End > r.Start && (r.End == 0 || during.Start <= r.End+r.rejoinTime()) && !slices.Contains(same, r) {
+				same = append(same, r)
+			}
+		}
+	}
+	slices.SortStableFunc(same, func(a, b *record) int { return cmp.Compare(a.Start, b.Start) })
+	return same
+}
+
+// begin opens an incident for f, or turns into it a first guess that nothing supports any more.
+func (t *tracker) begin(w *window, f *finding, byClaim map[claim][]*record) {
+	during := w.interval(f.span)
+	guesses := slices.DeleteFunc(matching(byClaim, f.replaces, during), func(r *record) bool {
+		return r.found || r.restored || r.Start < during.Start-2*patience*fabric.Second || r.last < during.Start
+	})
+	if len(guesses) > 0 {
+		guesses[0].take(w, f, true)
+		guesses[0].absorb(guesses[1:])
+		return
+	}
+	root, _ := f.ids()
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %s %d", f.claims()[0].family, root, during.Start))
+	r := &record{}
+	r.ID, r.Start = fmt.Sprintf("%s-%x", during.Start.UTC().Format("20060102-150405"), sum[:4]), during.Start
+	r.take(w, f, true)
+	t.records = append(t.records, r)
+}
+
+// publish ends the incidents that have gone quiet, and returns those that are worth storing.
+func (t *tracker) publish(w *window, now fabric.Time) []fabric.Incident {
+	var changed []fabric.Incident
+	for _, r := range t.records {
+		if r.End == 0 && r.over(w, now) {
+			r.End = r.last
+			if root := w.port(r.PortID); root != nil {
+				r.Window = extendTraces(r.Window, w.traces(root.ends()))
+			}
+		}
+		incident := r.Incident
+		if r.restored {
+			incident.Window = nil
+		}
+		if r.worthStoring(now) {
+			changed, r.stored, r.storedAt = append(changed, incident), incident, now
+		}
+	}
+	t.records = slices.DeleteFunc(t.records, func(r *record) bool {
+		return r.End != 0 && now > r.End+r.rejoinTime()+depth*w.step
+	})
+	return changed
+}
+
+func (r *record) worthStoring(now fabric.Time) bool {
+	a, b := &r.Incident, &r.stored
+	if a.ID != b.ID || a.Kind != b.Kind || a.PortID != b.PortID || a.Interval != b.Interval || !slices.Equal(a.Runs, b.Runs) {
+		return true
+	}
+	return r.describedAt > r.storedAt && (now-r.storedAt >= storeTime || a.End != 0 && !slices.Equal(a.Evidence, b.Evidence) ||
+		len(a.Victims) > 2*len(b.Victims) || a.RecoverySeconds != b.RecoverySeconds)
+}

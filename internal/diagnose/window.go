@@ -1,0 +1,151 @@
+package diagnose
+
+import (
+	"railscope/fabric"
+)
+
+const (
+	assumedSpeed = 400e9
+	// patience is the most seconds that a diagnosis by exclusion waits for slow devices.
+	patience = 12
+)
+
+// window is all that a detector may look at.
+type window struct {
+	config Config
+	intent intent
+	step   fabric.Time
+	site   fabric.Site
+	// ports and devices are in the topology's order.
+	ports   []port
+	devices []*device
+	feeds   map[*fabric.Series]feed
+	// sessions are the BGP sessions that are not established, and established all that ever were.
+	sessions    []session
+	established map[fabric.Fact]bool
+
+	// span is the slots in view. Every live port has reported up to settled.
+	span
+	settled slot
+	final   bool
+	// flagged lists the ports with each clue in view, and standing the causes with an open incident.
+	flagged  [clueCount][]*port
+	standing map[claim]bool
+}
+
+func newWindow(cfg Config) *window {
+	return &window{
+		config:      cfg,
+		step:        max(fabric.Span(cfg.Interval), fabric.Second),
+		established: map[fabric.Fact]bool{},
+		site:        fabric.Site{Topology: fabric.NewTopology(nil, nil), Facts: fabric.NewFacts(nil), Jobs: fabric.NewJobs(nil, nil)},
+	}
+}
+
+func (w *window) setSite(site fabric.Site) {
+	before := w.site
+	if site.Topology != nil && site.Topology != before.Topology {
+		w.setTopology(site.Topology)
+	}
+	if site.Facts != nil {
+		w.site.Facts = site.Facts
+	}
+	if site.Jobs != nil {
+		w.site.Jobs = site.Jobs
+	}
+	if w.site.Facts != before.Facts || w.site.Topology != before.Topology {
+		w.intent = readIntent(w)
+		w.readSessions()
+	}
+}
+
+// setTopology carries each port's history over to its place in the new topology.
+func (w *window) setTopology(topology *fabric.Topology) {
+	labels := topology.Ports()
+	ports := make([]port, len(labels))
+	w.devices = nil
+	for i := range ports {
+		p := &ports[i]
+		*p = port{speed: assumedSpeed, grain: 1}
+		if old := w.port(labels[i].PortID); old != nil {
+			*p = *old
+		}
+		if i == 0 || labels[i-1].Device != labels[i].Device {
+			w.devices = append(w.devices, &device{name: labels[i].Device, role: labels[i].Role})
+		}
+		p.Port, p.device, p.peer = &labels[i], w.devices[len(w.devices)-1], nil
+		p.device.ports = append(p.device.ports, p)
+		if j, ok := topology.Position(p.Peer); ok {
+			p.peer = &ports[j]
+		}
+	}
+	w.site.Topology, w.ports, w.feeds = topology, ports, make(map[*fabric.Series]feed, len(w.feeds))
+}
+
+func (w *window) port(id fabric.PortID) *port {
+	if i, ok := w.site.Topology.Position(id); ok {
+		return &w.ports[i]
+	}
+	return nil
+}
+
+// advance moves the view to now, and lists the ports that are worth a look.
+func (w *window) advance(now fabric.Time, final bool, standing map[claim]bool) {
+	last := w.slotAt(now)
+	w.span, w.final, w.standing, w.settled = span{last - depth + 2, last}, final, standing, last
+	for c := range w.flagged {
+		w.flagged[c] = w.flagged[c][:0]
+	}
+	for i := range w.ports {
+		p := &w.ports[i]
+		if !final && p.head >= last-p.grain-2 {
+			w.settled = min(w.settled, max(p.head, last-w.slots(patience)))
+		}
+		for c, t := range p.clues {
+			if t >= w.first {
+				w.flagged[c] = append(w.flagged[c], p)
+			}
+		}
+	}
+	for c := range standing {
+		if c.family == outage {
+			w.expectUp(c.PortID)
+		}
+	}
+	w.markUnrouted()
+}
+
+// expectUp lets an outage that began before a restart go on, though the link has not been seen up since.
+func (w *window) expectUp(id fabric.PortID) {
+	if p := w.port(id); p != nil && !p.Virtual {
+		p.wasUp = true
+		return
+	}
+	for i := range w.ports {
+		if p := &w.ports[i]; !p.wasUp && p.peer != nil && (id == planeID(p.Plane) || id == wholeID(p.Device) || id == wholeID(p.Peer.Device)) {
+			p.wasUp = true
+		}
+	}
+}
+
+// fresh reports whether p had a clue lately enough to open an incident or keep one open.
+func (w *window) fresh(p *port, c clue) bool { return p.clues[c] >= w.last-w.slots(patience)-p.grain }
+
+// confirmed reports whether every live device has had time to tell its side of what began at first.
+func (w *window) confirmed(first slot, seconds float64) bool {
+	return w.final || first+w.slots(seconds) <= w.settled
+}
+
+func (w *window) slotAt(t fabric.Time) slot { return slot((t + w.step/2) / w.step) }
+
+// slots is how many slots last as long as seconds, and at least one.
+func (w *window) slots(seconds float64) slot { return max(1, slot(seconds/w.step.Seconds())) }
+
+// lasts reports whether n slots make at least so many seconds.
+func (w *window) lasts(n int, seconds float64) bool { return slot(n) >= w.slots(seconds) }
+
+func (w *window) interval(s span) fabric.Interval {
+	return fabric.Interval{Start: fabric.Time(s.first-1) * w.step, End: fabric.Time(s.last) * w.step}
+}
+
+func (w *window) seconds(n int) float64 { return float64(n) * w.step.Seconds() }
