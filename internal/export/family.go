@@ -101,7 +101,7 @@ func (s *snapshot) add(c column, l labelRef, value float64) {
 	s.points[c] = append(s.points[c], point{l, value})
 }
 
-func flag(set bool) float64 {
+func oneIf(set bool) float64 {
 	if set {
 		return 1
 	}

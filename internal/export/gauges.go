@@ -52,7 +52,7 @@ func collectGauges(out *snapshot, l labelRef, live *fabric.Live, speed float64) 
 func collectQueueGauges(out *snapshot, l labelRef, live *fabric.Live, speed float64) {
 	for _, d := range directions {
 		if share, peak, ok := paused(live, d, speed); ok {
-			out.add(pfcStorm[d], l, flag(peak >= fabric.StormShare))
+			out.add(pfcStorm[d], l, oneIf(peak >= fabric.StormShare))
 			out.add(pauseRatio[d], l, share)
 			out.add(pausePeak[d], l, peak)
 		}

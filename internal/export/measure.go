@@ -19,7 +19,7 @@ func (p *port) measureLink(live *fabric.Live) {
 	if knowsState {
 		// A port with no cable, seen or planned, is spare and not broken.
 		broken := down && !p.Peer.IsZero()
-		p.figures.add(downPorts, flag(broken))
+		p.figures.add(downPorts, oneIf(broken))
 		p.trouble = p.trouble || broken
 	}
 	p.figures.addRate(fcsErrors, live, fabric.PortFCSErrors)
@@ -27,7 +27,7 @@ func (p *port) measureLink(live *fabric.Live) {
 		return
 	}
 	if p.speed > 0 {
-		p.figures.add(capacity, flag(!down)*p.speed/8)
+		p.figures.add(capacity, oneIf(!down)*p.speed/8)
 	}
 	for _, d := range directions {
 		p.figures.addRate(throughput[p.hostSide(d)], live, portBytes[d])
@@ -43,7 +43,7 @@ func (p *port) measureQueue(live *fabric.Live) {
 		}
 		p.trouble = p.trouble || peak > fabric.TroubleShare
 		p.figures.add(worstPausePeak, peak)
-		p.figures.raise(stormPorts, flag(peak >= fabric.StormShare))
+		p.figures.raise(stormPorts, oneIf(peak >= fabric.StormShare))
 		if roce && p.onHostLink() {
 			p.figures.add(pausedLinks[p.hostSide(d)], share)
 			p.figures.add(worstPause[p.hostSide(d)], share)

@@ -60,7 +60,7 @@ func (e *Exporter) collectPorts(out *snapshot, now fabric.Time, site fabric.Site
 		}
 	}
 	s.rollups.collect(out)
-	out.add(allPortsExported, out.ref(""), flag(s.allPorts))
+	out.add(allPortsExported, out.ref(""), oneIf(s.allPorts))
 }
 
 func (c Config) exportsAll(topology *fabric.Topology) bool {
@@ -141,7 +141,7 @@ func (s *scan) judge(p *port) {
 		return
 	}
 	p.figures.add(measuredPorts, 1)
-	p.figures.add(unhealthyPorts, flag(unhealthy))
+	p.figures.add(unhealthyPorts, oneIf(unhealthy))
 	if p.onHostLink() {
 		p.figures.add(hostLinks, 1)
 	}

@@ -18,7 +18,7 @@ func collectTargets(out *snapshot, now fabric.Time, targets []fabric.TargetState
 	for i := range targets {
 		t := &targets[i]
 		l := out.ref(labels("").with("device", t.Device, "source", t.Source))
-		out.add(targetUp, l, flag(t.Up))
+		out.add(targetUp, l, oneIf(t.Up))
 		if t.LastData != 0 {
 			out.add(targetAge, l, max(0, now-t.LastData).Seconds())
 		}
