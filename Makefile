@@ -1,0 +1,38 @@
+GO ?= go
+FUZZTIME ?= 15s
+
+# The race detector needs a C compiler and one of these processors. The programs need neither.
+RACE = $(if $(filter 1-amd64 1-arm64,$(shell $(GO) env CGO_ENABLED)-$(shell $(GO) env GOARCH)),-race)
+
+.PHONY: build demo test test-servers lint bench accuracy fuzz
+
+build:
+	CGO_ENABLED=0 $(GO) build -o bin/ ./cmd/...
+
+demo: build
+	bin/railscope demo
+
+# -count=1, since Go's test cache cannot see into the programs that some tests build and run.
+test:
+	$(GO) test $(RACE) -count=1 -timeout 15m ./...
+
+test-servers:
+	.ci/with-servers .ci/test-servers
+
+lint:
+	CGO_ENABLED=0 $(GO) vet -tags servers ./...
+	CGO_ENABLED=0 golangci-lint run
+
+bench:
+	CGO_ENABLED=0 $(GO) run ./internal/bench
+
+accuracy:
+	CGO_ENABLED=0 $(GO) run ./internal/accuracy
+
+# Go fuzzes one target at a time.
+fuzz:
+	@grep -rEo --include='*_test.go' '^func Fuzz[[:alnum:]_]*' . | sed 's/:func / /' | \
+	while read -r file target; do \
+		echo "$$target in $$file"; \
+		$(GO) test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "$$(dirname "$$file")" </dev/null || exit; \
+	done
