@@ -71,6 +71,7 @@ type Deps struct {
 // Exporter is the handler of /metrics.
 type Exporter struct {
 	deps    Deps
+	started fabric.Time
 	scrapes chan struct{}
 	// spare is kept by hand: a sync.Pool would be emptied between scrapes.
 	spare atomic.Pointer[snapshot]
@@ -88,7 +89,10 @@ func New(cfg Config, deps Deps) (*Exporter, error) {
 	if deps.Now == nil {
 		deps.Now = fabric.Now
 	}
-	e := &Exporter{deps: deps, scrapes: make(chan struct{}, maxScrapes), troubled: map[fabric.PortID]fabric.Time{}}
+	e := &Exporter{
+		deps: deps, started: deps.Now(),
+		scrapes: make(chan struct{}, maxScrapes), troubled: map[fabric.PortID]fabric.Time{},
+	}
 	if err := e.SetConfig(cfg); err != nil {
 		return nil, err
 	}
@@ -117,6 +121,7 @@ func (e *Exporter) collect() *snapshot {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	now, site := e.deps.Now(), e.site()
+	out.time = now
 	incidents := e.collectIncidents(out, now, site.Topology)
 	e.collectPorts(out, now, site, incidents)
 	collectRuns(out, now, site.Jobs)

@@ -73,6 +73,7 @@ func (f *family) byDirection() []column {
 // snapshot is the values of one scrape. Devices yield them series by series, while the
 // format wants them family by family, so they are sorted into columns as they are copied.
 type snapshot struct {
+	time   fabric.Time
 	labels []labels
 	points [][]point // by column
 }

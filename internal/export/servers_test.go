@@ -9,6 +9,8 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strings"
 	"testing"
 
 	"railscope/internal/testenv"
@@ -41,6 +43,20 @@ func startWebhook(t *testing.T) (string, <-chan map[string]string) {
 	return server.URL, notified
 }
 
+func documentedQueries(t *testing.T) (queries []string) {
+	page, err := os.ReadFile(metricsPage)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, block := range regexp.MustCompile("(?s)```promql\n(.*?)```").FindAllSubmatch(page, -1) {
+		queries = append(queries, strings.Split(string(block[1]), "\n\n")...)
+	}
+	if len(queries) == 0 {
+		t.Fatal("the page shows no query")
+	}
+	return queries
+}
+
 func TestRealPrometheusScrapesAndAlerts(t *testing.T) {
 	e := mustNew(t, Config{}, awkwardBed().deps())
 	exporter := httptest.NewServer(e)
@@ -51,15 +67,13 @@ route: {receiver: test, group_wait: 0s}
 receivers: [{name: test, webhook_configs: [{url: %q}]}]`, webhook))
 
 	rules := filepath.Join(t.TempDir(), "rules.yml")
-	if err := os.WriteFile(rules, []byte(`
+	writeFile(t, rules, `
 groups:
   - name: test
     rules:
       - alert: Incident
         expr: railscope_incident_active{impact!="redundancy",planned="false"} and on (id) railscope_incident_jobs > 0
-`), 0o600); err != nil {
-		t.Fatal(err)
-	}
+`)
 	prometheus := testenv.StartPrometheus(t, fmt.Sprintf(`
 global: {scrape_interval: 1s, evaluation_interval: 1s}
 rule_files: [%q]
@@ -77,6 +91,10 @@ scrape_configs: [{job_name: railscope, static_configs: [{targets: [%q]}]}]`, rul
 	}
 	if stored := prometheus.Await(t, `count({__name__=~"railscope_.+"})`); int(stored[0].Value) != written {
 		t.Errorf("Prometheus stored %v series of %d", stored[0].Value, written)
+	}
+
+	for _, query := range documentedQueries(t) {
+		prometheus.Await(t, query)
 	}
 
 	testenv.Eventually(t, func() error {

@@ -72,7 +72,7 @@ func TestTargets(t *testing.T) {
 }
 
 func FuzzLabelsAndValuesSurvive(f *testing.F) {
-	f.Add(`a"b\c`+"\n} 1\r\x00é", "\xff", -0.0)
+	f.Add(`a"b\c`+"\n} 1\r\x00é", "\xff", -0.5)
 	f.Add("\xfe", "\xff", 1e300)
 	f.Add(`\`, `\\`, float64(math.MaxInt64))
 	f.Add("", `\n`, math.Inf(-1))
@@ -88,6 +88,9 @@ func FuzzLabelsAndValuesSurvive(f *testing.F) {
 		}
 		if first != second && name == labelsOf(got[1])["device"] && !strings.Contains(first+second, "\uFFFD") {
 			t.Errorf("%q and %q became the same label", first, second)
+		}
+		if all := labels("").with("device", first, "source", "s").appendAttributes(nil); first != "" && (len(all) != 2 || all[0].Value.AsString() != name) {
+			t.Errorf("%q became the attributes %v", first, all)
 		}
 		if back := got[0].GetGauge().GetValue(); back != value && !math.IsNaN(value) {
 			t.Errorf("%v came back as %v", value, back)
