@@ -62,7 +62,7 @@ type SwitchPort struct {
 	Name, MAC, PeerChassis string
 	Peer                   fabric.PortID
 	Gbps                   int
-	Up, PFC, ECN           bool
+	Up, PFC, ECN, Adaptive bool
 	Downs, Ups             uint64
 	Module                 Module
 
@@ -73,9 +73,10 @@ type SwitchPort struct {
 
 // SwitchQueue is the totals of one priority of a SwitchPort.
 type SwitchQueue struct {
-	RxPackets, TxBytes, TxPackets, Marked, Dropped uint64
-	PauseRxFrames, PauseTxFrames                   uint64
-	PauseRxMicroseconds, PauseTxMicroseconds       uint64
+	RxBytes, RxPackets, TxBytes, TxPackets   uint64
+	Marked, Dropped                          uint64
+	PauseRxFrames, PauseTxFrames             uint64
+	PauseRxMicroseconds, PauseTxMicroseconds uint64
 }
 
 // SwitchPorts describes the ports of a switch. The totals are those that its readings give.
@@ -90,7 +91,8 @@ func (s *Sim) SwitchPorts(name string) []SwitchPort {
 		m, state := &s.meters[p.index], s.conditions.ports[p.index]
 		ports[i] = SwitchPort{
 			Name: p.id.Port, MAC: p.mac(), PeerChassis: p.peer.device.ports[0].mac(), Peer: p.peer.id, Gbps: s.net.shape.Gbps,
-			Up: !state.down, PFC: !state.overflows, ECN: !state.ecnOff, Downs: m.downs, Ups: 1 + m.ups, Module: s.module(p),
+			Up: !state.down, PFC: !state.overflows, ECN: !state.ecnOff, Adaptive: s.net.shape.Adaptive,
+			Downs: m.downs, Ups: 1 + m.ups, Module: s.module(p),
 			RxBytes: uint64(m.rxBytes()), TxBytes: uint64(m.txBytes()), RxPackets: uint64(m.rxPackets()), TxPackets: uint64(m.txPackets()),
 			FCSErrors: uint64(m.tally[corruptFrames]), Queues: m.queues(),
 		}
@@ -101,14 +103,15 @@ func (s *Sim) SwitchPorts(name string) []SwitchPort {
 func (t *tally) queues() (queues [8]SwitchQueue) {
 	for class, priority := range []int{3, 0} {
 		queues[priority] = SwitchQueue{
-			RxPackets: uint64(t[rxRoCE+class] / packetBytes), TxBytes: uint64(t[txRoCE+class]), TxPackets: uint64(t[txRoCE+class] / packetBytes),
+			RxBytes: uint64(t[rxRoCE+class]), RxPackets: uint64(t[rxRoCE+class] / packetBytes),
+			TxBytes: uint64(t[txRoCE+class]), TxPackets: uint64(t[txRoCE+class] / packetBytes),
 			Marked: uint64(t[markedRoCE+class]), Dropped: uint64(t[droppedRoCE+class]),
 		}
 	}
 	roce := &queues[3]
 	roce.PauseRxFrames, roce.PauseTxFrames = uint64(t[pausedFrames]), uint64(t[pausingFrames])
 	roce.PauseRxMicroseconds, roce.PauseTxMicroseconds = uint64(t[pausedSeconds]*1e6), uint64(t[pausingSeconds]*1e6)
-	queues[6] = SwitchQueue{RxPackets: uint64(t[rxCNPs]), TxPackets: uint64(t[txCNPs]), TxBytes: uint64(t[txCNPs]) * cnpBytes}
+	queues[6] = SwitchQueue{TxPackets: uint64(t[txCNPs]), TxBytes: uint64(t[txCNPs]) * cnpBytes}
 	return queues
 }
 

@@ -25,16 +25,19 @@ type switchState struct {
 const upBefore = 19 * 24 * time.Hour
 
 var switchResources = map[string]func(switchState) object{
-	"/system":               system,
-	"/platform":             platform,
-	"/platform/firmware":    firmware,
-	"/platform/transceiver": func(s switchState) object { return byPort(s, transceiver) },
-	"/qos/roce":             roce,
+	"/system":                  system,
+	"/platform":                platform,
+	"/platform/firmware":       firmware,
+	"/platform/transceiver":    func(s switchState) object { return byPort(s, transceiver) },
+	"/qos/roce":                roce,
+	"/router/adaptive-routing": func(s switchState) object { return adaptiveRouting(s.ports[0]) },
 }
 
 var portResources = map[string]func(sim.SwitchPort) object{
 	"":                         listing,
 	"/counters":                counters,
+	"/qos/roce/counters":       roceCounters,
+	"/router/adaptive-routing": adaptiveRouting,
 	"/qos/roce/status":         roceStatus,
 	"/qos/pfc-watchdog/status": watchdog,
 }

@@ -88,6 +88,29 @@ func roce(switchState) object {
 // roceStatus gives the threshold as the hardware rounds it.
 func roceStatus(p sim.SwitchPort) object { return roceSettings(p.PFC, p.ECN, 159744) }
 
+func roceCounters(p sim.SwitchPort) object {
+	data, cnp := p.Queues[3], p.Queues[6]
+	return object{
+		"rx-stats": object{
+			"rx-pfc-stats":  object{"pause-packets": data.PauseRxFrames, "pause-duration": data.PauseRxMicroseconds},
+			"rx-roce-stats": object{"roce-bytes": data.RxBytes, "roce-packets": data.RxPackets, "no-buffer-discard": 0},
+		},
+		"tx-stats": object{
+			"tx-pfc-stats":  object{"pause-packets": data.PauseTxFrames, "pause-duration": data.PauseTxMicroseconds},
+			"tx-ecn-stats":  object{"ecn-marked-packets": data.Marked},
+			"tx-roce-stats": object{"roce-bytes": data.TxBytes, "roce-packets": data.TxPackets, "unicast-no-buffer-discard": data.Dropped},
+			"tx-cnp-stats":  object{"cnp-bytes": cnp.TxBytes, "cnp-packets": cnp.TxPackets, "unicast-no-buffer-discard": 0},
+		},
+	}
+}
+
+func adaptiveRouting(p sim.SwitchPort) object {
+	if p.Adaptive {
+		return object{"state": "enabled"}
+	}
+	return object{"state": "disabled"}
+}
+
 // watchdog never fires: the model has none.
 func watchdog(sim.SwitchPort) object { return object{"3": object{"status": "OK", "deadlock-count": 0}} }
 
