@@ -63,6 +63,9 @@ func (s *Sim) switchCounters(w *sheet, p *port) {
 	w.count(cnpQueue+"transmit-pkts", t[txCNPs])
 	w.count(cnpQueue+"transmit-octets", math.Floor(t[txCNPs])*cnpBytes)
 
+	w.count(qosPath+"input/priority-group[pg-id=0]/state/counters/in-octets", t[rxDefault])
+	w.count(qosPath+"input/priority-group[pg-id=4]/state/counters/in-octets", t[rxRoCE])
+
 	w.count(rocePriority+"counters/in-pause-pkts", t[pausedFrames])
 	w.count(rocePriority+"counters/out-pause-pkts", t[pausingFrames])
 	if !s.scenario.Noise.NoPauseDurations {

@@ -14,7 +14,7 @@ const asic = "Spectrum-4"
 func system(s switchState) object {
 	return object{
 		"hostname": s.name, "product-name": "Cumulus Linux", "uptime": int64(s.uptime.Seconds()),
-		"health": object{"status": "OK"}, "date-time": object{"timezone": "Etc/UTC"},
+		"date-time": object{"timezone": "Etc/UTC"},
 		"version": object{"product-release": sim.Release},
 	}
 }
