@@ -225,15 +225,23 @@ func (r *Inspection) addFacts(entries []*inspected) *fabric.Facts {
 	return known
 }
 
+// A sum adds the parts of one counter up.
+type sum struct {
+	InspectedValue
+	exact    uint64
+	parts    map[string]bool
+	fallback int
+}
+
+// covers reports whether a better rule already counts what a part would.
+func (s *sum) covers(part string, fallback int) bool {
+	return s.parts[part] || fallback != s.fallback && (part == "" || s.parts[""])
+}
+
 func (r *Inspection) addCounters(entries []*inspected, facts *fabric.Facts) {
 	type column struct {
 		fabric.Series
 		counter fabric.Counter
-	}
-	type sum struct {
-		InspectedValue
-		exact uint64
-		parts map[string]bool
 	}
 	slices.SortStableFunc(entries, preferred)
 	sums := map[column]*sum{}
@@ -241,7 +249,7 @@ func (r *Inspection) addCounters(entries []*inspected, facts *fabric.Facts) {
 		rule, id := e.match.Rule, fabric.PortID{Port: e.match.Port}
 		series, part, ok := seriesOf(e.match, queueMapOf(id, profile.Queues{}, facts.Of, e.profile.Queues))
 		key := column{series, rule.Counter}
-		if !ok || !e.applies(facts) || sums[key] != nil && sums[key].parts[part] {
+		if !ok || !e.applies(facts) || sums[key] != nil && sums[key].covers(part, rule.Fallback) {
 			continue
 		}
 		value, exact, err := rawValue(rule, &e.reading)
@@ -249,7 +257,7 @@ func (r *Inspection) addCounters(entries []*inspected, facts *fabric.Facts) {
 			continue
 		}
 		if sums[key] == nil {
-			sums[key] = &sum{InspectedValue: InspectedValue{Series: series, Counter: rule.Counter, Stamp: e.stamp}, parts: map[string]bool{}}
+			sums[key] = &sum{InspectedValue: InspectedValue{Series: series, Counter: rule.Counter, Stamp: e.stamp}, parts: map[string]bool{}, fallback: rule.Fallback}
 		}
 		s := sums[key]
 		s.parts[part], s.Value, s.exact = true, s.Value+value, s.exact+exact

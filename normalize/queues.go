@@ -134,3 +134,29 @@ func seriesOf(match profile.Match, queues queueMap) (series fabric.Series, part 
 	}
 	return series, part, true
 }
+
+// overlay returns base with whatever top sets.
+func overlay(base, top profile.Queues) profile.Queues {
+	top.RoCE, top.CNP = cmp.Or(top.RoCE, base.RoCE), cmp.Or(top.CNP, base.CNP)
+	if top.Classes == nil {
+		top.Classes = base.Classes
+	}
+	if top.Groups == nil {
+		top.Groups = base.Groups
+	}
+	return top
+}
+
+func (m queueMap) equal(o queueMap) bool {
+	return m.roce == o.roce && m.cnp == o.cnp && movesAlike(m.classes, o.classes) && movesAlike(o.classes, m.classes) &&
+		movesAlike(m.groups, o.groups) && movesAlike(o.groups, m.groups)
+}
+
+func movesAlike(a, b map[int]int) bool {
+	for from, to := range a {
+		if other, ok := b[from]; ok && other != to || !ok && from != to {
+			return false
+		}
+	}
+	return true
+}

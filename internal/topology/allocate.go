@@ -1,0 +1,127 @@
+package topology
+
+import (
+	"cmp"
+	"slices"
+
+	"railscope/fabric"
+)
+
+// Allocate turns what a scheduler gave a run into one allocation a host port. earlier is the
+// previous result for the run: the kubelet forgets a pod's functions when the pod ends, and history must not.
+func (f *Fabric) Allocate(given, earlier []fabric.Allocation, facts *fabric.Facts) []fabric.Allocation {
+	var held []fabric.Allocation
+	for _, a := range given {
+		a.Node = f.DeviceNamed(a.Node)
+		var ports []fabric.Port
+		for _, p := range f.Device(a.Node) {
+			if !p.Virtual {
+				ports = append(ports, p)
+			}
+		}
+		claims := namedFunctions(a, ports, facts)
+		if claims == nil {
+			claims = remembered(a, earlier)
+		}
+		if claims == nil {
+			claims = nearGPUs(a.GPUs, ports)
+		}
+		if claims == nil {
+			claims = []claim{{}}
+		}
+		for _, c := range claims {
+			a.Port, a.Function = c.port, c.function
+			held = append(held, a)
+		}
+	}
+	return held
+}
+
+type claim struct{ port, function string }
+
+func namedFunctions(a fabric.Allocation, ports []fabric.Port, facts *fabric.Facts) (claims []claim) {
+	if len(a.NICs) == 0 && a.Pod == "" {
+		return nil
+	}
+	named := func(name string) bool {
+		return slices.ContainsFunc(a.NICs, func(nic string) bool { return pciKey(nic) == pciKey(name) })
+	}
+	for _, p := range ports {
+		own := pciKey(facts.Get(p.PortID, fabric.NICPCI))
+		if named(p.Port) || own != "" && named(own) || named(facts.Get(p.PortID, fabric.NICRDMADevice)) {
+			claims = append(claims, claim{port: p.Port})
+			continue
+		}
+		for _, fact := range facts.Of(p.PortID) {
+			isVF := fact.Name == fabric.VFRDMADevice || fact.Name == fabric.VFNetdev
+			byAddress := (isVF || fact.Name == fabric.VFHidden) && named(fact.Item)
+			if !byAddress && (!isVF || !named(fact.Value)) && (fact.Name != fabric.VFPod || fact.Value != a.Pod) {
+				continue
+			}
+			c := claim{p.Port, fact.Item}
+			if pciKey(fact.Item) == own {
+				c.function = ""
+			}
+			if !slices.Contains(claims, c) {
+				claims = append(claims, c)
+			}
+		}
+	}
+	return claims
+}
+
+func remembered(a fabric.Allocation, earlier []fabric.Allocation) (claims []claim) {
+	hadFunction := false
+	for _, e := range earlier {
+		if a.Pod != "" && e.Pod == a.Pod && e.Node == a.Node && e.Start == a.Start {
+			claims, hadFunction = append(claims, claim{e.Port, e.Function}), hadFunction || e.Function != ""
+		}
+	}
+	// While the pod runs, whole ports may have been a guess that can still improve.
+	if !hadFunction && (a.End == 0 || len(claims) == 1 && claims[0].port == "") {
+		return nil
+	}
+	return claims
+}
+
+// nearGPUs gives the ports that serve some GPUs, or all ports when that cannot be told. Where
+// there are fewer NICs than GPUs, a GPU uses the NIC of the nearest lower one.
+func nearGPUs(gpus []int, ports []fabric.Port) (claims []claim) {
+	position := positions(ports)
+	wanted := map[fabric.Index]bool{}
+	for _, gpu := range gpus {
+		best := fabric.None
+		for _, n := range position {
+			if n <= fabric.Index(gpu) {
+				best = max(best, n)
+			}
+		}
+		wanted[best] = true
+	}
+	for i, p := range ports {
+		if len(gpus) == 0 || wanted[fabric.None] || wanted[position[i]] {
+			claims = append(claims, claim{port: p.Port})
+		}
+	}
+	return claims
+}
+
+// positions gives each port's GPU. Without an agent to say, the lowest rail is taken as GPU 0, the next as 1, and so on.
+func positions(ports []fabric.Port) []fabric.Index {
+	position := make([]fabric.Index, len(ports))
+	byAffinity := slices.ContainsFunc(ports, func(p fabric.Port) bool { return p.GPU != fabric.None })
+	var rails []fabric.Index
+	for _, p := range ports {
+		if p.Rail != fabric.None {
+			rails = append(rails, p.Rail)
+		}
+	}
+	slices.SortFunc(rails, cmp.Compare)
+	rails = slices.Compact(rails)
+	for i, p := range ports {
+		if position[i] = p.GPU; !byAffinity {
+			position[i] = fabric.Index(slices.Index(rails, p.Rail))
+		}
+	}
+	return position
+}

@@ -1,0 +1,181 @@
+package normalize
+
+import (
+	"math"
+
+	"railscope/fabric"
+)
+
+// readTotal turns a running total into an increase, and gives that to the track.
+func (c *counter) readTotal(raw uint64) error {
+	clock, k := &c.feed.clock, c.track
+	t := clock.at
+	resumed := c.since == 0
+	if resumed {
+		if clock.latest-t > clock.patience() {
+			t = clock.latest // stamped with its last change
+		}
+		if !k.resume(c, t) {
+			c.baseline(raw, t)
+			return nil
+		}
+	}
+	if t <= c.stamp {
+		switch {
+		case raw == c.raw || c.inDoubt && raw == c.doubted:
+			// A repeat, or a value stamped with its last change: it still holds now.
+			if t = clock.latest; t <= c.stamp {
+				return nil
+			}
+		case raw < c.raw:
+			return errOutOfOrder
+		case clock.received-c.stamp >= clock.interval/2:
+			clock.wentBack()
+			t = clock.at
+		default:
+			t = c.stamp
+		}
+	}
+	if span := t - c.stamp; span > 0 && !resumed {
+		clock.observe(span)
+		c.feed.repeats = c.feed.repeats || raw == c.raw && span <= clock.patience()
+	}
+	var increase uint64
+	var err error
+	if raw != c.raw || c.inDoubt {
+		increase, err = c.advance(raw, t)
+	}
+	if c.rule.Transitions {
+		increase = c.downsIn(increase, t)
+	}
+	k.account(c, increase, t)
+	return err
+}
+
+// baseline takes a first reading, which says nothing about a rate.
+func (c *counter) baseline(raw uint64, t fabric.Time) {
+	if raw == 0 && c.rule.SkipFirstZero && c.stamp == 0 {
+		c.stamp = t
+		return
+	}
+	k := c.track
+	k.sampleAt(c, t)
+	c.raw, c.stamp, c.through, c.since, c.changed = raw, t, t, t, t
+	c.linkDown, k.unsaved = k.port.down, true
+}
+
+// advance accepts a total and returns how much it has grown. A total that fell or leapt is held
+// in doubt for one reading: if the next carries on from the old total, it was a flicker.
+func (c *counter) advance(raw uint64, t fabric.Time) (increase uint64, err error) {
+	if c.inDoubt {
+		c.inDoubt = false
+		flicker := raw >= c.raw && c.plausible(raw-c.raw, t)
+		if c.doubted < c.raw && (c.track.port.resetAt > c.through || c.rule.Width == 32 && c.doubted != 0) {
+			flicker = false
+		}
+		if !flicker {
+			increase, err = c.believe(t)
+		}
+	}
+	if raw >= c.raw && c.plausible(raw-c.raw, t) {
+		increase += raw - c.raw
+		c.raw = raw
+	} else {
+		c.inDoubt, c.doubted = true, raw
+	}
+	return increase, err
+}
+
+// believe takes the doubted total as real: a wrap, a reset, or a leap that can only be a new baseline.
+func (c *counter) believe(t fabric.Time) (uint64, error) {
+	before, after := c.raw, c.doubted
+	c.raw, c.inDoubt, c.track.unsaved = after, false, true
+	if after > before {
+		return 0, errImpossible
+	}
+	if wrapped, ok := c.wrap(before, after); ok && c.plausible(wrapped, t) {
+		return wrapped, nil
+	}
+	c.feed.resets++
+	if c.rule.Width == 64 {
+		c.track.port.resetAt = t
+	}
+	if !c.plausible(after, t) {
+		return 0, errImpossible
+	}
+	return after, nil
+}
+
+// wrap returns the increase if a fall is better explained by the counter's width than by a reset.
+func (c *counter) wrap(before, after uint64) (uint64, bool) {
+	const (
+		top32   = 1 << 32
+		nearTop = 1 << 26 // for a counter that is 32 bits wide without its profile saying so
+	)
+	switch {
+	case before >= top32:
+		return after - before, before > math.MaxUint64-top32
+	case c.rule.Width == 32 && top32-before+after < top32/2, c.rule.Width == 64 && top32-before < nearTop:
+		return top32 - before + after, !c.neighbourReset()
+	}
+	return 0, false
+}
+
+// neighbourReset reports whether a counter too wide to wrap fell together with c.
+func (c *counter) neighbourReset() bool {
+	for _, o := range c.track.counters {
+		if o.inDoubt && o.rule.Width == 64 && o.doubted < o.raw && (c.rule.Width < 64 || o.raw >= 1<<32) {
+			return true
+		}
+	}
+	return c.track.port.resetAt > c.through
+}
+
+// fastestLink bounds a port whose speed is unknown, in bit/s.
+const fastestLink = 3.2e12
+
+// capacity is the most that the counter can grow in a second, in the device's unit.
+func (c *counter) capacity() float64 {
+	const smallestFrameBits = 64 * 8
+	speed := c.track.port.speed
+	if speed == 0 || c.track.series.Scope == fabric.ScopeRDMA {
+		speed = fastestLink // one RDMA device may count for several ports
+	}
+	switch c.rule.Counter.Spec().Unit {
+	case fabric.Seconds:
+		return 1 / c.rule.Scale
+	case fabric.Bytes:
+		return speed / 8 / c.rule.Scale
+	case fabric.Bits:
+		return 2 * speed / c.rule.Scale
+	}
+	return speed / smallestFrameBits / c.rule.Scale
+}
+
+// fits reports whether an increase could have happened within a span, give or take the jitter of readings.
+func (c *counter) fits(increase uint64, span fabric.Time) bool {
+	return float64(increase) <= 1.1*c.capacity()*span.Seconds()
+}
+
+// plausible is generous, since what fails is dropped: it allows for a counter that is refreshed late.
+func (c *counter) plausible(increase uint64, t fabric.Time) bool {
+	return increase == 0 || c.fits(increase, t-c.through+fabric.Span(c.rule.Refresh)+longestRefresh)
+}
+
+// downsIn says how many of some transitions were downs.
+func (c *counter) downsIn(transitions uint64, t fabric.Time) uint64 {
+	// The state and the count are not read together, so the state is trusted only once it has settled.
+	p := c.track.port
+	asAtBaseline := c.changed == c.since && p.stateSince <= c.since+fabric.Second/2
+	if p.stateSince != 0 && (asAtBaseline && p.stateSince < t || transitions == 0 && t-max(p.stateSince, c.changed) > longestRefresh) {
+		c.linkDown = p.down
+	}
+	downs := transitions / 2
+	if transitions%2 == 1 {
+		if c.linkDown = !c.linkDown; c.linkDown {
+			downs++
+		}
+		c.changed = t
+	}
+	return downs
+}

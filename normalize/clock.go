@@ -1,0 +1,119 @@
+package normalize
+
+import "railscope/fabric"
+
+const (
+	// A device's clock is taken as right while its stamps are this close to their arrival, so that
+	// delay on the way does not bend rates.
+	maxAhead  = fabric.Second
+	maxBehind = 2 * fabric.Second
+	// slowestPace is the longest time between readings that can be a device's habit rather than a gap.
+	slowestPace = 2 * fabric.Minute
+)
+
+// A clock places one source's stamps on the collector's clock. It shifts them all alike, so
+// that rates come from the device's clock, and learns how often the source really reports.
+type clock struct {
+	interval fabric.Time // what was asked for
+	offset   fabric.Time // added to stamps
+	lag      fabric.Time // the least recent distance from stamp to arrival: minus the skew
+
+	// The write at hand.
+	stamp, at, received fabric.Time
+	// latest is the furthest placed time, and reached when it arrived.
+	latest, reached fabric.Time
+	// resumed is the placed time at which the last long silence ended.
+	resumed fabric.Time
+
+	watchedSince, leastLag fabric.Time
+
+	learned, shortest fabric.Time
+}
+
+// pace is the usual time between two readings of a counter.
+func (c *clock) pace() fabric.Time { return max(c.learned, c.interval) }
+
+// patience is the longest silence that is not a gap. It is generous until the pace is known.
+func (c *clock) patience() fabric.Time {
+	if c.learned == 0 {
+		return max(c.interval*7/2, 35*fabric.Second)
+	}
+	return max(c.pace()*7/2, 5*fabric.Second)
+}
+
+// receive places a write. A stamp of 0 means that the device gave none.
+func (c *clock) receive(stamp, now fabric.Time) {
+	if stamp == 0 {
+		stamp = now - c.offset
+	} else {
+		c.follow(now-stamp, now)
+	}
+	c.stamp, c.received = stamp, now
+	c.place()
+}
+
+func (c *clock) place() {
+	c.at = c.stamp + c.offset
+	if c.at <= c.latest {
+		return
+	}
+	if c.latest == 0 || c.at-c.latest > c.patience() {
+		c.resumed = c.at
+	}
+	c.latest, c.reached = c.at, c.received
+}
+
+// follow moves the offset at once for a stamp from the future, but for late ones only when none has been
+// on time for a while: a backlog, or a value stamped with its last change, says nothing about the clock.
+func (c *clock) follow(lag, now fabric.Time) {
+	if now-c.received > c.patience() {
+		c.watchedSince, c.leastLag = now, lag
+	}
+	c.leastLag = min(c.leastLag, lag)
+	if c.received == 0 || lag < c.offset-maxAhead {
+		c.anchor(lag)
+	}
+	if now-c.watchedSince >= max(5*fabric.Second, 2*c.pace()) {
+		if c.lag = c.leastLag; c.leastLag > c.offset+maxBehind {
+			c.anchor(c.leastLag)
+		}
+		c.watchedSince, c.leastLag = now, lag
+	}
+}
+
+func (c *clock) anchor(lag fabric.Time) {
+	if c.offset, c.lag = lag, lag; lag >= -maxAhead && lag <= maxBehind {
+		c.offset = 0
+	}
+}
+
+// wentBack places the write at its arrival, because a counter has grown while the device's clock has not.
+func (c *clock) wentBack() {
+	c.offset = c.received - c.stamp
+	c.lag, c.leastLag = c.offset, c.offset
+	c.place()
+}
+
+// observe notes the time between two readings of one counter.
+func (c *clock) observe(span fabric.Time) {
+	if c.shortest == 0 || span < c.shortest {
+		c.shortest = span
+	}
+}
+
+// learn updates the pace, once a sweep. It at most doubles, so that one gap does not pass for a habit.
+func (c *clock) learn() {
+	switch span := min(c.shortest, slowestPace); {
+	case span == 0:
+	case c.learned == 0:
+		c.learned = span
+	case span > c.learned:
+		c.learned = min(span, 2*c.learned)
+	default:
+		c.learned = (c.learned + span) / 2
+	}
+	c.shortest = 0
+}
+
+// horizon is how far the source's own time has got by now, whatever its delay.
+func (c *clock) horizon(now fabric.Time) fabric.Time { return c.latest + max(0, now-c.reached) }

@@ -1,0 +1,185 @@
+package normalize
+
+import (
+	"errors"
+	"hash/crc32"
+	"math"
+	"strconv"
+
+	"railscope/fabric"
+	"railscope/normalize/profile"
+)
+
+// A counter is one path of one source, feeding one column of a track.
+// The large fabric has two million, so the fields are packed.
+type counter struct {
+	track *track
+	feed  *Feed
+	rule  *profile.Rule
+
+	// raw is the last accepted total, or the bits of a level.
+	raw uint64
+	// doubted is a total that fell or leapt, held until the next reading shows what it meant.
+	doubted uint64
+	// total is every increase so far, in the device's unit.
+	total uint64
+	// stamp is the placed time of the last reading, and through the end of the last sample that it is accounted in.
+	stamp, through fabric.Time
+	// since is the time of the baseline, and changed when the total last grew.
+	since, changed fabric.Time
+
+	slot fabric.Slot
+	// origin identifies the rule and part; its low byte is the column.
+	origin uint32
+	part   uint16
+	// period is the seconds between the last two readings.
+	period   uint8
+	position uint8
+	kind     fabric.Kind
+	// active marks the counter that speaks for its column and part.
+	active, unbound, inDoubt bool
+	// moving says that the total grew in the last reading.
+	moving bool
+	// linkDown is the state of the link as a count of transitions implies it.
+	linkDown bool
+}
+
+const maxCountersInTrack = math.MaxUint8
+
+// bind finds or adds the counter of a rule and part.
+func (k *track) bind(f *Feed, rule *profile.Rule, partName string) fabric.Slot {
+	var part uint32
+	if partName != "" {
+		part = crc32.ChecksumIEEE([]byte(partName))
+	}
+	origin := (rule.Origin^part)<<8 | uint32(rule.Counter)
+	for _, c := range k.counters {
+		if c.origin != origin || c.feed != f && !c.feed.closed {
+			continue
+		}
+		if c.feed != f {
+			c.feed, c.slot = f, f.addSlot(slot{counter: c})
+		}
+		c.rule, c.unbound = rule, false
+		return c.slot
+	}
+	if len(k.counters) == maxCountersInTrack {
+		return fabric.NoSlot
+	}
+	c := &counter{track: k, feed: f, rule: rule, origin: origin, position: uint8(len(k.counters)), kind: rule.Counter.Spec().Kind}
+	if partName != "" {
+		c.part = uint16(part) | 1
+	}
+	c.slot, k.counters = f.addSlot(slot{counter: c}), append(k.counters, c)
+	return c.slot
+}
+
+// rivals reports whether two counters would count the same thing twice.
+func (c *counter) rivals(o *counter) bool {
+	wholeAgainstPart := (c.part == 0 || o.part == 0) && c.rule.Fallback != o.rule.Fallback
+	return c.rule.Counter == o.rule.Counter && (c.feed != o.feed || c.part == o.part || wholeAgainstPart)
+}
+
+// outranks reports whether c should speak in place of the active counter o. A better source keeps
+// its counters while it is down, since it will account for that time when it returns.
+func (c *counter) outranks(o *counter) bool {
+	switch {
+	case o.feed.closed || o.unbound && c.feed == o.feed:
+		return true
+	case c.feed != o.feed:
+		return c.feed.rank < o.feed.rank
+	}
+	// A path that has gone silent may have moved in an upgrade.
+	silent := c.feed.repeats && c.feed.clock.latest-max(o.stamp, c.feed.clock.resumed) > slowestPace+c.feed.clock.patience()
+	return c.rule.Fallback < o.rule.Fallback || silent
+}
+
+// contend makes c speak for its column if it should.
+func (c *counter) contend() bool {
+	k := c.track
+	if !c.rule.Applies(c.feed.device.factOf(k.port)) || k.awaitsOther(c) {
+		return false
+	}
+	for _, o := range k.counters {
+		if o.active && c.rivals(o) && !c.outranks(o) {
+			return false
+		}
+	}
+	for _, o := range k.counters {
+		if o.active && c.rivals(o) {
+			o.active = false
+		}
+	}
+	c.active, c.since, c.inDoubt = true, 0, false
+	return true
+}
+
+var (
+	errOutOfOrder = errors.New("the reading is older than one already taken")
+	errImpossible = errors.New("the increase is physically impossible")
+)
+
+func (c *counter) read(reading *fabric.Reading) error {
+	if c.unbound {
+		return nil
+	}
+	if c.kind != fabric.Increase {
+		return c.readLevel(reading)
+	}
+	raw := reading.Bits
+	if reading.Kind != fabric.Uint {
+		var err error
+		if raw, err = c.rule.Count(reading); err != nil {
+			return err
+		}
+	}
+	if raw == notAvailable || !c.active && !c.contend() {
+		return nil
+	}
+	return c.readTotal(raw)
+}
+
+func (c *counter) readLevel(reading *fabric.Reading) error {
+	level, err := c.rule.Level(reading)
+	if err != nil || !c.active && !c.contend() {
+		return err
+	}
+	k, clock := c.track, &c.feed.clock
+	// A stamp long past is that of the last change; one just past is a reading that was overtaken.
+	if clock.at < c.stamp && c.stamp-clock.at < clock.patience() && c.since != 0 {
+		return errOutOfOrder
+	}
+	bits, t := math.Float64bits(level), clock.at
+	if clock.latest-t > clock.patience() {
+		t = clock.latest
+	}
+	first, changed := c.since == 0, bits != c.raw
+	if first {
+		c.since = t
+	}
+	if first || changed {
+		c.noteLevel(level, t)
+	}
+	fresh := !c.rule.Sticky || changed && !first
+	if k.asleep && fresh && level != 0 {
+		k.wake(c.through)
+	}
+	if s := k.sampleAt(c, t); s != nil && fresh {
+		k.setLevel(s, c, bits)
+	}
+	c.raw, c.stamp, c.through = bits, t, t
+	return nil
+}
+
+// noteLevel keeps what the arithmetic needs to know of the port.
+func (c *counter) noteLevel(level float64, t fabric.Time) {
+	switch p := c.track.port; c.rule.Counter {
+	case fabric.PortUp:
+		p.down, p.stateSince = level == 0, t
+	case fabric.PortSpeed:
+		if level > 0 {
+			p.speed = level
+			c.feed.device.setFact(p.entry(fabric.LinkSpeed, ""), strconv.FormatFloat(level, 'f', -1, 64), t)
+		}
+	}
+}

@@ -1,0 +1,277 @@
+package normalize
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"railscope/fabric"
+	"railscope/normalize/profile"
+)
+
+// FeedConfig describes one source of one device.
+type FeedConfig struct {
+	Device string
+	// Source is gnmi, nvue, agent, local, scrape or otlp; empty when unknown, as in a replay.
+	Source string
+	// Profile is detected when empty.
+	Profile string
+	// Interval is the Normalizer's when zero.
+	Interval time.Duration
+	// Role, Release and Queues override what would be worked out or reported.
+	Role    fabric.Role
+	Release string
+	Queues  profile.Queues
+}
+
+// sourcesByRank orders sources for a counter that several report: the faster and more direct first.
+var sourcesByRank = []string{"gnmi", "agent", "local", "otlp", "scrape", "nvue"}
+
+// Feed is the fabric.Sink of one source of one device.
+type Feed struct {
+	device    *device
+	config    FeedConfig
+	selection *profile.Selection
+	rank      int
+	closed    bool
+
+	slots    []slot
+	release  string // as given away by a path
+	interval fabric.Time
+	clock    clock
+	writes   uint64
+	// repeats says that the device sends values that have not changed, so its silence is no zero.
+	repeats bool
+
+	err                      error
+	problems                 map[string]error
+	connectedAt              fabric.Time
+	updates, skipped, resets uint64
+}
+
+// A slot leads to a counter or to a fact.
+type slot struct {
+	counter *counter
+	fact    *factSource
+}
+
+// Feed adds a source. The caller closes it when the source has stopped for good.
+func (n *Normalizer) Feed(config FeedConfig) (*Feed, error) {
+	selection, err := n.config.Profiles.Select(config.Source, config.Profile)
+	if err != nil {
+		return nil, err
+	}
+	config.Interval = cmp.Or(config.Interval, n.config.Interval)
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	d := n.device(config.Device)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	f := &Feed{
+		device: d, config: config, selection: selection, rank: slices.Index(sourcesByRank, config.Source),
+		slots: make([]slot, 1), problems: map[string]error{},
+	}
+	d.feeds, d.role, d.queues, d.reshaped = append(d.feeds, f), cmp.Or(config.Role, d.role), overlay(d.queues, config.Queues), true
+	f.replan()
+	d.remapQueues(d.ports...)
+	return f, nil
+}
+
+// Close removes the feed. Another feed that reads the same paths carries its counters on.
+func (f *Feed) Close() {
+	d := f.device
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	f.closed, d.feeds = true, slices.DeleteFunc(d.feeds, func(other *Feed) bool { return other == f })
+}
+
+// replan works out the interval again, and tells the source if it has changed.
+func (f *Feed) replan() {
+	release := cmp.Or(f.config.Release, f.device.self.fact(fabric.SystemRelease), f.release)
+	if interval := fabric.Span(f.selection.Profile().Interval(f.config.Interval, release)); interval != f.interval {
+		f.interval, f.clock.interval = interval, max(1, interval)
+		f.device.epoch.Add(1)
+	}
+}
+
+// detected follows a change of profile.
+func (f *Feed) detected(before *profile.Profile) {
+	if f.selection.Profile() != before {
+		f.device.reshaped = true
+		f.device.epoch.Add(1)
+		f.replan()
+		f.device.remapQueues(f.device.ports...)
+	}
+}
+
+// Plan implements fabric.Sink.
+func (f *Feed) Plan(models []string) fabric.Plan {
+	f.device.mu.Lock()
+	defer f.device.mu.Unlock()
+	before := f.selection.Profile()
+	f.selection.DetectModels(models)
+	f.detected(before)
+	return f.selection.Profile().Plan(time.Duration(f.interval) * time.Millisecond)
+}
+
+// Epoch implements fabric.Sink.
+func (f *Feed) Epoch() uint64 { return f.device.epoch.Load() }
+
+var errTooManyPaths = fmt.Errorf("the device sends more than the limit of %d paths, and the rest are not read; narrow the profile's subscriptions", maxPaths)
+
+// Resolve implements fabric.Sink.
+func (f *Feed) Resolve(path fabric.Path) fabric.Slot {
+	d := f.device
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	before := f.selection.Profile()
+	match, from := f.selection.Match(path)
+	f.detected(before)
+	if release := f.selection.Profile().ReleaseOf(path); release != "" && release != f.release {
+		f.release = release
+		f.replan()
+	}
+	if from == nil || match.Ignored || len(match.Port)+len(match.Function)+len(match.Item) > maxTextLength {
+		return fabric.NoSlot
+	}
+	match.Port, match.Function, match.Item = storable(match.Port), storable(match.Function), storable(match.Item)
+	if !match.Rule.IsCounter() {
+		return f.resolveFact(match)
+	}
+	p := d.port(cmp.Or(match.Port, fabric.WholeDevice))
+	if p == nil {
+		f.problems["ports"] = errTooManyPorts
+		return fabric.NoSlot
+	}
+	series, part, ok := seriesOf(match, p.queues)
+	if !ok {
+		return fabric.NoSlot
+	}
+	if series.Scope != fabric.ScopeOptic && !p.measured {
+		p.measured, d.reshaped = true, true
+	}
+	return d.track(p, series).bind(f, match.Rule, part)
+}
+
+func (f *Feed) addSlot(s slot) fabric.Slot {
+	if len(f.slots) > maxPaths {
+		f.problems["paths"] = errTooManyPaths
+		return fabric.NoSlot
+	}
+	f.slots = append(f.slots, s)
+	return fabric.Slot(len(f.slots) - 1)
+}
+
+// Write implements fabric.Sink.
+func (f *Feed) Write(stamp int64, readings []fabric.Reading) {
+	d := f.device
+	now := d.n.config.Now()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	f.writes++
+	if len(readings) == 0 || f.closed {
+		return // a keep-alive makes nothing fresh
+	}
+	if f.err != nil || f.connectedAt == 0 {
+		f.err, f.connectedAt = nil, now
+	}
+	f.updates += uint64(len(readings))
+	f.clock.receive(fabric.Time(stamp/int64(time.Millisecond)), now)
+	for i := range readings {
+		reading := &readings[i]
+		if int(reading.Slot) >= len(f.slots) {
+			continue
+		}
+		var err error
+		if s := f.slots[reading.Slot]; s.counter != nil {
+			err = s.counter.read(reading)
+		} else if s.fact != nil {
+			err = s.fact.read(reading)
+		}
+		if err != nil && !errors.Is(err, profile.ErrAbsent) {
+			f.skipped++
+		}
+	}
+}
+
+// Delete implements fabric.Sink.
+func (f *Feed) Delete(path fabric.Path) { f.forget(path, true) }
+
+// Prune implements fabric.Sink.
+func (f *Feed) Prune(path fabric.Path) { f.forget(path, false) }
+
+// forget matches the path against the start of each rule, since keeping the path of every slot would double the memory.
+func (f *Feed) forget(path fabric.Path, everything bool) {
+	if len(path) == 0 {
+		return
+	}
+	d := f.device
+	now := d.n.config.Now()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	scopes := map[*profile.Rule]*subtree{}
+	under := func(rule *profile.Rule, p *port) *subtree {
+		s, ok := scopes[rule]
+		if !ok {
+			s = d.subtree(rule, path)
+			scopes[rule] = s
+		}
+		if s == nil || s.Port != "" && s.port != p {
+			return nil
+		}
+		return s
+	}
+	for _, s := range f.slots {
+		switch c, source := s.counter, s.fact; {
+		case source != nil && (everything || source.write != f.writes):
+			if tree := under(source.rule, source.fact.port); tree != nil && tree.holdsItem(source.fact.item) {
+				source.withdraw(now)
+			}
+		case c != nil && everything:
+			if tree := under(c.rule, c.track.port); tree != nil && tree.holds(c.track) {
+				c.active = false
+			}
+		}
+	}
+}
+
+// Down implements fabric.Sink.
+func (f *Feed) Down(err error) {
+	f.device.mu.Lock()
+	defer f.device.mu.Unlock()
+	f.err = err
+}
+
+// Problem implements fabric.Sink.
+func (f *Feed) Problem(part string, err error) {
+	f.device.mu.Lock()
+	defer f.device.mu.Unlock()
+	if err == nil {
+		delete(f.problems, part)
+	} else {
+		f.problems[part] = err
+	}
+}
+
+func (f *Feed) up(now fabric.Time) bool {
+	return !f.closed && f.err == nil && f.clock.received != 0 && now-f.clock.received <= f.clock.patience()
+}
+
+func (f *Feed) state(now fabric.Time) fabric.TargetState {
+	state := fabric.TargetState{
+		Device: f.device.name, Source: f.config.Source, Profile: f.selection.Profile().Name,
+		Up: f.up(now), LastData: f.clock.received, Problems: describeProblems(f.problems),
+		SkewSeconds: (-f.clock.lag).Seconds(), Updates: f.updates, Skipped: f.skipped, Resets: f.resets,
+	}
+	switch {
+	case f.err != nil:
+		state.Error = f.err.Error()
+	case state.LastData == 0:
+		state.Error = "no data has come yet"
+	case !state.Up:
+		state.Error = fmt.Sprintf("connected, but no data has come for %.0f s; check the device's telemetry service and its load", (now - state.LastData).Seconds())
+	}
+	return state
+}

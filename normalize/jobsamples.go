@@ -1,0 +1,153 @@
+package normalize
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"railscope/fabric"
+)
+
+// A jobLedger adds samples up by run, rail and plane, on a grid of whole intervals.
+type jobLedger struct {
+	lines map[lineKey]*jobLine
+	// wait is how long the slowest port of any job may take to close a sample.
+	wait fabric.Time
+}
+
+type lineKey struct {
+	runID       string
+	rail, plane fabric.Index
+}
+
+type jobLine struct {
+	lineKey
+	run      *fabric.Run
+	topology *fabric.Topology
+	// held is when the run holds each of its ports on this line.
+	held          []fabric.Interval
+	steps         []jobStep
+	closedThrough fabric.Time
+}
+
+type jobStep struct {
+	fabric.Interval
+	figures
+}
+
+func (l *jobLedger) line(run *fabric.Run, labels *fabric.Port, topology *fabric.Topology) *jobLine {
+	key := lineKey{run.ID, labels.Rail, labels.Plane}
+	line := l.lines[key]
+	if line == nil {
+		line = &jobLine{lineKey: key}
+		l.lines[key] = line
+	}
+	if line.run != run || line.topology != topology {
+		line.run, line.topology, line.held = run, topology, line.held[:0]
+		for _, a := range run.Allocations {
+			if p := topology.Port(fabric.PortID{Device: a.Node, Port: a.Port}); p != nil && p.Rail == key.rail && p.Plane == key.plane {
+				line.held = append(line.held, a.Interval)
+			}
+		}
+	}
+	return line
+}
+
+// add counts one end of each cable: the host's, or the leaf's while the host is not read.
+func (l *jobLedger) add(k *track, over fabric.Interval, v *fabric.Values, step fabric.Time) {
+	p := k.port
+	if p.facesHost && p.host != nil && over.End <= p.host.readUntil {
+		return
+	}
+	for i, line := range p.lines {
+		h := p.holdings[i]
+		if !h.Overlaps(over) {
+			continue
+		}
+		within := fabric.Interval{Start: max(over.Start, h.Start), End: min(over.End, cmp.Or(h.End, over.End))}
+		// A run that holds a port twice, as two pods may, counts what they share once.
+		same := func(o fabric.Holding) bool {
+			return o.Run == h.Run && o.Overlaps(within) && (k.series.Scope != fabric.ScopeRDMA || o.Function == h.Function)
+		}
+		if slices.ContainsFunc(p.holdings[:i], same) {
+			continue
+		}
+		sole := !slices.ContainsFunc(p.holdings, func(o fabric.Holding) bool { return o.Run != h.Run && o.Overlaps(within) })
+		if f, ok := k.figuresOf(v, over.Seconds(), h, sole); ok {
+			line.spread(&f, over, within, step)
+		}
+	}
+}
+
+// spread shares figures among the steps that their time overlaps. Whole numbers stay whole and keep their sum.
+func (line *jobLine) spread(f *figures, over, within fabric.Interval, step fabric.Time) {
+	length := float64(over.End - over.Start)
+	for start := within.Start; start < within.End; {
+		gridStart := start - start%step
+		end := min(gridStart+step, within.End)
+		into := line.step(fabric.Interval{Start: max(gridStart, line.run.Start), End: gridStart + step})
+		for i, x := range f {
+			if math.IsNaN(x) {
+				continue
+			}
+			before, after := x*float64(start-over.Start)/length, x*float64(end-over.Start)/length
+			if i != figureMeasured && i != figurePauseRx && i != figurePauseTx {
+				before, after = math.Round(before), math.Round(after)
+			}
+			into.add(i, after-before)
+		}
+		start = end
+	}
+}
+
+func (line *jobLine) step(over fabric.Interval) *jobStep {
+	i, found := slices.BinarySearchFunc(line.steps, over.End, func(s jobStep, end fabric.Time) int { return cmp.Compare(s.End, end) })
+	if !found {
+		line.steps = slices.Insert(line.steps, i, jobStep{over, noFigures()})
+	}
+	return &line.steps[i]
+}
+
+// close yields the steps that every port has had time to add to.
+func (l *jobLedger) close(now fabric.Time, flush bool) (samples []fabric.JobSample) {
+	keys := slices.SortedFunc(maps.Keys(l.lines), func(a, b lineKey) int {
+		return cmp.Or(cmp.Compare(a.runID, b.runID), cmp.Compare(a.rail, b.rail), cmp.Compare(a.plane, b.plane))
+	})
+	for _, key := range keys {
+		line, closed := l.lines[key], 0
+		for ; closed < len(line.steps) && (flush || line.steps[closed].End+l.wait <= now); closed++ {
+			samples = append(samples, line.sample(&line.steps[closed]))
+		}
+		line.steps = slices.Delete(line.steps, 0, closed)
+		if len(line.steps) == 0 && line.run.End != 0 && now-line.run.End > keepEndedRuns {
+			delete(l.lines, key)
+		}
+	}
+	return samples
+}
+
+func (line *jobLine) sample(s *jobStep) fabric.JobSample {
+	f := &s.figures
+	f.add(figureMeasured, 0)
+	sample := fabric.JobSample{
+		RunID: line.runID, Rail: line.rail, Plane: line.plane, Interval: s.Interval,
+		MeasuredSeconds: f[figureMeasured], RxBytes: f[figureRxBytes], TxBytes: f[figureTxBytes],
+		PauseRxSeconds: f[figurePauseRx], PauseTxSeconds: f[figurePauseTx],
+		ECNReceived: f[figureECN], CNPSent: f[figureCNPSent], CNPHandled: f[figureCNPHandled],
+		Retransmits: f[figureRetransmits], AckTimeouts: f[figureAckTimeouts], SequenceErrors: f[figureSequenceErrors], Drops: f[figureDrops],
+	}
+	if end := line.run.End; end > sample.Start {
+		sample.End = min(sample.End, end)
+	}
+	// A late addition to a step that is already out must not count the ports again.
+	if s.End > line.closedThrough {
+		line.closedThrough = s.End
+		for _, held := range line.held {
+			if held.Overlaps(sample.Interval) {
+				sample.Ports++
+			}
+		}
+	}
+	return sample
+}

@@ -1,0 +1,136 @@
+package normalize
+
+import (
+	"math"
+
+	"railscope/fabric"
+)
+
+// The gauge window is three buckets and the one being filled.
+const buckets = 4
+
+// recent keeps a track's closed samples in a few buckets, for live gauges.
+type recent struct {
+	number    [buckets]int64
+	seconds   [buckets]float32
+	pausePeak [buckets][2]float32
+	sums      []float32 // by bucket, then column
+}
+
+func (n *Normalizer) bucketWidth() fabric.Time {
+	return max(1, fabric.Span(n.config.GaugeWindow)/(buckets-1))
+}
+
+func (r *recent) add(k *track, over fabric.Interval, v *fabric.Values, width fabric.Time) {
+	columns := k.series.Scope.Counters()
+	if k.series.Scope == fabric.ScopeOptic {
+		return
+	}
+	if r.sums == nil {
+		r.sums = make([]float32, buckets*len(columns))
+	}
+	number := int64(over.End / width)
+	b := int(uint64(number) % buckets)
+	sums := r.sums[b*len(columns):][:len(columns)]
+	if r.number[b] != number {
+		r.number[b], r.seconds[b], r.pausePeak[b] = number, 0, [2]float32{}
+		clear(sums)
+	}
+	r.seconds[b] += float32(over.Seconds())
+	for i, c := range columns {
+		sums[i] += float32(v.OrZero(c))
+	}
+	if k.series.Scope == fabric.ScopeQueue {
+		for d, share := range k.pausedShares(v, over.Seconds()) {
+			r.pausePeak[b][d] = max(r.pausePeak[b][d], float32(share))
+		}
+	}
+}
+
+// VisitLive calls visit with the present state of each device's series. It holds that device's lock
+// meanwhile, and uses the slice again, so visit must copy what it needs and return. What a lost source
+// reported is left out, and so is a queue that has never carried anything.
+func (n *Normalizer) VisitLive(now fabric.Time, visit func(device []fabric.Live)) {
+	var live []fabric.Live
+	for _, d := range n.allDevices() {
+		d.mu.Lock()
+		live = live[:0]
+		for _, k := range d.tracks {
+			if k.asleep && !k.awoke {
+				continue
+			}
+			live = append(live, fabric.Live{Series: &k.series})
+			if state := &live[len(live)-1]; k.totals(now, &state.Totals) {
+				k.addRecent(now, n.bucketWidth(), state)
+			} else {
+				live = live[:len(live)-1]
+			}
+		}
+		if len(live) > 0 {
+			visit(live)
+		}
+		d.mu.Unlock()
+	}
+}
+
+func (k *track) totals(now fabric.Time, totals *fabric.Values) bool {
+	var feed *Feed
+	var up bool
+	for _, c := range k.counters {
+		if c.feed != feed {
+			feed, up = c.feed, c.feed.up(now)
+		}
+		switch {
+		case !up || !c.active || c.unbound || c.since == 0:
+		case c.kind == fabric.Increase:
+			totals.Merge(c.rule.Counter, c.rule.InBaseUnits(float64(c.total)))
+		default:
+			totals.Merge(c.rule.Counter, math.Float64frombits(c.raw))
+		}
+	}
+	return !totals.Empty()
+}
+
+func (k *track) addRecent(now, width fabric.Time, state *fabric.Live) {
+	if k.history == nil || k.series.Scope == fabric.ScopeOptic {
+		return
+	}
+	columns, r := k.series.Scope.Counters(), &k.history.recent
+	add := func(c fabric.Counter, x float64) {
+		if state.Totals.Has(c) && c.Spec().Kind == fabric.Increase {
+			state.Recent.Set(c, state.Recent.OrZero(c)+x)
+		}
+	}
+	for b := range buckets {
+		if r.sums == nil || r.number[b] <= int64(now/width)-buckets {
+			continue
+		}
+		state.RecentSeconds += float64(r.seconds[b])
+		for i, c := range columns {
+			add(c, float64(r.sums[b*len(columns)+i]))
+		}
+		state.PausePeak = [2]float64{max(state.PausePeak[0], float64(r.pausePeak[b][0])), max(state.PausePeak[1], float64(r.pausePeak[b][1]))}
+	}
+	var v fabric.Values
+	for i := range k.open {
+		s := &k.open[i]
+		if s.estimated {
+			continue
+		}
+		k.values(s, true, &v)
+		state.RecentSeconds += s.Seconds()
+		for _, c := range columns {
+			add(c, v.OrZero(c))
+		}
+		if k.series.Scope == fabric.ScopeQueue {
+			shares := k.pausedShares(&v, s.Seconds())
+			state.PausePeak = [2]float64{max(state.PausePeak[0], shares[0]), max(state.PausePeak[1], shares[1])}
+		}
+	}
+	if state.RecentSeconds == 0 && k.asleep {
+		state.RecentSeconds = ((buckets - 1) * width).Seconds()
+		for _, c := range columns {
+			add(c, 0)
+		}
+	}
+}

@@ -1,0 +1,143 @@
+package normalize
+
+import (
+	"slices"
+
+	"railscope/fabric"
+)
+
+const (
+	// longestGap is the oldest saved value that a first reading is still measured against.
+	longestGap = 31 * 24 * fabric.Hour
+	// claimWithin is how long saved values wait for their counters once a series is read again.
+	claimWithin = 10 * fabric.Minute
+)
+
+// restored is what a track's counters stood at when an earlier process last stored it.
+type restored struct {
+	time      fabric.Time
+	unclaimed []fabric.SavedCounter
+	// pending is growth that no row held, of the counter that has just claimed its value.
+	pending uint64
+	// firstRead is when the series was first read again.
+	firstRead fabric.Time
+}
+
+func (d *device) restore(k *track) {
+	saved, ok := d.saved[k.series]
+	if !ok {
+		return
+	}
+	k.restored = &restored{time: saved.Time, unclaimed: slices.Clone(saved.Counters)}
+	if k.series.Scope == fabric.ScopeQueue {
+		// An idle queue has no rows, so its own time may be long past; its port's says how long it was watched.
+		watched := d.saved[fabric.Series{PortID: k.series.PortID, Index: fabric.None}].Time
+		k.restored.time = max(saved.Time, watched-watched%fabric.Minute)
+	}
+	if k.series.Scope != fabric.ScopePort {
+		delete(d.saved, k.series)
+	}
+}
+
+// usable drops saved values that are from the future, too old, or waited for in vain.
+func (k *track) usable(t fabric.Time) bool {
+	r := k.restored
+	if r == nil {
+		return false
+	}
+	if r.firstRead == 0 {
+		r.firstRead = t
+	}
+	if t < r.time-maxBehind || t-r.time > longestGap || t-r.firstRead > claimWithin {
+		k.restored = nil
+	}
+	return k.restored != nil
+}
+
+// awaitsOther reports whether another path counted c's column before the restart. That one will
+// account for the gap, so c must not start counting the same time.
+func (k *track) awaitsOther(c *counter) bool {
+	if c.kind != fabric.Increase || !k.usable(c.feed.clock.latest) {
+		return false
+	}
+	other := false
+	for _, saved := range k.restored.unclaimed {
+		if saved.Origin == c.origin {
+			return false
+		}
+		other = other || uint8(saved.Origin) == uint8(c.origin)
+	}
+	// The best source need not wait: if the saved path is a lesser one's, it would be replaced anyway.
+	return other && slices.ContainsFunc(c.feed.device.feeds, func(f *Feed) bool { return f.rank < c.feed.rank })
+}
+
+// resume starts a counter from its saved value, if it has one.
+func (k *track) resume(c *counter, t fabric.Time) bool {
+	if !k.usable(t) {
+		return false
+	}
+	r := k.restored
+	i := slices.IndexFunc(r.unclaimed, func(saved fabric.SavedCounter) bool { return saved.Origin == c.origin })
+	if i < 0 {
+		return false
+	}
+	from := min(r.time, t-1)
+	c.raw, r.pending = r.unclaimed[i].Raw, r.unclaimed[i].Pending
+	c.stamp, c.through, c.since, c.changed, c.linkDown = from, from, from, from, k.port.down
+	r.unclaimed = slices.Delete(r.unclaimed, i, i+1)
+	if len(k.open) == 0 && !k.asleep {
+		// What the earlier process had not stored is of unknown timing, however short the break.
+		k.end = from
+		k.extend(c.feed, t)
+		k.open[0].estimated = k.open[0].estimated || r.pending > 0 || t-from > 3*c.feed.clock.interval
+	}
+	return true
+}
+
+// take returns the growth that the counter just resumed had not stored.
+func (r *restored) take() uint64 {
+	pending := r.pending
+	r.pending = 0
+	return pending
+}
+
+// save says where the rows yielded so far end.
+func (w *sweeper) save(k *track) {
+	saved, first := fabric.Saved{Series: &k.series, Time: k.end}, len(w.savedCounters)
+	h := k.history
+	if h != nil {
+		saved.Time = h.storedThrough
+	}
+	for _, c := range k.counters {
+		if c.kind != fabric.Increase || !c.active || c.since == 0 {
+			continue
+		}
+		if h == nil {
+			saved.Time = max(saved.Time, c.through)
+		}
+		w.savedCounters = append(w.savedCounters, fabric.SavedCounter{Origin: c.origin, Raw: c.raw, Pending: k.pending(c)})
+	}
+	if k.restored != nil {
+		w.savedCounters = append(w.savedCounters, k.restored.unclaimed...)
+	}
+	if k.unsaved, saved.Counters = false, slices.Clip(w.savedCounters[first:]); len(saved.Counters) > 0 {
+		w.out.Batch.Saved = append(w.out.Batch.Saved, saved)
+	}
+}
+
+// pending is how much of a counter's growth no yielded row holds.
+func (k *track) pending(c *counter) (sum uint64) {
+	add := func(samples ...sample) {
+		for i := range samples {
+			if v := samples[i].value(c); samples[i].End != 0 && v != notAvailable {
+				sum += v
+			}
+		}
+	}
+	add(k.open...)
+	if h := k.history; h != nil {
+		add(h.row)
+		add(h.owed...)
+	}
+	return sum
+}

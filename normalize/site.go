@@ -1,0 +1,198 @@
+package normalize
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"railscope/fabric"
+	"railscope/internal/topology"
+	"railscope/normalize/profile"
+)
+
+const (
+	// keepEndedRuns lets late samples, and ports that are learned late, still find a run.
+	keepEndedRuns = 15 * fabric.Minute
+	// portsAMillisecond spaces the rebuilds of a large topology, whose devices all report at start-up.
+	portsAMillisecond = 10
+)
+
+// siteInputs wait under the Normalizer's lock for the next sweep.
+type siteInputs struct {
+	plan    []fabric.Cable
+	rules   []topology.Rule
+	runs    []fabric.Run
+	changed bool
+}
+
+type siteState struct {
+	fabric.Site
+	fabric  *topology.Fabric
+	stale   bool
+	builtAt fabric.Time
+	runs    map[string]*heldRun
+	hosts   map[string]bool
+	ports   map[fabric.PortID]*port
+	// version changes with the topology or the jobs.
+	version int
+}
+
+type heldRun struct {
+	given, allocated fabric.Run
+	putAt            fabric.Time
+	stale            bool
+}
+
+func newSiteState() siteState {
+	facts := fabric.NewFacts(nil)
+	built := topology.Build(topology.Input{Facts: facts})
+	return siteState{
+		Site:   fabric.Site{Topology: built.Topology, Facts: facts, Jobs: fabric.NewJobs(nil, built.Topology)},
+		fabric: built, runs: map[string]*heldRun{}, hosts: map[string]bool{},
+	}
+}
+
+func (w *sweeper) updateSite(devices []*device, flush bool) {
+	n, site := w.n, &w.site
+	n.mu.Lock()
+	inputs := n.inputs
+	n.inputs.runs, n.inputs.changed = nil, false
+	n.mu.Unlock()
+
+	before := site.Site
+	site.stale = site.stale || inputs.changed
+	functionsMoved := w.collectFacts(devices)
+	runsChanged := w.takeRuns(inputs.runs)
+	if site.stale && (flush || w.now < site.builtAt || w.now-site.builtAt >= fabric.Time(len(site.Topology.Ports())/portsAMillisecond)) {
+		w.rebuild(devices, inputs)
+	}
+	if reallocate := functionsMoved || site.Topology != before.Topology; reallocate || runsChanged {
+		w.allocate(reallocate)
+	}
+	if w.out.Site = site.Site; site.Site != before {
+		published := site.Site
+		n.site.Store(&published)
+	}
+}
+
+// collectFacts takes the changed facts of all devices, and reports whether any says who holds a VF.
+func (w *sweeper) collectFacts(devices []*device) (functionsMoved bool) {
+	expire := w.now-w.factsExpiredAt > fabric.Minute/2
+	if expire {
+		w.factsExpiredAt = w.now
+	}
+	changed := map[fabric.PortID][]fabric.Fact{}
+	for _, d := range devices {
+		d.mu.Lock()
+		if expire {
+			d.expireFacts(w.now)
+		}
+		for _, change := range d.factChanges {
+			if _, done := changed[change.PortID]; !done {
+				changed[change.PortID] = d.find(change.Port).currentFacts()
+			}
+			family, _, _ := strings.Cut(string(change.Name), ".")
+			d.reshaped = d.reshaped || family == "lldp" || family == "nic" || family == "link" || change.Name == fabric.SystemHostname
+			functionsMoved = functionsMoved || family == "vf"
+		}
+		w.out.Batch.Facts = append(w.out.Batch.Facts, d.factChanges...)
+		w.site.stale, d.reshaped, d.factChanges = w.site.stale || d.reshaped, false, nil
+		d.mu.Unlock()
+	}
+	if len(changed) > 0 {
+		w.site.Facts = w.site.Facts.With(changed)
+	}
+	return functionsMoved
+}
+
+func (w *sweeper) rebuild(devices []*device, inputs siteInputs) {
+	site := &w.site
+	defaults := queueMapOf(fabric.PortID{}, w.n.config.Queues, func(fabric.PortID) []fabric.Fact { return nil }, profile.Queues{})
+	in := topology.Input{
+		Facts: site.Facts, Plan: inputs.plan, Rules: inputs.rules, Hosts: slices.Collect(maps.Keys(site.hosts)),
+		RoCEQueue: defaults.roce, CNPQueue: defaults.cnp,
+	}
+	site.ports = map[fabric.PortID]*port{}
+	for _, d := range devices {
+		d.mu.Lock()
+		in.Devices = append(in.Devices, d.describe())
+		for _, p := range d.ports {
+			site.ports[p.id] = p
+		}
+		d.mu.Unlock()
+	}
+	built, old := topology.Build(in), site.Topology
+	site.stale, site.builtAt = false, w.now
+	if slices.Equal(built.Ports(), old.Ports()) && slices.Equal(built.Cables(), old.Cables()) {
+		return
+	}
+	for _, p := range built.Ports() {
+		if was := old.Port(p.PortID); was == nil || *was != p {
+			w.out.Batch.Ports = append(w.out.Batch.Ports, fabric.PortChange{Port: p, Time: w.now})
+		}
+	}
+	for _, p := range old.Ports() {
+		if built.Port(p.PortID) == nil {
+			w.out.Batch.Ports = append(w.out.Batch.Ports, fabric.PortChange{Port: p, Time: w.now, Gone: true})
+		}
+	}
+	site.fabric, site.Topology = built, built.Topology
+}
+
+func (w *sweeper) takeRuns(runs []fabric.Run) (changed bool) {
+	site := &w.site
+	for _, run := range runs {
+		held := site.runs[run.ID]
+		if run.Withdrawn {
+			delete(site.runs, run.ID)
+			w.out.Batch.Runs, changed = append(w.out.Batch.Runs, run), true
+			continue
+		}
+		if held == nil {
+			held = new(heldRun)
+			site.runs[run.ID] = held
+		}
+		if held.putAt = w.now; !reflect.DeepEqual(held.given, run) {
+			held.given, held.stale, changed = run, true, true
+		}
+		for _, a := range run.Allocations {
+			site.stale, site.hosts[a.Node] = site.stale || !site.hosts[a.Node], true
+		}
+	}
+	for id, held := range site.runs {
+		if held.given.End != 0 && !held.stale && w.now-max(held.given.End, held.putAt) > keepEndedRuns {
+			delete(site.runs, id)
+			changed = true
+		}
+	}
+	return changed
+}
+
+// allocate gives runs their ports: those that have changed, or all.
+func (w *sweeper) allocate(all bool) {
+	site := &w.site
+	runs := make([]fabric.Run, 0, len(site.runs))
+	for _, id := range slices.Sorted(maps.Keys(site.runs)) {
+		held := site.runs[id]
+		if all || held.stale {
+			run := held.given
+			run.Allocations = site.fabric.Allocate(run.Allocations, held.allocated.Allocations, site.Facts)
+			for i := range run.Allocations {
+				if a := &run.Allocations[i]; a.Interval == (fabric.Interval{}) {
+					a.Interval = run.Interval
+				}
+			}
+			if !reflect.DeepEqual(run, held.allocated) {
+				w.out.Batch.Runs = append(w.out.Batch.Runs, run)
+			}
+			held.allocated, held.stale = run, false
+		}
+		// A job file may list a year of runs, of which only the recent can meet a sample.
+		if held.allocated.End == 0 || w.now-held.allocated.End <= keepEndedRuns {
+			runs = append(runs, held.allocated)
+		}
+	}
+	site.Jobs = fabric.NewJobs(runs, site.Topology)
+	site.version++
+}

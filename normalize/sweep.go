@@ -1,0 +1,162 @@
+package normalize
+
+import (
+	"slices"
+
+	"railscope/fabric"
+)
+
+// A sweeper is the state of the one goroutine that takes results out of the devices.
+type sweeper struct {
+	n   *Normalizer
+	out Output
+	now fabric.Time
+
+	site siteState
+	jobs jobLedger
+
+	estimatedRows  int
+	factsExpiredAt fabric.Time
+	// Buffers.
+	savedCounters []fabric.SavedCounter
+	piece         sample
+	values        fabric.Values
+}
+
+func newSweeper(n *Normalizer) sweeper {
+	w := sweeper{n: n, site: newSiteState(), jobs: jobLedger{lines: map[lineKey]*jobLine{}}}
+	site := w.site.Site
+	n.site.Store(&site)
+	return w
+}
+
+// Sweep closes the samples that can no longer change, and yields what is new. Call it once an interval.
+func (n *Normalizer) Sweep(now fabric.Time) Output { return n.sweep(now, false) }
+
+// Flush is Sweep, but closes every sample and row: for a clean stop, or the end of a replay.
+// Call it again while Output.More is set.
+func (n *Normalizer) Flush(now fabric.Time) Output { return n.sweep(now, true) }
+
+func (n *Normalizer) sweep(now fabric.Time, flush bool) Output {
+	n.sweeping.Lock()
+	defer n.sweeping.Unlock()
+	w := &n.sweeper
+	w.now, w.estimatedRows, w.savedCounters = now, 0, w.savedCounters[:0]
+	w.out = Output{Samples: w.out.Samples[:0], Batch: fabric.Batch{Rows: w.out.Batch.Rows[:0], Saved: w.out.Batch.Saved[:0]}}
+	devices := n.allDevices()
+	w.updateSite(devices, flush)
+	w.jobs.wait = 0
+	for _, d := range devices {
+		d.mu.Lock()
+		for _, f := range d.feeds {
+			f.clock.learn()
+		}
+		for _, k := range d.tracks {
+			if !k.asleep || k.unsaved {
+				w.sweepTrack(k, flush)
+			}
+		}
+		d.mu.Unlock()
+	}
+	w.out.Batch.JobSamples = w.jobs.close(now, flush)
+	return w.out
+}
+
+// hold is how long a track's samples stay open.
+func (k *track) hold() fabric.Time {
+	clock := &k.feed.clock
+	slowest := max(clock.pace(), k.refresh, min(k.stillFor, longestRefresh))
+	for _, c := range k.counters {
+		slowest = max(slowest, fabric.Span(c.rule.Refresh))
+	}
+	return slowest + 2*min(clock.interval, fabric.Second)
+}
+
+func (w *sweeper) sweepTrack(k *track, flush bool) {
+	if flush {
+		k.resolveDoubts()
+	}
+	if k.feed != nil {
+		hold, clock := k.hold(), &k.feed.clock
+		closedThrough := clock.horizon(w.now) - hold
+		if flush {
+			closedThrough = k.end
+		}
+		w.attribute(k, hold)
+		w.closeSamples(k, closedThrough)
+		for i := range k.open {
+			w.show(k, &k.open[i], true)
+		}
+		// A series that has gone silent must not keep its row back.
+		if len(k.open) == 0 && (flush || closedThrough-k.end > clock.patience()) {
+			w.finishRow(k)
+		}
+	}
+	if k.history != nil {
+		w.repay(k)
+		w.lull(k)
+	}
+	if k.unsaved {
+		w.save(k)
+	}
+}
+
+func (k *track) resolveDoubts() {
+	for _, c := range k.counters {
+		if !c.inDoubt || c.doubted == 0 { // a last reading of zero adds nothing, and may yet be a flicker
+			continue
+		}
+		increase, _ := c.believe(c.stamp) // an impossible one adds nothing
+		if c.rule.Transitions {
+			increase = c.downsIn(increase, c.stamp)
+		}
+		k.account(c, increase, c.stamp)
+	}
+}
+
+func (w *sweeper) closeSamples(k *track, through fabric.Time) {
+	h := k.history
+	for len(k.open) > 0 && k.open[0].End <= through {
+		s := &k.open[0]
+		if k.settle(s); !k.idle(s) {
+			h.activeAt = s.End
+		}
+		if s.estimated {
+			w.finishRow(k)
+			h.owed = append(h.owed, sample{Interval: s.Interval, estimated: true, values: slices.Clone(s.values)})
+		} else {
+			s.shown = s.shown && !s.partial
+			w.show(k, s, false)
+			k.values(s, false, &w.values)
+			h.recent.add(k, s.Interval, &w.values, w.n.bucketWidth())
+			w.jobs.add(k, s.Interval, &w.values, w.n.interval)
+			w.gather(k, s, &w.values)
+		}
+		// The closed sample moves to the end, where its array is used again.
+		closed, last := *s, len(k.open)-1
+		copy(k.open, k.open[1:])
+		k.open[last], k.open = closed, k.open[:last]
+	}
+}
+
+// show adds a sample to Output.Samples if this version has not been there.
+func (w *sweeper) show(k *track, s *sample, open bool) {
+	if s.shown || s.estimated || k.series.Scope == fabric.ScopeOptic {
+		return
+	}
+	w.out.Samples = append(w.out.Samples, fabric.Row{Series: &k.series, Interval: s.Interval})
+	s.partial = k.values(s, open, &w.out.Samples[len(w.out.Samples)-1].Values)
+	s.shown = true
+}
+
+// lull puts a queue to sleep that has been idle for longer than rows and gauges remember.
+func (w *sweeper) lull(k *track) {
+	h := k.history
+	if !k.maySleep() || len(h.owed) > 0 || h.activeAt == 0 || k.end-h.activeAt < 2*fabric.Minute+fabric.Span(w.n.config.GaugeWindow) {
+		return
+	}
+	if !slices.ContainsFunc(k.open, func(s sample) bool { return !k.idle(&s) }) {
+		w.finishRow(k)
+		k.asleep, k.open, k.feed = true, nil, nil
+	}
+}

@@ -1,0 +1,278 @@
+package normalize
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"railscope/fabric"
+)
+
+const (
+	// longestRefresh is the longest that a counter is taken to stand still while it really grows.
+	longestRefresh = 15 * fabric.Second
+	// maxOpen bounds the samples that a flooding device can make a track hold.
+	maxOpen = 256
+)
+
+// A track is the life of one series. Its samples follow the device's own readings, and stay
+// open for a few seconds, so that an increase that shows late can be spread over the time it took.
+type track struct {
+	series   fabric.Series
+	port     *port
+	counters []*counter
+	// feed is the source that opened the last sample.
+	feed *Feed
+	// end is where the newest sample ends, and the next begins.
+	end  fabric.Time
+	open []sample
+	// asleep spares an idle queue its samples; awoke says that it has ever had any.
+	asleep, awoke bool
+	// unsaved says that the saved values are out of date.
+	unsaved bool
+	// refresh is how often the device really refreshes these counters, where that has shown.
+	refresh fabric.Time
+	// stillFor is how long the bytes stood still before they last grew; briskAt is when they last did not.
+	stillFor, briskAt fabric.Time
+
+	restored *restored
+	history  *history // nil while the track has never had a sample
+}
+
+// A sample holds each counter's raw increase, or the bits of its level, by the counter's position.
+type sample struct {
+	fabric.Interval
+	values    []uint64
+	estimated bool
+	// shown says that Output.Samples has had this version, and partial that it lacked counters.
+	shown, partial bool
+}
+
+func (s *sample) value(c *counter) uint64 {
+	if int(c.position) < len(s.values) {
+		return s.values[c.position]
+	}
+	return c.blank()
+}
+
+func (k *track) cell(s *sample, c *counter) *uint64 {
+	for len(s.values) <= int(c.position) {
+		s.values = append(s.values, k.counters[len(s.values)].blank())
+	}
+	s.shown = false
+	return &s.values[c.position]
+}
+
+// blank is the value of a sample in which the counter was not read.
+func (c *counter) blank() uint64 {
+	if c.kind == fabric.Increase {
+		return 0
+	}
+	return notAvailable
+}
+
+func (k *track) maySleep() bool {
+	return k.series.Scope == fabric.ScopeQueue && k.series.Index != k.port.queues.roce && k.series.Index != k.port.queues.cnp
+}
+
+// wake starts samples again, at from.
+func (k *track) wake(from fabric.Time) { k.asleep, k.end = false, max(k.end, from) }
+
+// sampleAt returns the sample that a reading belongs to, opening one when the reading starts a new round.
+// It returns nil when there is none: for a baseline, or an idle queue.
+func (k *track) sampleAt(c *counter, t fabric.Time) *sample {
+	if k.asleep {
+		return nil
+	}
+	clock := &c.feed.clock
+	if k.end == 0 {
+		if k.end = t; k.series.Scope == fabric.ScopeOptic {
+			k.end -= clock.interval // levels need no baseline
+		}
+	}
+	// The counters of one series are not all read at the same instant.
+	tolerance := min(clock.interval, k.paceOr(clock)) / 2
+	readAgain := t > c.stamp && c.stamp != 0 && c.stamp >= k.end-tolerance && c.through >= k.end
+	if t > k.end+tolerance || t > k.end && readAgain {
+		k.extend(c.feed, t)
+	}
+	i := len(k.open) - 1
+	for i > 0 && k.open[i-1].End >= t && k.open[i-1].End > c.through {
+		i--
+	}
+	if i < 0 {
+		return nil
+	}
+	return &k.open[i]
+}
+
+func (k *track) paceOr(clock *clock) fabric.Time {
+	if k.feed != nil {
+		return k.feed.clock.pace()
+	}
+	return clock.pace()
+}
+
+func (k *track) extend(f *Feed, t fabric.Time) {
+	if k.history == nil {
+		k.history = &history{storedThrough: k.end}
+	}
+	k.feed, k.awoke = f, true
+	switch clock := &f.clock; {
+	case len(k.open) >= maxOpen:
+		last := &k.open[len(k.open)-1]
+		last.End, last.shown, k.end = t, false, t
+	case k.series.Scope == fabric.ScopeOptic:
+		k.end = max(k.end, t-slowestPace) // light is not estimated across a gap
+		k.push(t, false)
+	case t-k.end <= clock.patience():
+		k.push(t, false)
+	case clock.resumed > k.end:
+		k.push(t, true)
+	default: // the source went on, and only this series was silent
+		k.push(t-clock.pace(), false)
+		k.push(t, false)
+	}
+}
+
+func (k *track) push(end fabric.Time, estimated bool) {
+	k.open = slices.Grow(k.open, 1)[:len(k.open)+1]
+	s := &k.open[len(k.open)-1]
+	*s = sample{Interval: fabric.Interval{Start: k.end, End: end}, estimated: estimated, values: slices.Grow(s.values[:0], len(k.counters))}
+	for _, c := range k.counters {
+		if c.kind == fabric.Level && c.active && !estimated {
+			s.values = append(s.values, c.raw)
+		} else {
+			s.values = append(s.values, c.blank())
+		}
+	}
+	k.end = end
+}
+
+func (k *track) setLevel(s *sample, c *counter, bits uint64) {
+	cell := k.cell(s, c)
+	if c.kind == fabric.Level || *cell == notAvailable || math.Float64frombits(bits) > math.Float64frombits(*cell) {
+		*cell = bits
+	}
+}
+
+// account gives the increase that a counter showed at t to the samples in which it happened.
+func (k *track) account(c *counter, increase uint64, t fabric.Time) {
+	if k.restored != nil {
+		increase += k.restored.take()
+	}
+	from, gap := c.through, false
+	if increase > 0 {
+		if from, gap = k.began(c, increase, t); k.asleep {
+			k.wake(from)
+		}
+	}
+	s := k.sampleAt(c, t)
+	c.period = uint8(min((t-c.stamp)/fabric.Second, math.MaxUint8))
+	c.stamp = t
+	if s != nil {
+		if t = s.End; s.partial {
+			s.shown = false
+		}
+	}
+	if increase > 0 {
+		k.spread(c, increase, fabric.Interval{Start: min(from, t-1), End: t}, gap)
+		c.total, c.changed = c.total+increase, t
+	}
+	if !c.inDoubt {
+		c.through, c.moving = t, increase > 0
+	}
+}
+
+// began says when an increase started, and whether it came across a gap.
+func (k *track) began(c *counter, increase uint64, t fabric.Time) (from fabric.Time, gap bool) {
+	clock := &c.feed.clock
+	if silence := t - c.through; silence > clock.patience() {
+		switch {
+		case clock.resumed > c.through:
+			return c.through, true
+		case silence <= 3*fabric.Time(c.period)*fabric.Second: // it is polled more slowly than the rest
+			return c.through, false
+		case (c.feed.repeats && c.moving) || !c.fits(increase, clock.pace()):
+			return c.through, true
+		}
+		return t - clock.pace(), false // the device left out a value that had not changed
+	}
+	if c.rule.Counter.Spec().Unit == fabric.Bytes {
+		k.watchRefresh(c, t)
+	}
+	if c.changed >= c.through {
+		return c.through, false
+	}
+	// The counter stood still. Either nothing happened, or the device had not refreshed it.
+	back := k.refreshOf(c)
+	if back > 0 {
+		back += clock.pace() / 2
+	}
+	if !c.fits(increase, max(back, t-c.through)) {
+		back = longestRefresh
+	}
+	return min(c.through, max(c.changed, t-back)), false
+}
+
+func (k *track) refreshOf(c *counter) fabric.Time {
+	if c.rule.Counter.Spec().Trouble && c.rule.Refresh == 0 {
+		return 0 // an error is a single event
+	}
+	return max(k.refresh, fabric.Span(c.rule.Refresh))
+}
+
+// watchRefresh recognises a slow refresh that no profile states: bytes that never grow in two readings
+// running, and stand still equally long each time. Bursts of real traffic soon straddle two readings.
+func (k *track) watchRefresh(c *counter, t fabric.Time) {
+	still, pace := t-c.changed, c.feed.clock.pace()
+	switch {
+	case c.changed >= c.through:
+		k.briskAt, k.refresh, k.stillFor = t, 0, 0
+	case t-k.briskAt < fabric.Minute || still > longestRefresh:
+		k.refresh, k.stillFor = 0, 0
+	default:
+		if k.stillFor > 0 && max(still-k.stillFor, k.stillFor-still) <= pace*3/2 {
+			k.refresh = max(still, k.stillFor)
+		}
+		k.stillFor = still
+	}
+}
+
+// spread shares an increase among the open samples that it overlaps, to the last unit. The share of
+// time that is already closed becomes estimated rows, if the open samples cannot have held it.
+func (k *track) spread(c *counter, increase uint64, over fabric.Interval, gap bool) {
+	openFrom := over.End
+	if len(k.open) > 0 {
+		openFrom = min(max(k.open[0].Start, over.Start), over.End)
+	}
+	if over.Start < openFrom && (gap || openFrom == over.End || !c.fits(increase, over.End-openFrom)) {
+		late := sample{Interval: fabric.Interval{Start: over.Start, End: openFrom}, estimated: true}
+		early := share(increase, openFrom-over.Start, over.End-over.Start)
+		k.owe(late, c, early)
+		increase -= early
+	}
+	for i := len(k.open) - 1; i >= 0 && increase > 0; i-- {
+		s := &k.open[i]
+		if s.Start >= over.End {
+			continue
+		}
+		part := share(increase, s.End-max(s.Start, openFrom), s.End-openFrom)
+		*k.cell(s, c) += part
+		s.estimated = s.estimated || gap && s.End-s.Start > c.feed.clock.patience()
+		increase -= part
+	}
+}
+
+// share is amount × part / whole, rounded, without overflow.
+func share(amount uint64, part, whole fabric.Time) uint64 {
+	if part >= whole {
+		return amount
+	}
+	high, low := bits.Mul64(amount, uint64(part))
+	quotient, rest := bits.Div64(high, low, uint64(whole))
+	if 2*rest >= uint64(whole) {
+		quotient++
+	}
+	return quotient
+}
