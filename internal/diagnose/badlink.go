@@ -49,7 +49,12 @@ func (f *finding) echoes(o finding) bool {
 	if o.root == f.root.peer {
 		return theirs > mine || theirs == mine && o.root == f.root.lowerEnd()
 	}
-	return !o.root.isHost() && f.sum(f.root.series(fecFailures)) == 0 && theirs >= mine/2 && (theirs > mine || o.sum(o.root.series(fecFailures)) > 0)
+	if o.root.isHost() || f.sum(f.root.series(fecFailures)) > 0 {
+		return false
+	}
+	// Between two switches, each one's errors could have come from the other.
+	mutual := o.root.Peer.Device == f.root.Device && o.sum(o.root.series(fecFailures)) == 0
+	return theirs > mine || !mutual && theirs >= mine/2
 }
 
 func describeBadLink(r *report) {

@@ -115,7 +115,7 @@ func (u uplinks) congested(w *window, f *finding, uneven func(slot) bool) bool {
 		return false
 	}
 	marks := f.mean(p.series(markShare).only(uneven))
-	upstream, timed := upstreamPause(p)
+	upstream, timed := p.device.upstreamPause()
 	pauses := f.mean(upstream.only(uneven))
 	return marks >= 0.35 || !(marks > 0.005) && (timed && pauses >= spreadingShare || !timed && pauses >= 0.9) && p.holdsTheBacklog((f.first+f.last)/2)
 }

@@ -41,10 +41,7 @@ func diagnoseIncast(w *window, p *port) (finding, bool) {
 	full := func(t slot) bool {
 		return sent(t) >= saturatedLoad && (marks(t) >= heavyMarks || p.at(queueDepth, t) >= deepQueue || !p.reports(queueDepth))
 	}
-	if !w.lasts(w.count(full), 4) || !slices.ContainsFunc(p.device.ports, func(q *port) bool { return q != p && w.fresh(q, cluePausing) }) {
-		return finding{}, false
-	}
-	upstream, timed := upstreamPause(p)
+	upstream, timed := p.device.upstreamPause()
 	least, typical := fabric.TroubleShare/2, spreadingShare
 	if !timed {
 		least, typical = 0.5, 0.9
@@ -53,15 +50,15 @@ func diagnoseIncast(w *window, p *port) (finding, bool) {
 		return full(t) && upstream(t) >= least && (marks(t) >= heavyMarks || p.holdsTheBacklog(t))
 	}
 	f := finding{kind: fabric.Incast, root: p, span: w.latest(w.slots(4), active)}
-	if f.none() {
+	n, stands := f.count(active), w.stands(f.kind, p)
+	if f.none() || !stands && (!w.lasts(n, 5) || 2*n < f.length()) {
 		return f, false
 	}
 	marked := f.quantile(marks.only(active), 0.5)
 	if marked >= 0.75 {
 		typical /= 2
 	}
-	n := f.count(active)
-	if !w.stands(f.kind, p) && (!w.lasts(n, 5) || 2*n < f.length() || f.mean(upstream.only(active)) < typical) {
+	if !stands && f.mean(upstream.only(active)) < typical {
 		return f, false
 	}
 	if marked < 0.005 && !w.intent.pfcOnly {
@@ -74,7 +71,7 @@ func diagnoseIncast(w *window, p *port) (finding, bool) {
 // holdsTheBacklog reports whether p's queue, and not another's, is what makes its switch pause.
 func (p *port) holdsTheBacklog(t slot) bool {
 	if p.reports(queueDepth) {
-		return !slices.ContainsFunc(p.device.ports, func(q *port) bool { return q.at(queueDepth, t) > 1.5*p.at(queueDepth, t) })
+		return 1.5*p.at(queueDepth, t) >= p.device.deepestQueue()(t)
 	}
 	return !slices.ContainsFunc(p.device.ports, func(q *port) bool {
 		return q != p && (q.at(pauseRx, t) >= slowShare || q.at(markShare, t) >= heavyMarks || q.isUplink() && q.at(txLoad, t) >= saturatedLoad)

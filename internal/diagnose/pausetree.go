@@ -55,32 +55,6 @@ func (r *report) pausedBy(p *port) (float64, bool) {
 	return min(share, max(0, 1-orZero(r.mean(p.received())))), share >= framesThroughout
 }
 
-// upstreamPause is the most that the switch pauses any of its other ports, and whether that is a duration.
-func upstreamPause(egress *port) (series, bool) {
-	var timed, bounds []series
-	for _, p := range egress.device.ports {
-		if p == egress {
-			continue
-		}
-		if pausing, ok := p.pausing(); ok {
-			timed = append(timed, pausing)
-		} else {
-			bounds = append(bounds, pausing)
-		}
-	}
-	all, isTimed := timed, egress.timed || len(timed) > len(bounds)
-	if !isTimed {
-		all = bounds
-	}
-	return func(t slot) float64 {
-		most := 0.0
-		for _, pausing := range all {
-			most = max(most, orZero(pausing(t)))
-		}
-		return most
-	}, isTimed
-}
-
 // noteQueue describes an egress queue, as far as the switch reports it.
 func (r *report) noteQueue(egress *port) {
 	if marks := r.mean(egress.series(markShare)); known(marks) {

@@ -21,29 +21,6 @@ const (
 	clueCount
 )
 
-// device is a switch or a server.
-type device struct {
-	name  string
-	role  fabric.Role
-	ports []*port
-}
-
-// tier is a device's height in the fabric, or -1 if unknown.
-func (d *device) tier() int {
-	switch d.role {
-	case fabric.Host:
-		return 0
-	case fabric.Leaf:
-		return 1
-	case fabric.Spine:
-		return 2
-	case fabric.Core:
-		return 3
-	default:
-		return -1
-	}
-}
-
 // port is the window of one port.
 type port struct {
 	*fabric.Port

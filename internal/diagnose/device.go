@@ -1,0 +1,70 @@
+package diagnose
+
+import (
+	"slices"
+
+	"railscope/fabric"
+)
+
+// device is a switch or a server.
+type device struct {
+	name  string
+	role  fabric.Role
+	ports []*port
+	// pauses and depths are the highest over its ports. Many of them ask, so each step works them out once.
+	pauses, depths memo
+}
+
+// tier is a device's height in the fabric, or -1 if unknown.
+func (d *device) tier() int {
+	switch d.role {
+	case fabric.Host:
+		return 0
+	case fabric.Leaf:
+		return 1
+	case fabric.Spine:
+		return 2
+	case fabric.Core:
+		return 3
+	default:
+		return -1
+	}
+}
+
+// memo keeps the values of a series for one step.
+type memo struct {
+	has    uint64
+	values [depth]float32
+}
+
+func (m *memo) of(v series) series {
+	return func(t slot) float64 {
+		if m.has&t.bit() == 0 {
+			m.has, m.values[t&(depth-1)] = m.has|t.bit(), float32(v(t))
+		}
+		return float64(m.values[t&(depth-1)])
+	}
+}
+
+// upstreamPause is the most that the switch pauses any of its ports, and whether that is a duration.
+func (d *device) upstreamPause() (series, bool) {
+	timed := slices.ContainsFunc(d.ports, func(p *port) bool { return p.timed })
+	return d.pauses.of(func(t slot) float64 {
+		most := 0.0
+		for _, p := range d.ports {
+			most = max(most, orZero(p.at(pauseTx, t)))
+		}
+		return most
+	}), timed
+}
+
+// deepestQueue is the depth of the switch's fullest RoCE queue.
+func (d *device) deepestQueue() series {
+	return d.depths.of(func(t slot) float64 {
+		most := 0.0
+		for _, p := range d.ports {
+			most = max(most, orZero(p.at(queueDepth, t)))
+		}
+		return most
+	})
+}
