@@ -233,9 +233,9 @@ func TestValues(t *testing.T) {
 		{"a", `{"digits":-215,"precision":2}`, []string{"/a float -2.15"}},
 		{"a", `{"element":[{"Value":{"UintVal":3}},{"Value":{"UintVal":6}}]}`, []string{`/a "3,6"`}},
 		{"openconfig:/oc-if:a[name=Ethernet1/1]/oc-eth:b", `1`, []string{"/a[name=Ethernet1/1]/b 1"}},
-		{"Queues", `{"Ethernet0:3":{"n":"7"}}`, []string{`/Queues/Ethernet0:3/n "7"`}},
+		{"Queues", `{"Ethernet0:3":{"n":"7"}}`, []string{"/Queues/Ethernet0:3/n 7"}},
 		{"a", `{"oc:queue":[{"name":"3","state":{"n":9007199254740993}}]}`, []string{
-			`/a/queue[name=3]/name "3"`, "/a/queue[name=3]/state/n 9007199254740993",
+			"/a/queue[name=3]/name 3", "/a/queue[name=3]/state/n 9007199254740993",
 		}},
 	} {
 		var got journal
@@ -308,6 +308,21 @@ func BenchmarkRead(b *testing.B) {
 		updates = append(updates, fmt.Sprintf(`{"Path":"state/counters/c%d","values":{"state/counters/c%[1]d":36864000000000}}`, i))
 	}
 	data := bytes.Repeat([]byte(`{"source":"a","timestamp":1,"prefix":"i[name=swp1]","updates":[`+strings.Join(updates, ",")+"]}\n"), 1000)
+	b.SetBytes(int64(len(data)))
+	b.ReportAllocs()
+	for b.Loop() {
+		if err := Read("bench", data, &discard{}); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
+func BenchmarkReadSubtrees(b *testing.B) {
+	var members []string
+	for i := range 20 {
+		members = append(members, fmt.Sprintf(`"c%d":"36864000000000"`, i))
+	}
+	data := bytes.Repeat([]byte(`{"source":"a","updates":[{"Path":"i[name=swp1]","values":{"i":{`+strings.Join(members, ",")+"}}}]}\n"), 1000)
 	b.SetBytes(int64(len(data)))
 	b.ReportAllocs()
 	for b.Loop() {

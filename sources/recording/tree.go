@@ -3,109 +3,109 @@ package recording
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strings"
 
+	pb "github.com/openconfig/gnmi/proto/gnmi"
+	"google.golang.org/protobuf/encoding/protojson"
+
 	"railscope/fabric"
+	"railscope/sources/gnmi"
 )
 
-// addTree adds the leaves of a JSON subtree under path.
+// addTree adds the leaves of a JSON value under path. JSON does not mark the keys of
+// lists, so the gNMI source walks it: a replay must find the keys that a live stream does.
 func (d *decoder) addTree(path *knownPath, value []byte) error {
-	in := json.NewDecoder(bytes.NewReader(value))
-	in.UseNumber()
-	var tree any
-	if err := in.Decode(&tree); err != nil {
+	if reading, ok := typedValue(value); ok {
+		d.add(path, reading)
+		return nil
+	}
+	update := &pb.Update{Path: &pb.Path{}, Val: &pb.TypedValue{Value: &pb.TypedValue_JsonVal{JsonVal: value}}}
+	for _, elem := range join(d.record.prefix, path) {
+		keys := map[string]string{}
+		for _, key := range elem.Keys {
+			keys[key.Name] = key.Value
+		}
+		update.Path.Elem = append(update.Path.Elem, &pb.PathElem{Name: elem.Name, Key: keys})
+	}
+	message, err := protojson.Marshal(&pb.SubscribeResponse{
+		Response: &pb.SubscribeResponse_Update{Update: &pb.Notification{Update: []*pb.Update{update}}},
+	})
+	if err != nil {
 		return err
 	}
-	return d.addNode(slices.Clone(path.Path), tree)
+	sink := &leaves{decoder: d}
+	if err := gnmi.Read("", message, sink); err != nil {
+		return err
+	}
+	return sink.err
 }
 
-func (d *decoder) addNode(path fabric.Path, node any) error {
-	switch node := plainValue(node).(type) {
-	case nil:
-		return nil
-	case map[string]any:
-		for _, name := range slices.Sorted(maps.Keys(node)) {
-			if err := d.addNode(append(path, fabric.Elem{Name: localName(name)}), node[name]); err != nil {
-				return err
-			}
+// leaves is a Sink that adds what it gets to the decoder's record.
+type leaves struct {
+	*decoder
+	paths []*knownPath
+	err   error
+}
+
+func (l *leaves) Resolve(path fabric.Path) fabric.Slot {
+	below := path[min(len(path), len(l.record.prefix.Path)):]
+	known, err := l.table.parse([]byte(below.String()), true)
+	if err != nil {
+		l.err = err
+		return fabric.NoSlot
+	}
+	l.paths = append(l.paths, known)
+	return fabric.Slot(len(l.paths))
+}
+
+func (l *leaves) Write(_ int64, readings []fabric.Reading) {
+	for _, reading := range readings {
+		if reading.Slot != fabric.NoSlot {
+			reading.Data = l.keep(reading.Data)
+			l.add(l.paths[reading.Slot-1], reading)
 		}
-		return nil
-	case []any:
-		return d.addList(path, node)
-	case json.Number:
-		return d.addLeaf(path, scalarReading([]byte(node)))
-	default:
-		return d.addLeaf(path, fabric.TextReading(fabric.NoSlot, fmt.Sprint(node)))
 	}
 }
 
-func (d *decoder) addLeaf(path fabric.Path, reading fabric.Reading) error {
-	known, err := d.table.parse([]byte(path.String()), true)
-	d.add(known, reading)
-	return err
+func (l *leaves) Problem(_ string, err error) {
+	if err != nil {
+		l.err = err
+	}
 }
 
-// addList gives the entries of a list their keys, and joins the items of a leaf-list with commas.
-func (d *decoder) addList(path fabric.Path, list []any) error {
+func (*leaves) Plan([]string) fabric.Plan { return fabric.Plan{} }
+func (*leaves) Epoch() uint64             { return 0 }
+func (*leaves) Delete(fabric.Path)        {}
+func (*leaves) Prune(fabric.Path)         {}
+func (*leaves) Down(error)                {}
+
+// typedValue undoes how gnmic prints the protobuf messages for a decimal and a leaf-list.
+func typedValue(value []byte) (reading fabric.Reading, ok bool) {
+	start := bytes.TrimLeft(value, "{ \t\r\n")
+	if !slices.ContainsFunc([]string{`"digits"`, `"precision"`, `"element"`}, func(name string) bool { return bytes.HasPrefix(start, []byte(name)) }) {
+		return reading, false
+	}
+	var typed struct {
+		Digits, Precision float64
+		Element           []struct{ Value map[string]json.RawMessage }
+	}
+	in := json.NewDecoder(bytes.NewReader(value))
+	if in.DisallowUnknownFields(); in.Decode(&typed) != nil {
+		return reading, false
+	}
+	if typed.Element == nil {
+		return fabric.FloatReading(fabric.NoSlot, typed.Digits/math.Pow(10, typed.Precision)), true
+	}
 	var items []string
-	for _, item := range list {
-		entry, ok := plainValue(item).(map[string]any)
-		if !ok {
-			if item != nil {
-				items = append(items, fmt.Sprint(plainValue(item)))
+	for _, element := range typed.Element {
+		for _, item := range element.Value {
+			if item[0] == '"' {
+				item = unquote(item)
 			}
-			continue
-		}
-		keyed := slices.Clone(path)
-		if last := len(keyed) - 1; last >= 0 && len(keyed[last].Keys) == 0 {
-			keyed[last].Keys = keysOf(entry)
-		}
-		if err := d.addNode(keyed, entry); err != nil {
-			return err
+			items = append(items, string(item))
 		}
 	}
-	if len(items) == 0 {
-		return nil
-	}
-	return d.addLeaf(path, fabric.TextReading(fabric.NoSlot, strings.Join(items, ",")))
-}
-
-// keysOf follows OpenConfig, in which only keys stand directly in an entry.
-func keysOf(entry map[string]any) (keys []fabric.Key) {
-	for _, name := range slices.Sorted(maps.Keys(entry)) {
-		switch value := entry[name].(type) {
-		case string, json.Number:
-			keys = append(keys, fabric.Key{Name: localName(name), Value: fmt.Sprint(value)})
-		}
-	}
-	return keys
-}
-
-// plainValue undoes how gnmic prints the protobuf messages for decimals and leaf-lists.
-func plainValue(node any) any {
-	object, ok := node.(map[string]any)
-	if !ok || len(object) > 2 {
-		return node
-	}
-	if list, ok := object["element"].([]any); ok && len(object) == 1 {
-		return list
-	}
-	if typed, ok := object["Value"].(map[string]any); ok && len(object) == 1 && len(typed) == 1 {
-		for _, value := range typed {
-			return plainValue(value)
-		}
-	}
-	// Either field is left out when it is zero.
-	digits, hasDigits := object["digits"].(json.Number)
-	precision, hasPrecision := object["precision"].(json.Number)
-	if (hasDigits && hasPrecision) || (len(object) == 1 && (hasDigits || hasPrecision)) {
-		n, _ := digits.Float64()
-		places, _ := precision.Float64()
-		return json.Number(fmt.Sprint(n / math.Pow(10, places)))
-	}
-	return node
+	return fabric.TextReading(fabric.NoSlot, strings.Join(items, ",")), true
 }
