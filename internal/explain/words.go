@@ -57,8 +57,8 @@ func duration(seconds float64) string {
 	switch {
 	case !Figure(seconds).Known():
 		return missing
-	case seconds < 9.95:
-		return fmt.Sprintf("%.2g s", seconds)
+	case seconds < 9.995:
+		return fmt.Sprintf("%.3g s", seconds)
 	case seconds < 120:
 		return fmt.Sprintf("%.0f s", seconds)
 	case seconds < 2*3600:
@@ -85,7 +85,7 @@ func number(x float64) string {
 	switch {
 	case !Figure(x).Known():
 		return missing
-	case x < 10:
+	case x < 9.95:
 		return fmt.Sprintf("%.2g", x)
 	}
 	return fmt.Sprintf("%.0f", x)
@@ -127,7 +127,12 @@ func laneName(rail, plane fabric.Index) string {
 	return name
 }
 
+func changePlace(c fabric.ConfigChange) string { return strings.TrimSuffix(c.PortID.String(), ":") }
+
+func changeSetting(c fabric.ConfigChange) string {
+	return strings.TrimSpace(string(c.Name) + " " + c.Item)
+}
+
 func changeWords(c fabric.ConfigChange) string {
-	place, setting := strings.TrimSuffix(c.PortID.String(), ":"), strings.TrimSpace(string(c.Name)+" "+c.Item)
-	return fmt.Sprintf("%s on %s changed from %q to %q at %s", setting, place, c.Before, c.After, instant(c.Time))
+	return fmt.Sprintf("%s on %s changed from %q to %q at %s", changeSetting(c), changePlace(c), c.Before, c.After, instant(c.Time))
 }

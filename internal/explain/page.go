@@ -1,0 +1,80 @@
+package explain
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+	"unicode/utf8"
+)
+
+const pageWidth = 100
+
+// page builds text for a terminal. Everything put on it is made harmless first.
+type page struct{ strings.Builder }
+
+// harmless spells out what a terminal would obey rather than show: escapes, line ends, changes of direction.
+func harmless(text string) string {
+	var b strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(fmt.Sprintf("%+q", r), "'"))
+		}
+	}
+	return b.String()
+}
+
+// paragraph wraps text, with lead before its first line and as many blanks before the others.
+func (p *page) paragraph(lead, text string) {
+	p.WriteString(lead)
+	column := len(lead)
+	for i, word := range strings.Fields(harmless(text)) {
+		width := utf8.RuneCountInString(word)
+		if i > 0 && column+1+width > pageWidth {
+			p.WriteString("\n" + strings.Repeat(" ", len(lead)))
+			column = len(lead)
+		} else if i > 0 {
+			p.WriteString(" ")
+			column++
+		}
+		p.WriteString(word)
+		column += width
+	}
+	p.WriteString("\n")
+}
+
+func (p *page) list(title string, items []string) {
+	if len(items) > 0 {
+		p.WriteString("\n" + title + "\n")
+	}
+	for _, item := range items {
+		p.paragraph("  - ", item)
+	}
+}
+
+// table leaves out a table that has only its header, and the rows past limit.
+func (p *page) table(title string, limit int, rows [][]string) {
+	if len(rows) < 2 {
+		return
+	}
+	p.WriteString("\n" + title + "\n")
+	w := tabwriter.NewWriter(p, 0, 0, 2, ' ', 0)
+	for _, row := range firstFew(rows, limit+1) {
+		for i := range row {
+			row[i] = harmless(row[i])
+		}
+		fmt.Fprintln(w, "  "+strings.Join(row, "\t"))
+	}
+	_ = w.Flush() // a Builder cannot fail
+	if more := len(rows) - 1 - limit; more > 0 {
+		fmt.Fprintf(p, "  and %d more, which --format json lists\n", more)
+	}
+}
+
+func (p *page) send(w io.Writer) error {
+	_, err := io.WriteString(w, p.String())
+	return err
+}

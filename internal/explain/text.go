@@ -1,0 +1,170 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"railscope/fabric"
+)
+
+const maxTableRows = 8
+
+// WriteText renders the report for a terminal, the verdict first.
+func (r Report) WriteText(w io.Writer) error {
+	var p page
+	p.paragraph("", r.Summary)
+	p.WriteString("\n")
+	p.paragraph("Verdict    ", string(r.Verdict))
+	if r.Fix != nil {
+		culprit := r.Incidents[max(0, slices.IndexFunc(r.Incidents, func(i Incident) bool { return i.SlowedJob && i.PortID == *r.Fix }))]
+		p.paragraph("Fix        ", strings.TrimSpace(r.Fix.String()+". "+r.NextCheck))
+		p.paragraph("Why        ", strings.Join(append([]string{culprit.Summary}, culprit.Evidence...), " "))
+	}
+	if r.TimeLostSeconds > 0 {
+		p.paragraph("Time lost  ", r.lossWords())
+	}
+	p.paragraph("Job        ", r.Job.words())
+	p.paragraph("Coverage   ", percent(float64(r.Coverage.Share))+" of the time of its ports")
+	if line := sparkline(r.Throughput); line != "" {
+		p.paragraph("Traffic    ", line)
+	}
+	p.list("Evidence", r.Evidence)
+	p.list("Gaps in the telemetry", r.Coverage.Gaps)
+	p.table("Incidents on its paths", maxTableRows, r.incidentRows())
+	p.table("Configuration changes before a slowdown, latest first", maxTableRows, changeRows(r.ConfigChanges))
+	rails, hosts := [][]string{loadHeader("RAIL")}, [][]string{loadHeader("HOST")}
+	for _, rail := range r.Rails {
+		rails = append(rails, rail.cells(laneName(rail.Rail, rail.Plane)))
+	}
+	for _, host := range firstFew(r.Hosts, maxInProse) {
+		hosts = append(hosts, host.cells(host.Name))
+	}
+	p.table("Rails over the whole run, worst first", maxTableRows, rails)
+	p.table("Worst hosts over the whole run", maxTableRows, hosts)
+	return p.send(w)
+}
+
+func (r Report) lossWords() string {
+	text := fmt.Sprintf("%s, %s of the run", duration(float64(r.TimeLostSeconds)), percent(float64(r.TimeLostSeconds)/r.Job.Seconds))
+	if r.Job.GPUs > 0 {
+		text += fmt.Sprintf("; %s GPU-hours on %s", number(float64(r.GPUHoursLost)), count(r.Job.GPUs, "GPU"))
+		if r.Job.GPUsAssumed {
+			text += ", assuming one for each NIC"
+		}
+	}
+	return text
+}
+
+func (j Job) words() string {
+	text := strings.TrimSpace(j.JobID + " " + j.Name)
+	if j.User != "" {
+		text += " by " + j.User
+	}
+	text += fmt.Sprintf(" (run %s), on %s %s", j.RunID, count(len(j.Nodes), "node"), "for "+duration(j.Seconds)+" from "+instant(j.Start))
+	if j.End == 0 {
+		text += ", still running"
+	}
+	return text
+}
+
+func (r Report) incidentRows() [][]string {
+	rows := [][]string{{"KIND", "ROOT PORT", "START", "SLOWDOWN", "TIME LOST", "ID"}}
+	for _, i := range r.Incidents {
+		slowdown := missing
+		if i.SlowedJob {
+			slowdown = percent(float64(i.Slowdown))
+		}
+		rows = append(rows, []string{string(i.Kind), i.PortID.String(), instant(i.Start), slowdown, duration(float64(i.TimeLostSeconds)), i.ID})
+	}
+	return rows
+}
+
+func changeRows(changes []fabric.ConfigChange) [][]string {
+	rows := [][]string{{"TIME", "WHERE", "SETTING", "BEFORE", "AFTER"}}
+	for _, c := range slices.Backward(changes) {
+		rows = append(rows, []string{instant(c.Time), changePlace(c), changeSetting(c), cmp.Or(c.Before, missing), cmp.Or(c.After, missing)})
+	}
+	return rows
+}
+
+func loadHeader(name string) []string {
+	return []string{name, "TRAFFIC A PORT", "PAUSED", "PAUSING", "RETRANSMITS"}
+}
+
+func (l Load) cells(name string) []string {
+	return []string{name, bitRate(float64(l.BitsPerSecond)), percent(float64(l.Paused)), percent(float64(l.Pausing)), number(float64(l.Retransmits))}
+}
+
+// sparkline draws traffic from zero to its peak, with a dot where it was not measured.
+func sparkline(points []Point) string {
+	const width = 60
+	var entries []entry
+	for _, p := range points {
+		if p.BitsPerSecond.Known() {
+			entries = append(entries, entry{p.Interval, totals{measured: p.Seconds(), work: float64(p.BitsPerSecond) * p.Seconds()}})
+		}
+	}
+	if len(entries) == 0 {
+		return ""
+	}
+	t, start, length := newTimeline(entries), points[0].Start, points[len(points)-1].End-points[0].Start
+	rates := make([]float64, width)
+	for i := range fabric.Time(width) {
+		rates[i] = t.over(fabric.Interval{Start: start + length*i/width, End: start + length*(i+1)/width}).rate()
+	}
+	bars, peak := []rune("▁▂▃▄▅▆▇█"), greatestKnown(rates...)
+	line := []rune(strings.Repeat("·", width))
+	for i, rate := range rates {
+		if Figure(rate).Known() {
+			line[i] = bars[int(orZero(rate/peak)*float64(len(bars)-1)+0.5)]
+		}
+	}
+	return string(line) + " 0 to " + bitRate(peak) + " a port"
+}
+
+// WriteText renders the comparison for a terminal.
+func (c Comparison) WriteText(w io.Writer) error {
+	var p page
+	p.paragraph("", c.Summary)
+	for i, r := range []Report{c.A, c.B} {
+		p.WriteString("\n")
+		p.paragraph([]string{"A  ", "B  "}[i], r.Job.words())
+		p.paragraph("   ", string(r.Verdict)+": "+r.Summary)
+	}
+	rows := [][]string{{"MEASURE", "A", "B", "CHANGE"}}
+	for _, m := range c.Measures {
+		change := missing
+		if m.Change.Known() && m.Unit != Share {
+			change = fmt.Sprintf("%+.0f%%", 100*m.Change)
+		}
+		rows = append(rows, []string{m.Name, m.Unit.format(m.A), m.Unit.format(m.B), change})
+	}
+	p.table("Side by side", len(rows), rows)
+	var placement []string
+	for i, nodes := range [][]string{c.OnlyInA, c.OnlyInB} {
+		if len(nodes) > 0 {
+			placement = append(placement, "Only "+[]string{"A", "B"}[i]+" ran on "+nameList(nodes)+".")
+		}
+	}
+	p.list("Nodes", placement)
+	p.table("Configuration changes on their paths, latest first", 2*maxTableRows, changeRows(c.ConfigChanges))
+	return p.send(w)
+}
+
+func (u Unit) format(f Figure) string {
+	switch x := float64(f); u {
+	case Share:
+		return percent(x)
+	case Seconds:
+		return duration(x)
+	case BitsPerSecond:
+		return bitRate(x)
+	case BytesPerSecond:
+		return fmt.Sprintf("%.1f GB/s", x/1e9)
+	default:
+		return number(x)
+	}
+}
