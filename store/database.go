@@ -1,0 +1,240 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/pressly/goose/v3"
+	"github.com/pressly/goose/v3/lock"
+
+	"railscope/fabric"
+)
+
+//go:embed migrations
+var migrations embed.FS
+
+const (
+	// schemaVersion is the number of the last migration.
+	schemaVersion = 1
+	versionTable  = "railscope_migrations"
+	// forever is the stored end of an interval that has not ended.
+	forever fabric.Time = 9e15
+)
+
+// Errors that a caller may want to tell apart.
+var (
+	// ErrNewerSchema says that a later version of railscope has written to the database.
+	ErrNewerSchema = errors.New("it was written by a newer railscope")
+	// ErrNoHistory says that no collector has set the database up yet.
+	ErrNoHistory = errors.New("it holds no history yet")
+)
+
+// database is a pool of connections, and what differs between the engines' SQL.
+type database struct {
+	*sql.DB
+	postgres bool
+	// name is fit for messages: it holds no password.
+	name string
+}
+
+func openDatabase(cfg Config, dataDir string, readOnly bool) (*database, error) {
+	if cfg.URL == "" {
+		return openSQLite(dataDir, readOnly)
+	}
+	return openPostgres(cfg, readOnly)
+}
+
+// version returns the database's schema version, which is 0 if it has none.
+func (d *database) version(ctx context.Context) (int64, error) {
+	s := session{d, d.DB}
+	exists := "SELECT count(*) > 0 FROM sqlite_schema WHERE name = ?"
+	if d.postgres {
+		exists = "SELECT to_regclass(?) IS NOT NULL"
+	}
+	var found bool
+	if err := s.get(ctx, exists, args{versionTable}, &found); err != nil || !found {
+		return 0, err
+	}
+	var version int64
+	if err := s.get(ctx, "SELECT coalesce(max(version_id), 0) FROM "+versionTable, nil, &version); err != nil {
+		return 0, err
+	}
+	if version > schemaVersion {
+		return version, fmt.Errorf("%w (schema %d, and this one knows %d); upgrade railscope, or restore a backup from before the upgrade",
+			ErrNewerSchema, version, schemaVersion)
+	}
+	return version, nil
+}
+
+func (d *database) migrate(ctx context.Context) error {
+	dialect, dir := goose.DialectSQLite3, "migrations/sqlite"
+	options := []goose.ProviderOption{goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true)}
+	if d.postgres {
+		locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 600))
+		if err != nil {
+			return err
+		}
+		dialect, dir, options = goose.DialectPostgres, "migrations/postgres", append(options, goose.WithSessionLocker(locker))
+	}
+	files, err := fs.Sub(migrations, dir)
+	if err != nil {
+		return err
+	}
+	provider, err := goose.NewProvider(dialect, d.DB, files, options...)
+	if err == nil {
+		_, err = provider.Up(ctx)
+	}
+	return err
+}
+
+func (d *database) choose(sqlite, postgres string) string {
+	if d.postgres {
+		return postgres
+	}
+	return sqlite
+}
+
+// within is the condition that a row of a sample or rollup table, called r, ends in the interval.
+// On PostgreSQL it names the column that hypertables are partitioned by.
+func (d *database) within(i fabric.Interval) string {
+	if !d.postgres {
+		return fmt.Sprintf("r.time_ms > %d AND r.time_ms <= %d", i.Start, storedEnd(i.End))
+	}
+	return fmt.Sprintf("r.time > %s AND r.time <= %s", timestamp(i.Start), timestamp(storedEnd(i.End)))
+}
+
+// lastTime is the end of the year 9999, after which a time has no RFC 3339 form.
+const lastTime fabric.Time = 253402300799999
+
+func timestamp(t fabric.Time) string {
+	return "timestamptz '" + min(max(t, 0), lastTime).UTC().Format("2006-01-02 15:04:05.000Z") + "'"
+}
+
+func storedEnd(t fabric.Time) fabric.Time {
+	if t == 0 {
+		return forever
+	}
+	return t
+}
+
+func loadedEnd(t fabric.Time) fabric.Time {
+	if t == forever {
+		return 0
+	}
+	return t
+}
+
+// stepEnd is the end of the step that t belongs to. A time exactly on a boundary ends the step before.
+func stepEnd(t, step fabric.Time) fabric.Time { return (t + step - 1) / step * step }
+
+// args are the values of a statement's placeholders.
+type args = []any
+
+// session runs statements that are written with ? for placeholders, on either engine.
+type session struct {
+	*database
+	on interface {
+		ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+		QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	}
+}
+
+func (s session) bind(query string, values args) (string, args) {
+	for i, v := range values {
+		if text, ok := v.(string); ok && !isClean(text) {
+			values[i] = clean(text)
+		}
+	}
+	if !s.postgres || len(values) == 0 {
+		return query, values
+	}
+	var numbered strings.Builder
+	for i, part := range strings.Split(query, "?") {
+		if i > 0 {
+			numbered.WriteString("$" + strconv.Itoa(i))
+		}
+		numbered.WriteString(part)
+	}
+	return numbered.String(), values
+}
+
+func isClean(text string) bool { return utf8.ValidString(text) && strings.IndexByte(text, 0) < 0 }
+
+// clean replaces what PostgreSQL cannot hold in text, on every engine alike.
+func clean(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+}
+
+func (s session) exec(ctx context.Context, query string, values ...any) error {
+	query, values = s.bind(query, values)
+	_, err := s.on.ExecContext(ctx, query, values...)
+	return err
+}
+
+// execAll runs statements that have no placeholders.
+func (s session) execAll(ctx context.Context, statements ...string) error {
+	for _, statement := range statements {
+		if err := s.exec(ctx, statement); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// each scans every row of a query into targets, and then calls visit.
+func (s session) each(ctx context.Context, query string, values, targets args, visit func() error) error {
+	query, values = s.bind(query, values)
+	rows, err := s.on.QueryContext(ctx, query, values...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := rows.Scan(targets...); err != nil {
+			return err
+		}
+		if err := visit(); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// get scans a query of at most one row. With none, it leaves targets as they are.
+func (s session) get(ctx context.Context, query string, values args, targets ...any) error {
+	return s.each(ctx, query, values, targets, func() error { return nil })
+}
+
+// list returns the rows of a query, each scanned into the fields that targets picks.
+func list[T any](ctx context.Context, s session, query string, values args, targets func(*T) args) ([]T, error) {
+	var all []T
+	var row T
+	err := s.each(ctx, query, values, targets(&row), func() error {
+		all = append(all, row)
+		return nil
+	})
+	return all, err
+}
+
+func itself[T any](x *T) args { return args{x} }
+
+// numbers writes a list for IN. Being integers, they need no placeholders.
+func numbers[T ~int64](xs []T) string {
+	text := []byte{'('}
+	for _, x := range xs {
+		text = append(strconv.AppendInt(text, int64(x), 10), ',')
+	}
+	return string(text) + "-1)"
+}
+
+func placeholders(rows, columns int) string {
+	row := ",(" + strings.Repeat(",?", columns)[1:] + ")"
+	return strings.Repeat(row, rows)[1:]
+}

@@ -1,0 +1,144 @@
+package spool
+
+import (
+	"encoding/binary"
+	"errors"
+	"hash/maphash"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// The checkpoint holds the latest saved values of all segments up to some order. Each of its
+// frames has that order in place of rowsBefore.
+const (
+	checkpointFile       = "saved"
+	checkpointFrameBytes = 256 << 10
+)
+
+func (s *Spool) checkpointPath() string { return filepath.Join(s.dir, checkpointFile) }
+
+func (s *Spool) loadCheckpoint() error {
+	frames, _, err := scanFile(s.checkpointPath())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if len(frames) > 0 {
+		s.folded = frames[0].rowsBefore
+		s.nextOrder = max(s.nextOrder, s.folded+1)
+	}
+	return err
+}
+
+// Saved visits the latest saved value of each key.
+func (s *Spool) Saved(visit func(key, value []byte) error) error {
+	s.tidying.Lock()
+	defer s.tidying.Unlock()
+	s.mu.Lock()
+	segments := slices.Clone(s.segments)
+	s.mu.Unlock()
+	return s.visitLatest(segments, visit)
+}
+
+// visitLatest reads from the newest record back to the checkpoint, so that it need remember only
+// which keys it has met, and not their values.
+func (s *Spool) visitLatest(segments []*segment, visit func(key, value []byte) error) error {
+	paths := []string{s.checkpointPath()}
+	for _, g := range segments {
+		if g.order > s.folded {
+			paths = append(paths, s.path(g))
+		}
+	}
+	seed, seen := maphash.MakeSeed(), map[uint64]struct{}{}
+	for _, path := range slices.Backward(paths) {
+		err := visitBackward(path, func(key, value []byte) error {
+			before := len(seen)
+			if seen[maphash.Bytes(seed, key)] = struct{}{}; len(seen) == before {
+				return nil
+			}
+			return visit(key, value)
+		})
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+func visitBackward(path string, visit func(key, value []byte) error) error {
+	frames, size, err := scanFile(path)
+	if err != nil {
+		return err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	for _, f := range slices.Backward(frames) {
+		if f.parts[0] == 0 || f.offset+f.size() > size {
+			continue
+		}
+		r, err := f.read(file, wantSaved)
+		if err != nil && !errors.Is(err, errDamaged) {
+			return err
+		}
+		fields := splitSized(r.Saved)
+		for i := len(fields)&^1 - 2; i >= 0; i -= 2 {
+			if err := visit(fields[i], fields[i+1]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func splitSized(data []byte) (fields [][]byte) {
+	for {
+		size, n := binary.Uvarint(data)
+		if n <= 0 || size > uint64(len(data)-n) {
+			return fields
+		}
+		fields, data = append(fields, data[n:n+int(size)]), data[n+int(size):]
+	}
+}
+
+// fold moves the saved values of sealed segments into the checkpoint.
+func (s *Spool) fold(sealed []*segment) error {
+	if len(sealed) == 0 || sealed[len(sealed)-1].order <= s.folded {
+		return nil
+	}
+	through := sealed[len(sealed)-1].order
+	for _, g := range sealed {
+		// The checkpoint must never be ahead of the rows.
+		if g.order > s.folded {
+			if err := syncPath(s.path(g)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+	}
+	err := replaceFile(s.checkpointPath(), func(out io.Writer) error {
+		var entries, buf []byte
+		flush := func() error {
+			buf, _ = encode(buf, Record{Saved: entries}, through)
+			entries = entries[:0]
+			_, err := out.Write(buf)
+			return err
+		}
+		err := s.visitLatest(sealed, func(key, value []byte) error {
+			entries = append(binary.AppendUvarint(entries, uint64(len(key))), key...)
+			entries = append(binary.AppendUvarint(entries, uint64(len(value))), value...)
+			if len(entries) < checkpointFrameBytes {
+				return nil
+			}
+			return flush()
+		})
+		return errors.Join(err, flush())
+	})
+	if err == nil {
+		s.folded = through
+	}
+	return err
+}

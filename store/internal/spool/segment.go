@@ -1,0 +1,110 @@
+package spool
+
+import (
+	"bufio"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+const (
+	segmentSuffix = ".spool"
+	tempSuffix    = ".tmp"
+)
+
+// segment is one file of records. Its name is its place in the order and a random part, so that
+// no two segments anywhere share a name, and the name can stand for it in the database.
+type segment struct {
+	name   string
+	order  int64
+	size   int64
+	frames []frame
+	// stored is how many of frames need no more attention.
+	stored int
+	// stripped says that only events are left in it.
+	stripped bool
+}
+
+func newSegment(order int64) *segment {
+	return &segment{name: fmt.Sprintf("%012d-%s", order, rand.Text()), order: order}
+}
+
+func (s *Spool) path(g *segment) string { return filepath.Join(s.dir, g.name+segmentSuffix) }
+
+func (g *segment) pending() []frame { return g.frames[g.stored:] }
+
+// rowsThrough counts the rows of the first n frames, with those of unreadable frames between them.
+func (g *segment) rowsThrough(n int) int64 {
+	if n == 0 {
+		return 0
+	}
+	return g.frames[n-1].rowsBefore + g.frames[n-1].rows
+}
+
+func (g *segment) pendingRows() int64 { return g.rowsThrough(len(g.frames)) - g.rowsThrough(g.stored) }
+
+// loadSegment indexes a file, and cuts off a last record that was not written to its end.
+func (s *Spool) loadSegment(name string) (*segment, error) {
+	number, _, _ := strings.Cut(name, "-")
+	order, err := strconv.ParseInt(number, 10, 64)
+	if err != nil {
+		return nil, fmt.Errorf("%s%s is not a spool segment; move it out of %s", name, segmentSuffix, s.dir)
+	}
+	g := &segment{name: name, order: order}
+	if g.frames, g.size, err = scanFile(s.path(g)); err != nil {
+		return nil, err
+	}
+	n := len(g.frames)
+	if n == 0 || g.frames[n-1].offset+g.frames[n-1].size() <= g.size {
+		return g, nil
+	}
+	torn := g.frames[n-1]
+	lost := g.rowsThrough(n) - g.rowsThrough(n-1)
+	g.frames, g.size = g.frames[:n-1], torn.offset
+	s.stats.Received += lost
+	s.drop(Damaged, lost, torn.events)
+	return g, os.Truncate(s.path(g), g.size)
+}
+
+func scanFile(path string) ([]frame, int64, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, 0, err
+	}
+	frames, err := scan(file, info.Size())
+	return frames, info.Size(), err
+}
+
+// replaceFile gives path the contents that write produces, or leaves it as it was.
+func replaceFile(path string, write func(io.Writer) error) error {
+	file, err := os.OpenFile(path+tempSuffix, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(file)
+	if err = errors.Join(write(out), out.Flush(), file.Sync(), file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(file.Name()))
+	}
+	return syncPath(filepath.Dir(path))
+}
+
+func syncPath(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}

@@ -1,0 +1,140 @@
+package spool
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Chunk is consecutive records of one segment.
+type Chunk struct {
+	// Segment is unique among all spools.
+	Segment string
+	Records []Record
+	// Next is the number that follows the chunk's last record.
+	Next int64
+
+	segment *segment
+	through int
+	// lostEvents were in records that are damaged.
+	lostEvents int64
+}
+
+// Loss is what the database would not take of a chunk.
+type Loss struct{ Rows, Events int64 }
+
+// Take returns the oldest records that are not stored, about maxBytes of them as they lie on disk,
+// or nil if there are none. The caller must follow it with Done or Release.
+//
+// The records are synced first: were the database ever ahead of the saved values, a restart
+// would count the same increase again.
+func (s *Spool) Take(maxBytes int64) (*Chunk, error) {
+	chunk, frames := s.oldest(maxBytes)
+	if chunk == nil {
+		return nil, nil
+	}
+	err := s.load(chunk, frames)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) { // a file that someone removed counts as damaged
+		s.Release()
+		return nil, err
+	}
+	return chunk, nil
+}
+
+func (s *Spool) oldest(maxBytes int64) (*Chunk, []frame) {
+	s.tidying.Lock()
+	defer s.tidying.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, g := range s.segments {
+		frames := g.pending()
+		if len(frames) == 0 {
+			continue
+		}
+		n := 1
+		for n < len(frames) && frames[n].offset+frames[n].size()-frames[0].offset <= maxBytes {
+			n++
+		}
+		s.taken = g
+		return &Chunk{Segment: g.name, Next: frames[n-1].number + 1, segment: g, through: g.stored + n}, frames[:n]
+	}
+	return nil, nil
+}
+
+func (s *Spool) load(chunk *Chunk, frames []frame) error {
+	file, err := os.Open(s.path(chunk.segment))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := file.Sync(); err != nil {
+		return err
+	}
+	if frames[0].offset == 0 {
+		if err := syncPath(s.dir); err != nil {
+			return err
+		}
+	}
+	for _, f := range frames {
+		switch r, err := f.read(file, wantSamples|wantEvents); {
+		case errors.Is(err, errDamaged):
+			chunk.lostEvents += f.events
+		case err != nil:
+			return err
+		default:
+			chunk.Records = append(chunk.Records, r)
+		}
+	}
+	return nil
+}
+
+// Release gives back the chunk that was taken, to be taken again.
+func (s *Spool) Release() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.taken = nil
+}
+
+// Done marks a chunk as stored, but for what was refused.
+func (s *Spool) Done(chunk *Chunk, refused Loss) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var rows int64
+	for _, r := range chunk.Records {
+		rows += int64(r.Rows)
+	}
+	g := chunk.segment
+	s.drop(Damaged, g.rowsThrough(chunk.through)-g.rowsThrough(g.stored)-rows, chunk.lostEvents)
+	s.drop(Refused, refused.Rows, refused.Events)
+	s.stats.Stored += rows - refused.Rows
+	g.stored, s.taken = chunk.through, nil
+	// The position only keeps the counts right across a restart: the database knows what it has.
+	if file, err := os.OpenFile(filepath.Join(s.dir, positionFile), os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
+		_, _ = fmt.Fprintf(file, "%s %012d\n", g.name, chunk.Next)
+		_ = file.Close()
+	}
+}
+
+const positionFile = "position"
+
+func (s *Spool) loadPosition() {
+	text, _ := os.ReadFile(filepath.Join(s.dir, positionFile))
+	var name string
+	var next int64
+	if _, err := fmt.Sscanf(string(text), "%s %d\n", &name, &next); err != nil {
+		return
+	}
+	for i, g := range s.segments {
+		if g.name != name {
+			continue
+		}
+		for _, earlier := range s.segments[:i] {
+			earlier.stored = len(earlier.frames)
+		}
+		for g.stored < len(g.frames) && g.frames[g.stored].number < next {
+			g.stored++
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package spool
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+)
+
+// Tidy removes the segments that are stored, and brings the spool under its cap: first it gives
+// up the oldest samples, and only when none are left the oldest events. Saved values stay.
+func (s *Spool) Tidy() error {
+	s.tidying.Lock()
+	defer s.tidying.Unlock()
+	s.mu.Lock()
+	sealed := slices.Clone(s.segments)
+	if s.active != nil {
+		sealed = sealed[:len(sealed)-1]
+	}
+	s.mu.Unlock()
+	if err := s.fold(sealed); err != nil {
+		return err
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	over := func() bool { return s.diskBytes() > s.capacity }
+	for _, pass := range []struct {
+		applies func(*segment) bool
+		do      func(*segment) error
+	}{
+		{func(g *segment) bool { return len(g.pending()) == 0 }, s.remove},
+		{func(g *segment) bool { return !g.stripped && over() }, s.strip},
+		{func(*segment) bool { return over() }, s.remove},
+	} {
+		for _, g := range sealed {
+			if g != s.taken && slices.Contains(s.segments, g) && pass.applies(g) {
+				if err := pass.do(g); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Spool) remove(g *segment) error {
+	if err := os.Remove(s.path(g)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	s.drop(Full, g.pendingRows(), countEvents(g.pending()))
+	s.segments = slices.DeleteFunc(s.segments, func(other *segment) bool { return other == g })
+	return nil
+}
+
+func countEvents(frames []frame) (n int64) {
+	for _, f := range frames {
+		n += f.events
+	}
+	return n
+}
+
+// strip rewrites a segment with only its events. Records keep their numbers.
+func (s *Spool) strip(g *segment) error {
+	if countEvents(g.pending()) == 0 {
+		return s.remove(g)
+	}
+	file, err := os.Open(s.path(g))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	next := segment{name: g.name, order: g.order, stripped: true}
+	err = replaceFile(s.path(g), func(out io.Writer) error {
+		for _, f := range g.pending() {
+			if f.events == 0 {
+				continue
+			}
+			r, err := f.read(file, wantEvents)
+			if errors.Is(err, errDamaged) {
+				continue
+			} else if err != nil {
+				return err
+			}
+			r.Rows = 0
+			s.buf, f = encode(s.buf, r, 0)
+			f.offset = next.size
+			next.frames, next.size = append(next.frames, f), next.size+f.size()
+			if _, err := out.Write(s.buf); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err == nil {
+		s.drop(Full, g.pendingRows(), countEvents(g.pending())-countEvents(next.frames))
+		g.frames, g.size, g.stored, g.stripped = next.frames, next.size, 0, true
+	}
+	return err
+}

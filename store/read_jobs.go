@@ -1,0 +1,111 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"math"
+
+	"railscope/fabric"
+	"railscope/store/internal/codec"
+)
+
+// RunFilter picks runs. A field that is left empty picks all.
+type RunFilter struct {
+	// Job is a run ID or a job ID.
+	Job        string
+	Name, User string
+	// During keeps the runs that share time with it.
+	During fabric.Interval
+	Limit  int
+	// Brief leaves out the allocations, which are large.
+	Brief bool
+}
+
+// Runs lists runs, the latest first; a run whose own ID is f.Job comes before all others.
+func (r *Reader) Runs(ctx context.Context, f RunFilter) ([]fabric.Run, error) {
+	var q filter
+	q.add("listed")
+	q.match("run_id = ? OR job_id = ?", f.Job)
+	q.match("name = ?", f.Name)
+	q.match("user_name = ?", f.User)
+	q.overlaps(f.During)
+	allocations := "(SELECT document FROM run_allocations WHERE run = runs.id)"
+	if f.Brief {
+		allocations = "'null'"
+	}
+	query := "SELECT run_id, job_id, name, user_name, scheduler, cluster, state, start_ms, end_ms, gpus, " + allocations +
+		" FROM runs" + q.where() + "ORDER BY run_id = ? DESC, start_ms DESC, id DESC" + limit(f.Limit)
+	return read(ctx, r, func(s session) (runs []fabric.Run, err error) {
+		var run fabric.Run
+		var document []byte
+		targets := args{&run.ID, &run.JobID, &run.Name, &run.User, &run.Scheduler, &run.Cluster, &run.State, &run.Start, &run.End, &run.GPUs, &document}
+		err = s.each(ctx, query, append(q.values, f.Job), targets, func() error {
+			run.End, run.Allocations = loadedEnd(run.End), nil
+			err := json.Unmarshal(document, &run.Allocations)
+			runs = append(runs, run)
+			return err
+		})
+		return runs, err
+	})
+}
+
+// JobSamples returns the samples of a run that end within during, one for each time, rail and
+// plane, in that order. A step above zero adds them up to that length. Whole minutes and whole
+// hours come from totals, which are quick to read and outlive the samples; during then widens
+// to whole minutes or hours.
+//
+// What was filled in from stored rows is up to a minute long, however fine the step.
+func (r *Reader) JobSamples(ctx context.Context, runID string, during fabric.Interval, step fabric.Time) ([]fabric.JobSample, error) {
+	var source fabric.Time
+	for _, kept := range jobSteps[1:] {
+		if step > 0 && step%kept == 0 {
+			source = kept
+		}
+	}
+	query := fmt.Sprintf(`SELECT %s, rail, plane, min(start_ms), max(end_ms), %s FROM job_rows
+		WHERE run = (SELECT id FROM runs WHERE run_id = ?) AND step_ms = %d AND time_ms > %d AND time_ms <= %d
+		GROUP BY 1, 2, 3 ORDER BY 1, 2, 3`,
+		stepEndOf("time_ms", max(step, 1)), jobFigureSums(), source, during.Start, stepEnd(storedEnd(during.End), max(source, 1)))
+	return read(ctx, r, func(s session) (samples []fabric.JobSample, err error) {
+		sample := fabric.JobSample{RunID: runID}
+		var figures [codec.JobFigures]sql.NullFloat64
+		targets := args{new(int64), &sample.Rail, &sample.Plane, &sample.Start, &sample.End}
+		for i := range figures {
+			targets = append(targets, &figures[i])
+		}
+		err = s.each(ctx, query, args{runID}, targets, func() error {
+			for i, x := range codec.Figures(&sample) {
+				if *x = figures[i].Float64; !figures[i].Valid {
+					*x = math.NaN()
+				}
+			}
+			sample.Ports /= sample.Seconds()
+			samples = append(samples, sample)
+			return nil
+		})
+		return samples, err
+	})
+}
+
+// StepTimes lists the step times of a run in order.
+func (r *Reader) StepTimes(ctx context.Context, runID string) ([]fabric.StepTime, error) {
+	return read(ctx, r, func(s session) ([]fabric.StepTime, error) {
+		return list(ctx, s, "SELECT run_id, step, time_ms, seconds FROM step_records WHERE run_id = ? ORDER BY step", args{runID},
+			func(t *fabric.StepTime) args { return args{&t.RunID, &t.Step, &t.Time, &t.Seconds} })
+	})
+}
+
+// Benchmarks lists the benchmarks of a run, or all if runID is empty, by time and size.
+func (r *Reader) Benchmarks(ctx context.Context, runID string) ([]fabric.Benchmark, error) {
+	var q filter
+	q.match("run_id = ?", runID)
+	return read(ctx, r, func(s session) ([]fabric.Benchmark, error) {
+		return list(ctx, s, `SELECT benchmark_id, run_id, time_ms, collective, ranks, hosts, size_bytes, seconds,
+			alg_bytes_per_second, bus_bytes_per_second FROM benchmark_records`+q.where()+"ORDER BY time_ms, benchmark_id, collective, size_bytes",
+			q.values, func(b *fabric.Benchmark) args {
+				return args{&b.ID, &b.RunID, &b.Time, &b.Collective, &b.Ranks, &b.Hosts, &b.SizeBytes, &b.Seconds, &b.AlgBandwidth, &b.BusBandwidth}
+			})
+	})
+}

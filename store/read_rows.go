@@ -1,0 +1,136 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"railscope/fabric"
+)
+
+const (
+	// maxRows bounds the memory of one call of Rows, at about 250 MB.
+	maxRows = 1_000_000
+	// fewSeries is as many as SQLite finds quicker by seeking each than by reading all.
+	fewSeries = 200
+)
+
+// RowQuery picks stored rows of one scope.
+type RowQuery struct {
+	Scope fabric.Scope
+	// Ports are those to read, or none for all. An entry without a Port stands for its whole device.
+	Ports []fabric.PortID
+	// During keeps the rows that end within it.
+	During fabric.Interval
+	// Step above zero merges the rows of each series into steps of that length.
+	Step fabric.Time
+	// Total merges all rows of each series into one.
+	Total bool
+	// Hourly reads the rollups, which are quicker and older, but lack the present hour.
+	Hourly bool
+	// Measured leaves out estimated rows, and hours that hold any.
+	Measured bool
+}
+
+// Rows returns rows by series and then time. A merged row runs from the start of its first part
+// to the end of its last, holds each counter merged as its kind asks, and is estimated if any part is.
+// More than a million rows are refused.
+func (r *Reader) Rows(ctx context.Context, q RowQuery) ([]fabric.Row, error) {
+	return read(ctx, r, func(s session) ([]fabric.Row, error) {
+		series, err := s.findSeries(ctx, q)
+		if err != nil || len(series) == 0 {
+			return nil, err
+		}
+		var id seriesKey
+		var row fabric.Row
+		rowsOf, count, scanner := map[seriesKey][]fabric.Row{}, 0, newValueScanner(q.Scope)
+		ids := slices.SortedFunc(maps.Keys(series), func(a, b seriesKey) int { return compareSeries(series[a], series[b]) })
+		query := s.rowsQuery(q, nil)
+		if len(q.Ports) > 0 {
+			query = s.rowsQuery(q, ids)
+		}
+		err = s.each(ctx, query, nil, scanner.after(&id, &row.Start, &row.End, &row.Estimated), func() error {
+			if count++; count > maxRows {
+				return fmt.Errorf("over %d rows match; ask for fewer ports, less time or a longer step", maxRows)
+			}
+			row.Series, row.Values = series[id], scanner.values()
+			rowsOf[id] = append(rowsOf[id], row)
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		rows := make([]fabric.Row, 0, count)
+		for _, id := range ids {
+			slices.SortFunc(rowsOf[id], func(a, b fabric.Row) int { return cmp.Compare(a.End, b.End) })
+			rows = append(rows, rowsOf[id]...)
+			delete(rowsOf, id)
+		}
+		return rows, nil
+	})
+}
+
+func compareSeries(a, b *fabric.Series) int {
+	return cmp.Or(a.Compare(b.PortID), cmp.Compare(a.Index, b.Index), strings.Compare(a.Function, b.Function))
+}
+
+func (s session) findSeries(ctx context.Context, q RowQuery) (map[seriesKey]*fabric.Series, error) {
+	var f filter
+	f.add("s.scope = ?", int64(q.Scope))
+	wanted := map[fabric.PortID]bool{}
+	var devices args
+	for _, port := range q.Ports {
+		wanted[port], devices = true, append(devices, port.Device)
+	}
+	if n := len(devices); n > 0 && n <= perStatement {
+		f.add("n.device IN "+placeholders(1, n), devices...)
+	}
+	found := map[seriesKey]*fabric.Series{}
+	var id seriesKey
+	var series fabric.Series
+	return found, s.each(ctx, selectSeries+f.where(), f.values, seriesTargets(&id, &series), func() error {
+		if len(wanted) == 0 || wanted[series.PortID] || wanted[fabric.PortID{Device: series.Device}] {
+			found[id] = new(series)
+		}
+		return nil
+	})
+}
+
+// rowsQuery selects the series, start, end, estimated flag and counters of the given series, or of all.
+func (d *database) rowsQuery(q RowQuery, ids []seriesKey) string {
+	table, start, end := rowTable(q.Scope), "r.time_ms - r.span_ms", "r.time_ms"
+	if q.Hourly {
+		table, start, end = rollupTable(q.Scope), "r.start_ms", "r.end_ms"
+	}
+	from := table + " r WHERE " + d.within(q.During)
+	if len(ids) > 0 {
+		if !d.postgres && len(ids) <= fewSeries {
+			from = distinctTimes(table, q.During) + " t CROSS JOIN " + table + " r WHERE r.time_ms = t.ms"
+		}
+		from += " AND r.series_id IN " + numbers(ids)
+	}
+	if q.Measured {
+		from += " AND NOT r.estimated"
+	}
+	if q.Step <= 0 && !q.Total {
+		return fmt.Sprintf("SELECT r.series_id, %s, %s, r.estimated, %s FROM %s", start, end, strings.Join(counterColumns(q.Scope, rowColumn), ", "), from)
+	}
+	groups := "r.series_id"
+	if !q.Total {
+		groups += ", " + stepEndOf("r.time_ms", q.Step)
+	}
+	return fmt.Sprintf("SELECT r.series_id, min(%s), max(%s), %s, %s FROM %s GROUP BY %s",
+		start, end, d.anyEstimated(), strings.Join(counterColumns(q.Scope, d.merged), ", "), from, groups)
+}
+
+// distinctTimes hops from each time in a SQLite table to the next. The tables are ordered by
+// time and then series, and most rows share their times, so this stands in for an index by series.
+func distinctTimes(table string, during fabric.Interval) string {
+	return fmt.Sprintf(`(WITH RECURSIVE times(ms) AS (
+		SELECT min(time_ms) FROM %[1]s WHERE time_ms > %[2]d
+		UNION ALL SELECT (SELECT min(time_ms) FROM %[1]s WHERE time_ms > ms) FROM times WHERE ms < %[3]d
+	) SELECT ms FROM times WHERE ms <= %[3]d)`, table, during.Start, storedEnd(during.End))
+}

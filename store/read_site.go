@@ -1,0 +1,99 @@
+package store
+
+import (
+	"context"
+
+	"railscope/fabric"
+)
+
+// inForce is the condition that a stretch of history holds at a time, or lasts if that is zero.
+// A change counts from its own time on.
+func inForce(at fabric.Time) (string, args) {
+	if at == 0 {
+		at = forever - 1
+	}
+	return " WHERE start_ms <= ? AND end_ms > ?", args{at, at}
+}
+
+// Topology returns the ports as they were at a time, or the latest if that is zero. Virtual ports
+// are among them; the plan's cables are not kept, beyond each port's Planned.
+func (r *Reader) Topology(ctx context.Context, at fabric.Time) (*fabric.Topology, error) {
+	where, values := inForce(at)
+	return read(ctx, r, func(s session) (*fabric.Topology, error) {
+		ports, err := list(ctx, s, `SELECT n.device, n.port, role, rail, plane, coalesce(peer.device, ''), coalesce(peer.port, ''),
+			observed, coalesce(planned.device, ''), coalesce(planned.port, ''), gpu, roce_queue, cnp_queue, measured, is_virtual
+			FROM port_history p JOIN port_names n ON n.id = p.port_id
+			LEFT JOIN port_names peer ON peer.id = p.peer_id LEFT JOIN port_names planned ON planned.id = p.planned_id`+where,
+			values, func(p *fabric.Port) args {
+				return args{
+					&p.Device, &p.Port, &p.Role, &p.Rail, &p.Plane, &p.Peer.Device, &p.Peer.Port,
+					&p.Observed, &p.Planned.Device, &p.Planned.Port, &p.GPU, &p.RoCEQueue, &p.CNPQueue, &p.Measured, &p.Virtual,
+				}
+			})
+		return fabric.NewTopology(ports, nil), err
+	})
+}
+
+// Facts returns the facts as they were at a time, or the latest if that is zero: those of the
+// given devices, or of all if none is given.
+func (r *Reader) Facts(ctx context.Context, at fabric.Time, devices ...string) (*fabric.Facts, error) {
+	where, values := inForce(at)
+	if len(devices) > 0 {
+		where += " AND n.device IN " + placeholders(1, len(devices))
+		for _, device := range devices {
+			values = append(values, device)
+		}
+	}
+	return read(ctx, r, func(s session) (*fabric.Facts, error) {
+		facts, err := list(ctx, s, "SELECT n.device, n.port, name, item, value FROM fact_history f JOIN port_names n ON n.id = f.port_id"+
+			where+" ORDER BY f.port_id, name, item",
+			values, func(f *fabric.Fact) args { return args{&f.Device, &f.Port, &f.Name, &f.Item, &f.Value} })
+		return fabric.NewFacts(facts), err
+	})
+}
+
+// ConfigChanges lists the changes of settings within during, oldest first.
+func (r *Reader) ConfigChanges(ctx context.Context, during fabric.Interval) ([]fabric.ConfigChange, error) {
+	return read(ctx, r, func(s session) ([]fabric.ConfigChange, error) {
+		return list(ctx, s, `SELECT start_ms, n.device, n.port, name, item, replaces, value
+			FROM fact_history f JOIN port_names n ON n.id = f.port_id
+			WHERE replaces IS NOT NULL AND start_ms > ? AND start_ms <= ? ORDER BY 1, 2, 3, 4, 5`,
+			args{during.Start, storedEnd(during.End)},
+			func(c *fabric.ConfigChange) args {
+				return args{&c.Time, &c.Device, &c.Port, &c.Name, &c.Item, &c.Before, &c.After}
+			})
+	})
+}
+
+// Stored returns, for each device, the times within during that its stored rows cover, in order.
+// Replay uses it to skip what it has seen. Estimated rows count, since they hold their increase,
+// and so do rollups whose samples have expired. The cost is that of reading the rows, and what
+// still waits in the spool is not seen: call Drain first.
+func (r *Reader) Stored(ctx context.Context, during fabric.Interval) (map[string][]fabric.Interval, error) {
+	const devices = " r JOIN series s ON s.id = r.series_id JOIN port_names n ON n.id = s.port_id "
+	during.End = storedEnd(during.End)
+	ending := fabric.Interval{Start: during.Start, End: stepEnd(during.End, fabric.Hour)}
+	return read(ctx, r, func(s session) (map[string][]fabric.Interval, error) {
+		covered := map[string][]fabric.Interval{}
+		var device string
+		var row fabric.Interval
+		for _, scope := range fabric.Scopes() {
+			query := "SELECT n.device, r.time_ms - r.span_ms, r.time_ms FROM " + rowTable(scope) + devices + "WHERE " + s.within(ending) +
+				" UNION SELECT n.device, r.start_ms, r.end_ms FROM " + rollupTable(scope) + devices +
+				"JOIN hours h ON h.end_ms = r.time_ms AND h.generation > r.generation WHERE " + s.within(ending)
+			err := s.each(ctx, query, nil, args{&device, &row.Start, &row.End}, func() error {
+				if part, ok := overlap(row, during); ok {
+					covered[device] = append(covered[device], part)
+				}
+				return nil
+			})
+			if err != nil {
+				return nil, err
+			}
+		}
+		for device := range covered {
+			covered[device] = union(covered[device])
+		}
+		return covered, nil
+	})
+}

@@ -1,0 +1,136 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"railscope/fabric"
+)
+
+// expiryEvery is how often retention is looked at once nothing is left to expire.
+const expiryEvery = 10 * fabric.Minute
+
+// storedHour is a row of hours. Its age counts from touched: its end, or its last write if that is later.
+type storedHour struct {
+	end, touched      fabric.Time
+	hasSamples, stale bool
+}
+
+func (w *writer) storedHours(ctx context.Context) ([]storedHour, error) {
+	return list(ctx, w.session, "SELECT end_ms, "+w.choose("max", "greatest")+"(end_ms, written_ms), has_samples, stale FROM hours ORDER BY end_ms", nil,
+		func(h *storedHour) args { return args{&h.end, &h.touched, &h.hasSamples, &h.stale} })
+}
+
+func (w *writer) cutoff(keep Period) fabric.Time { return w.now() - fabric.Span(time.Duration(keep)) }
+
+func (w *writer) nextExpiry(ctx context.Context) (chore, error) {
+	if now := w.now(); now < w.expiryDue && w.expiryDue <= now+expiryEvery {
+		return nil, nil
+	}
+	hours, err := w.storedHours(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if during, ok := w.expiredSamples(hours); ok {
+		return func(ctx context.Context, w *writer) error { return w.expireSamples(ctx, during) }, nil
+	}
+	cutoff := w.cutoff(w.cfg.Retention.Hourly)
+	if i := slices.IndexFunc(hours, func(h storedHour) bool { return !h.hasSamples && h.touched <= cutoff }); i >= 0 {
+		return func(ctx context.Context, w *writer) error { return w.expireRollups(ctx, hours[i].end) }, nil
+	}
+	w.expiryDue = w.now() + expiryEvery
+	return func(ctx context.Context, w *writer) error { return w.expireRecords(ctx, cutoff) }, nil
+}
+
+// expiredSamples finds a stretch of time whose samples are all rolled up and too old. It is one
+// hour, except with hypertables, where whole days go together so that their chunks can be dropped.
+func (w *writer) expiredSamples(hours []storedHour) (during fabric.Interval, found bool) {
+	cutoff, byChunk := w.cutoff(w.cfg.Retention.Samples), w.hypertables[rowTable(fabric.ScopePort)]
+	until := cutoff
+	if byChunk && w.cfg.Retention.Samples >= Period(2*day) {
+		until -= until % fabric.Span(day)
+	}
+	for _, h := range hours {
+		switch {
+		case !h.hasSamples:
+		case !h.stale && h.touched <= cutoff && h.end <= until && (byChunk || !found):
+			during.End, found = h.end, true
+		case found:
+			return during, true
+		default:
+			during.Start = h.end
+		}
+	}
+	return during, found
+}
+
+func (w *writer) expireSamples(ctx context.Context, during fabric.Interval) error {
+	between := fmt.Sprintf("end_ms > %d AND end_ms <= %d AND has_samples", during.Start, during.End)
+	// The hours are locked first, in case another collector has just written to one.
+	stale, err := list(ctx, w.session, "SELECT stale FROM hours WHERE "+between+w.choose("", " FOR UPDATE"), nil, itself[bool])
+	if err != nil || slices.Contains(stale, true) {
+		return err
+	}
+	for _, scope := range fabric.Scopes() {
+		table := rowTable(scope)
+		if w.hypertables[table] {
+			err := w.exec(ctx, fmt.Sprintf("SELECT drop_chunks('%s', older_than => %s, newer_than => %s)", table, timestamp(during.End+1), timestamp(during.Start+1)))
+			if err != nil {
+				return err
+			}
+		}
+		if err := w.exec(ctx, "DELETE FROM "+table+" AS r WHERE "+w.within(during)); err != nil {
+			return err
+		}
+	}
+	return w.execAll(ctx,
+		fmt.Sprintf("DELETE FROM job_rows WHERE step_ms = 0 AND time_ms > %d AND time_ms <= %d", during.Start, during.End),
+		"UPDATE hours SET has_samples = false, generation = generation + 1 WHERE "+between)
+}
+
+func (w *writer) expireRollups(ctx context.Context, hour fabric.Time) error {
+	var gone fabric.Time
+	if err := w.get(ctx, "DELETE FROM hours WHERE end_ms = ? AND NOT has_samples RETURNING end_ms", args{hour}, &gone); err != nil || gone == 0 {
+		return err
+	}
+	for _, scope := range fabric.Scopes() {
+		if err := w.exec(ctx, "DELETE FROM "+rollupTable(scope)+" WHERE time_ms = ?", hour); err != nil {
+			return err
+		}
+	}
+	return w.exec(ctx, "DELETE FROM job_rows WHERE step_ms IN "+numbers(jobSteps[1:])+" AND time_ms > ? AND time_ms <= ?", hour-fabric.Hour, hour)
+}
+
+// expireRecords removes all else that ended, and was last written, before the cutoff. What
+// labels rows stays for as long as any row from its time does.
+func (w *writer) expireRecords(ctx context.Context, cutoff fabric.Time) error {
+	var oldest fabric.Time
+	if err := w.get(ctx, "SELECT coalesce(min(end_ms), 0) FROM hours", nil, &oldest); err != nil {
+		return err
+	}
+	unused := cutoff
+	if oldest != 0 {
+		unused = min(cutoff, oldest-fabric.Hour)
+	}
+	runs, err := list(ctx, w.session, `SELECT id FROM runs WHERE written_ms <= ?
+		AND (end_ms <= ? OR (NOT listed AND NOT EXISTS (SELECT 1 FROM job_rows WHERE run = runs.id)))`, args{cutoff, unused}, itself[runKey])
+	if err == nil && len(runs) > 0 {
+		err = w.deleteRuns(ctx, runs)
+	}
+	if err != nil {
+		return err
+	}
+	ended := fmt.Sprintf(" WHERE end_ms <= %d AND written_ms <= %[1]d", cutoff)
+	past := fmt.Sprintf(" WHERE time_ms <= %d AND written_ms <= %[1]d", cutoff)
+	return w.execAll(ctx,
+		"DELETE FROM incident_windows WHERE incident_id IN (SELECT id FROM incident_records"+ended+")",
+		"DELETE FROM incident_runs WHERE incident_id IN (SELECT id FROM incident_records"+ended+")",
+		"DELETE FROM incident_records"+ended,
+		"DELETE FROM note_records"+ended,
+		"DELETE FROM step_records"+past,
+		"DELETE FROM benchmark_records"+past,
+		fmt.Sprintf("DELETE FROM fact_history WHERE end_ms <= %d", unused),
+		fmt.Sprintf("DELETE FROM receipts WHERE written_ms <= %d", min(cutoff, w.cutoff(Period(400*day)))))
+}

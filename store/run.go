@@ -1,0 +1,200 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+)
+
+const (
+	// chunkBytes of compressed records go into one transaction.
+	chunkBytes = 2 << 20
+	// upkeepTimeout is for one step of upkeep, such as rolling up an hour, and for migrations.
+	upkeepTimeout = 15 * time.Minute
+	// upkeepEvery is the longest that a backlog in the spool may put off a step of upkeep.
+	upkeepEvery = 10 * time.Second
+	minRetry    = 100 * time.Millisecond
+	maxRetry    = 5 * time.Second
+)
+
+// Run moves batches from the spool to the database, rolls up hours and applies retention, until
+// ctx ends. It retries after every fault but ErrNewerSchema, which it returns.
+func (s *Store) Run(ctx context.Context) error {
+	var janitor sync.WaitGroup
+	defer janitor.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	janitor.Go(func() { s.tendSpool(ctx) })
+
+	retry, lastUpkeep := minRetry, time.Time{}
+	for ctx.Err() == nil {
+		busy, err := s.storeChunk(ctx)
+		if err == nil && (!busy || time.Since(lastUpkeep) > upkeepEvery) {
+			var kept bool
+			kept, err = s.upkeep(ctx, false)
+			busy, lastUpkeep = busy || kept, time.Now()
+		}
+		switch {
+		case errors.Is(err, ErrNewerSchema):
+			return err
+		case err != nil:
+			pause(ctx, retry, nil)
+			retry = min(2*retry, maxRetry)
+		case !busy:
+			retry = minRetry
+			pause(ctx, upkeepEvery, s.appended)
+		}
+	}
+	return nil
+}
+
+func pause(ctx context.Context, d time.Duration, wake <-chan struct{}) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	case <-wake:
+	}
+}
+
+// tendSpool runs apart from the database, which may hang.
+func (s *Store) tendSpool(ctx context.Context) {
+	var lastErr string
+	reported, lastReport := map[string]int64{}, time.Time{}
+	for ; ctx.Err() == nil; pause(ctx, time.Second, nil) {
+		if err := s.explainDisk(errors.Join(s.spool.Sync(), s.spool.Tidy())); err == nil {
+			lastErr = ""
+		} else if err.Error() != lastErr {
+			lastErr = err.Error()
+			s.log.Error("cannot write the spool", "error", err)
+		}
+		if dropped := s.spool.Stats().Dropped; time.Since(lastReport) > time.Minute && !maps.Equal(dropped, reported) {
+			for reason, n := range dropped {
+				if n > reported[reason] {
+					s.log.Error("rows were dropped from the history", "reason", reason, "rows", n-reported[reason])
+					lastReport = time.Now()
+				}
+			}
+			reported = dropped
+		}
+	}
+}
+
+// Drain stores all that has been appended, then brings rollups and job samples up to date, those
+// of the present hour too. It works with or without Run, and gives up at the database's second
+// fault in a row. If ctx ends when only upkeep is left, that waits for the next start and is no error.
+func (s *Store) Drain(ctx context.Context) error {
+	spoolErr := s.explainDisk(s.spool.Sync())
+	if err := untilIdle(func() (bool, error) { return s.storeChunk(ctx) }); err != nil {
+		return fmt.Errorf("%d rows stay in the spool until the next start: %w", s.spool.Stats().Spooled, err)
+	}
+	if err := untilIdle(func() (bool, error) { return s.upkeep(ctx, true) }); err != nil && ctx.Err() == nil {
+		return err
+	}
+	return spoolErr
+}
+
+// untilIdle allows one fault at a time, since a connection may have died while it was not used.
+func untilIdle(step func() (busy bool, err error)) error {
+	for {
+		busy, err := step()
+		if err != nil {
+			busy, err = step()
+		}
+		if err != nil || !busy {
+			return err
+		}
+	}
+}
+
+func (s *Store) storeChunk(ctx context.Context) (busy bool, err error) {
+	err = s.withWriter(ctx, s.writeTimeout, func(ctx context.Context, w *writer) error {
+		chunk, err := s.spool.Take(chunkBytes)
+		if chunk == nil {
+			return s.explainDisk(err)
+		}
+		refused, err := w.store(ctx, chunk)
+		if err != nil {
+			s.spool.Release()
+			return err
+		}
+		s.spool.Done(chunk, refused)
+		busy = true
+		return nil
+	})
+	return busy, err
+}
+
+func (s *Store) upkeep(ctx context.Context, final bool) (busy bool, err error) {
+	var step chore
+	// Looking for work is quick, so it gets the short timeout that notices a silent database.
+	err = s.withWriter(ctx, s.writeTimeout, func(ctx context.Context, w *writer) error {
+		step, err = w.nextChore(ctx, final)
+		return err
+	})
+	if step == nil || err != nil {
+		return false, err
+	}
+	return true, s.withWriter(ctx, upkeepTimeout, func(ctx context.Context, w *writer) error {
+		return w.transact(ctx, func() error {
+			if err := w.lockShared(ctx); err != nil {
+				return err
+			}
+			return step(ctx, w)
+		})
+	})
+}
+
+func (s *Store) connectNow() error {
+	return s.withWriter(context.Background(), s.writeTimeout, func(context.Context, *writer) error { return nil })
+}
+
+// withWriter connects if need be, calls use, and records how it went. After a fault the
+// connection is dropped, and with it everything cached from the database.
+func (s *Store) withWriter(ctx context.Context, timeout time.Duration, use func(context.Context, *writer) error) (err error) {
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if s.writer == nil {
+		bounded, cancel := context.WithTimeout(ctx, upkeepTimeout)
+		defer cancel()
+		s.writer, err = s.connect(bounded)
+	}
+	if err == nil {
+		bounded, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		err = use(bounded, s.writer)
+	}
+	if err != nil {
+		s.disconnect()
+		err = s.db.explain(err)
+	}
+	if ctx.Err() == nil {
+		s.report(err)
+	}
+	return err
+}
+
+func (s *Store) disconnect() {
+	if s.writer != nil {
+		s.writer.close()
+		s.writer = nil
+	}
+}
+
+func (s *Store) report(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case err == nil && s.lastErr != nil:
+		s.log.Info("the database works again", "database", s.db.name)
+	case err != nil && (s.lastErr == nil || s.lastErr.Error() != err.Error()):
+		s.log.Error("cannot write the history; it waits in the spool", "error", err)
+	}
+	s.up, s.lastErr = err == nil, err
+}

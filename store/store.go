@@ -1,0 +1,172 @@
+// Package store keeps the history. Batches go to a spool on disk and from there to SQLite,
+// PostgreSQL or TimescaleDB, which all offer the same views. A Store writes; a Reader reads.
+package store
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"railscope/fabric"
+	"railscope/store/internal/codec"
+	"railscope/store/internal/spool"
+)
+
+// ErrLocked is returned by Open when another collector has the data folder.
+var ErrLocked = errors.New("another railscope is using it")
+
+// Store takes batches into the history. Its methods are safe to call at the same time.
+type Store struct {
+	cfg   Config
+	dir   string
+	log   *slog.Logger
+	lock  *flock.Flock
+	spool *spool.Spool
+	db    *database
+	now   func() fabric.Time
+	// writeTimeout ends a write to a database that has stopped answering.
+	writeTimeout time.Duration
+	// appended wakes Run.
+	appended chan struct{}
+
+	encoding sync.Mutex
+	record   spool.Record
+
+	// turn is held by whoever uses writer, which is nil while there is no connection.
+	turn   chan struct{}
+	writer *writer
+
+	mu      sync.Mutex
+	up      bool
+	lastErr error
+}
+
+// Stats is the state of a Store. Rows are those of Batch.Rows, counted since Open, and
+// RowsReceived, which includes the rows found in the spool then, is always the sum of the others.
+type Stats struct {
+	// DatabaseUp says that the last attempt to use the database worked.
+	DatabaseUp bool
+	// LastError is why the database or the spool is failing now, or empty.
+	LastError string
+	// SpoolBytes is what waits for the database, of at most SpoolLimit.
+	SpoolBytes, SpoolLimit int64
+
+	RowsReceived, RowsSpooled, RowsStored int64
+	// RowsDropped always has the keys spool_full, disk_full, spool_damaged and refused.
+	RowsDropped map[string]int64
+	// EventsDropped counts lost ports, facts, runs, incidents and all else that is no row.
+	EventsDropped int64
+}
+
+// Open locks the data folder and reads its spool. It needs no reachable PostgreSQL. A SQLite
+// file is created or migrated at once, so that a Reader can be opened next.
+func Open(cfg Config, dataDir string, log *slog.Logger) (*Store, error) {
+	if err := cfg.Validate(); err != nil {
+		return nil, err
+	}
+	s := &Store{
+		cfg: cfg.withDefaults(), dir: dataDir, log: log, now: fabric.Now, writeTimeout: 2 * time.Minute,
+		lock: flock.New(filepath.Join(dataDir, "lock")), appended: make(chan struct{}, 1), turn: make(chan struct{}, 1),
+	}
+	if log == nil {
+		s.log = slog.Default()
+	}
+	if err := os.MkdirAll(dataDir, 0o750); err != nil {
+		return nil, s.explainDisk(err)
+	}
+	if locked, err := s.lock.TryLock(); err != nil {
+		return nil, s.explainDisk(err)
+	} else if !locked {
+		return nil, fmt.Errorf("data folder %s: %w; stop that one, or give this one its own data_dir", dataDir, ErrLocked)
+	}
+	if err := s.open(); err != nil {
+		return nil, errors.Join(err, s.lock.Unlock())
+	}
+	return s, nil
+}
+
+func (s *Store) open() (err error) {
+	if s.spool, err = spool.Open(filepath.Join(s.dir, "spool"), int64(s.cfg.SpoolSize)); err != nil {
+		return s.explainDisk(err)
+	}
+	if s.db, err = openDatabase(s.cfg, s.dir, false); err != nil || s.db.postgres {
+		return err
+	}
+	if err := s.connectNow(); errors.Is(err, ErrNewerSchema) {
+		return errors.Join(err, s.db.Close())
+	}
+	return nil
+}
+
+func (s *Store) explainDisk(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("data folder %s: %w; check that its disk has room and that this user may write there, or change data_dir", s.dir, err)
+}
+
+// Saved returns the latest Saved of every series, from the data folder alone.
+func (s *Store) Saved() ([]fabric.Saved, error) {
+	var all []fabric.Saved
+	err := s.spool.Saved(func(key, value []byte) error {
+		saved, err := codec.Saved(key, value)
+		all = append(all, saved)
+		return err
+	})
+	return all, s.explainDisk(err)
+}
+
+// Append spools a batch. It keeps no reference to it, and never waits for the database.
+// After an error the caller carries on and does not send the batch again: the store retries
+// what it has room for, and counts the rest as dropped.
+func (s *Store) Append(b *fabric.Batch) error {
+	if b.Empty() {
+		return nil
+	}
+	s.encoding.Lock()
+	defer s.encoding.Unlock()
+	r := &s.record
+	events, err := codec.AppendEvents(nil, b)
+	if err != nil {
+		return err
+	}
+	r.Saved, r.Samples = codec.AppendSaved(r.Saved[:0], b.Saved), codec.AppendSamples(r.Samples[:0], b)
+	err = s.spool.Append(spool.Record{
+		Saved: r.Saved, Samples: r.Samples, Rows: len(b.Rows), Events: events, EventCount: codec.CountEvents(b),
+	})
+	select {
+	case s.appended <- struct{}{}:
+	default:
+	}
+	return s.explainDisk(err)
+}
+
+// Stats returns the present state.
+func (s *Store) Stats() Stats {
+	counts := s.spool.Stats()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	stats := Stats{
+		DatabaseUp: s.up, SpoolBytes: counts.Bytes, SpoolLimit: int64(s.cfg.SpoolSize),
+		RowsReceived: counts.Received, RowsSpooled: counts.Spooled, RowsStored: counts.Stored,
+		RowsDropped: counts.Dropped, EventsDropped: counts.EventsDropped,
+	}
+	if err := errors.Join(s.lastErr, s.explainDisk(counts.Err)); err != nil {
+		stats.LastError = err.Error()
+	}
+	return stats
+}
+
+// Close releases the data folder, once Run has returned. What is not stored stays in the spool.
+func (s *Store) Close() error {
+	s.turn <- struct{}{}
+	defer func() { <-s.turn }()
+	s.disconnect()
+	return errors.Join(s.explainDisk(s.spool.Close()), s.db.Close(), s.lock.Unlock())
+}

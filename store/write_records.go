@@ -1,0 +1,113 @@
+package store
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/klauspost/compress/s2"
+
+	"railscope/fabric"
+)
+
+func (d *delivery) writeIncidents(ctx context.Context, incidents []fabric.Incident) error {
+	ids, versionsOf := groupBy(incidents, func(i *fabric.Incident) string { return i.ID })
+	for _, id := range ids {
+		var latest fabric.Incident
+		var window []fabric.Trace
+		for _, version := range versionsOf[id] {
+			if latest = *version; version.Window != nil {
+				window = version.Window
+			}
+		}
+		latest.Window = nil
+		if err := d.writeIncident(ctx, &latest); err != nil {
+			return err
+		}
+		if err := d.writeWindow(ctx, id, window); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *delivery) writeIncident(ctx context.Context, i *fabric.Incident) error {
+	victims := []string{}
+	for _, victim := range i.Victims {
+		victims = append(victims, victim.String())
+	}
+	document, err := marshal(i)
+	if err := cmp.Or(err, checkTimes(i.Start, i.End), checkSmall(i.Rail, i.Plane, i.Queue)); err != nil {
+		return err
+	}
+	victimList, _ := marshal(victims) // lists of text always can be
+	jobList, _ := marshal(append([]string{}, i.Jobs...))
+	err = d.replace(ctx, "incident_records", "id", `kind device port peer_device peer_port rail plane queue start_ms end_ms
+		in_host planned confidence summary next_check victim_count victims jobs aggressor_run_id recovery_seconds document written_ms`,
+		[]args{{
+			i.ID, string(i.Kind), i.Device, i.Port, i.Peer.Device, i.Peer.Port, i.Rail, i.Plane, i.Queue, i.Start, storedEnd(i.End),
+			i.InHost, i.Planned, i.Confidence, i.Summary, i.NextCheck, len(victims), victimList, jobList, i.Aggressor,
+			i.RecoverySeconds, document, d.now(),
+		}})
+	if err == nil {
+		err = d.exec(ctx, "DELETE FROM incident_runs WHERE incident_id = ?", i.ID)
+	}
+	if err != nil {
+		return err
+	}
+	var runs []args
+	for n, run := range i.Runs {
+		row := args{i.ID, run, ""}
+		if n < len(i.Jobs) {
+			row[2] = i.Jobs[n]
+		}
+		runs = append(runs, row)
+	}
+	return d.replace(ctx, "incident_runs", "incident_id run_id", "job_id", runs)
+}
+
+func (d *delivery) writeWindow(ctx context.Context, id string, window []fabric.Trace) error {
+	if window == nil {
+		return nil
+	}
+	document, err := marshal(window)
+	if err != nil {
+		return err
+	}
+	return d.replace(ctx, "incident_windows", "incident_id", "traces", []args{{id, s2.EncodeBetter(nil, []byte(document))}})
+}
+
+func (d *delivery) writeNotes(ctx context.Context, notes []fabric.Note) error {
+	var rows []args
+	for _, n := range notes {
+		if err := checkTimes(n.Start, n.End); err != nil {
+			return err
+		}
+		rows = append(rows, args{clean(n.Kind), clean(n.ID), n.Start, storedEnd(n.End), n.Author, n.Subject, n.Text, n.Detail, d.now()})
+	}
+	return d.replace(ctx, "note_records", "kind id", "start_ms end_ms author subject text detail written_ms", rows)
+}
+
+func (d *delivery) writeStepTimes(ctx context.Context, steps []fabric.StepTime) error {
+	var rows []args
+	for _, s := range steps {
+		if err := cmp.Or(checkTimes(s.Time), checkFinite(s.Seconds)); err != nil {
+			return err
+		}
+		rows = append(rows, args{clean(s.RunID), s.Step, s.Time, s.Seconds, d.now()})
+	}
+	return d.replace(ctx, "step_records", "run_id step", "time_ms seconds written_ms", rows)
+}
+
+func (d *delivery) writeBenchmarks(ctx context.Context, benchmarks []fabric.Benchmark) error {
+	var rows []args
+	for _, b := range benchmarks {
+		if err := cmp.Or(checkTimes(b.Time), checkSmall(b.Ranks, b.Hosts), checkFinite(b.Seconds, b.AlgBandwidth, b.BusBandwidth)); err != nil {
+			return err
+		}
+		rows = append(rows, args{
+			clean(b.ID), clean(b.Collective), b.SizeBytes, b.RunID, b.Time, b.Ranks, b.Hosts, b.Seconds, b.AlgBandwidth, b.BusBandwidth, d.now(),
+		})
+	}
+	return d.replace(ctx, "benchmark_records", "benchmark_id collective size_bytes",
+		"run_id time_ms ranks hosts seconds alg_bytes_per_second bus_bytes_per_second written_ms", rows)
+}

@@ -1,0 +1,178 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"railscope/fabric"
+)
+
+// claim is a row of claims, less its run and its end.
+type claim struct {
+	port          portKey
+	function, pod string
+	rank          fabric.Index
+	start         fabric.Time
+}
+
+func (d *delivery) writeRuns(ctx context.Context, runs []fabric.Run) error {
+	for _, run := range lastOfEach(runs, func(r fabric.Run) string { return r.ID }) {
+		if err := d.writeRun(ctx, &run); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// storedRun finds a run, and adds it unlisted if it is new. The interval's end is in stored form.
+func (w *writer) storedRun(ctx context.Context, id string) (key runKey, during fabric.Interval, err error) {
+	err = w.get(ctx, "SELECT id, start_ms, end_ms FROM runs WHERE run_id = ?", args{id}, &key, &during.Start, &during.End)
+	if err == nil && key == 0 {
+		err = w.get(ctx, `INSERT INTO runs (run_id, written_ms) VALUES (?, ?)
+			ON CONFLICT (run_id) DO UPDATE SET written_ms = excluded.written_ms RETURNING id, start_ms, end_ms`,
+			args{id, w.now()}, &key, &during.Start, &during.End)
+	}
+	return key, during, err
+}
+
+func (d *delivery) writeRun(ctx context.Context, run *fabric.Run) error {
+	if err := cmp.Or(checkTimes(run.Start, run.End), checkSmall(run.GPUs)); err != nil {
+		return err
+	}
+	key, was, err := d.storedRun(ctx, run.ID)
+	if err != nil {
+		return err
+	}
+	if run.Withdrawn {
+		if err := d.replaceClaims(ctx, key, nil); err != nil {
+			return err
+		}
+		return d.deleteRuns(ctx, []runKey{key})
+	}
+	during := fabric.Interval{Start: run.Start, End: storedEnd(run.End)}
+	claims, err := d.claimsOf(ctx, run.Allocations, during)
+	if err == nil {
+		err = d.describeRun(ctx, key, run)
+	}
+	if err == nil {
+		err = d.replaceClaims(ctx, key, claims)
+	}
+	if err != nil || during == was {
+		return err
+	}
+	return d.trimJobSamples(ctx, key, during)
+}
+
+func (d *delivery) describeRun(ctx context.Context, key runKey, run *fabric.Run) error {
+	nodes := map[string]bool{}
+	for _, a := range run.Allocations {
+		nodes[a.Node] = true
+	}
+	document, err := marshal(run.Allocations)
+	if err == nil {
+		err = d.replace(ctx, "run_allocations", "run", "document", []args{{key, document}})
+	}
+	if err != nil {
+		return err
+	}
+	return d.exec(ctx, `UPDATE runs SET listed = true, job_id = ?, name = ?, user_name = ?, scheduler = ?, cluster = ?,
+		state = ?, start_ms = ?, end_ms = ?, gpus = ?, nodes = ?, written_ms = ? WHERE id = ?`,
+		run.JobID, run.Name, run.User, run.Scheduler, run.Cluster, run.State, run.Start, storedEnd(run.End), run.GPUs, len(nodes), d.now(), key)
+}
+
+func marshal[T any](value T) (string, error) {
+	document, err := json.Marshal(value)
+	if err != nil {
+		return "", fmt.Errorf("%w: %w", errUnfit, err)
+	}
+	return string(document), nil
+}
+
+// claimsOf returns the end of each claim that the allocations make.
+func (d *delivery) claimsOf(ctx context.Context, allocations []fabric.Allocation, during fabric.Interval) (map[claim]fabric.Time, error) {
+	var ports []fabric.PortID
+	for _, a := range allocations {
+		if err := cmp.Or(checkTimes(a.Start, a.End), checkSmall(a.Rank)); err != nil {
+			return nil, err
+		}
+		if a.Port != "" {
+			ports = append(ports, fabric.PortID{Device: a.Node, Port: a.Port})
+		}
+	}
+	if err := d.numberPorts(ctx, ports); err != nil {
+		return nil, err
+	}
+	claims := map[claim]fabric.Time{}
+	for _, a := range allocations {
+		held, ok := overlap(fabric.Interval{Start: a.Start, End: storedEnd(a.End)}, during)
+		if ok && a.Port != "" && held.Start > 0 {
+			c := claim{d.ports[fabric.PortID{Device: a.Node, Port: a.Port}], clean(a.Function), clean(a.Pod), a.Rank, held.Start}
+			claims[c] = max(claims[c], held.End)
+		}
+	}
+	return claims, nil
+}
+
+// replaceClaims stores what a run holds, and marks what follows from that for correction.
+func (d *delivery) replaceClaims(ctx context.Context, run runKey, claims map[claim]fabric.Time) error {
+	old := map[claim]fabric.Time{}
+	var c claim
+	var end fabric.Time
+	err := d.each(ctx, "SELECT port_id, function, pod, rank, start_ms, end_ms FROM claims WHERE run = ?", args{run},
+		args{&c.port, &c.function, &c.pod, &c.rank, &c.start, &end}, func() error {
+			old[c] = end
+			return nil
+		})
+	if err != nil || maps.Equal(old, claims) {
+		return err
+	}
+	changed, ports := difference(old, claims)
+	for part := range slices.Chunk(ports, perStatement) {
+		peers, err := list(ctx, d.session, "SELECT peer_id FROM port_history WHERE port_id IN "+numbers(part), nil, itself[portKey])
+		if err != nil {
+			return err
+		}
+		for _, port := range append(peers, part...) {
+			d.reassignFrom(port, changed.Start)
+		}
+	}
+	var rows []args
+	for c, end := range claims {
+		rows = append(rows, args{int64(run), int64(c.port), c.function, c.pod, int64(c.rank), int64(c.start), int64(end)})
+	}
+	if err := d.exec(ctx, "DELETE FROM claims WHERE run = ?", run); err != nil {
+		return err
+	}
+	if err := d.loadAll(ctx, "claims", "run port_id function pod rank start_ms end_ms", rows); err != nil {
+		return err
+	}
+	return d.planBackfill(ctx, run, changed)
+}
+
+// difference returns the time and the ports in which two sets of claims differ.
+func difference(a, b map[claim]fabric.Time) (fabric.Interval, []portKey) {
+	changed, ports := fabric.Interval{Start: forever}, map[portKey]bool{}
+	for _, claims := range [...]map[claim]fabric.Time{a, b} {
+		for c := range claims {
+			if a[c] != b[c] {
+				changed.Start = min(changed.Start, max(c.start, min(a[c], b[c])))
+				changed.End = max(changed.End, a[c], b[c])
+				ports[c.port] = true
+			}
+		}
+	}
+	return changed, slices.Collect(maps.Keys(ports))
+}
+
+func (w *writer) deleteRuns(ctx context.Context, runs []runKey) error {
+	for _, table := range []string{"run_allocations", "claims", "owners", "job_rows", "backfills"} {
+		if err := w.exec(ctx, "DELETE FROM "+table+" WHERE run IN "+numbers(runs)); err != nil {
+			return err
+		}
+	}
+	return w.exec(ctx, "DELETE FROM runs WHERE id IN "+numbers(runs))
+}
