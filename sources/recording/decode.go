@@ -204,7 +204,7 @@ func (d *decoder) instant() (int64, error) {
 		}
 		return t.UnixNano(), nil
 	}
-	if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
+	if n, err := strconv.ParseInt(string(withoutPointZero(text)), 10, 64); err == nil {
 		return n, nil
 	}
 	if x, err := strconv.ParseFloat(string(text), 64); err == nil && x >= 0 && x < 1<<63 {

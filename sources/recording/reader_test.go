@@ -138,6 +138,7 @@ func TestEveryLayoutReadsTheSame(t *testing.T) {
 		"UTF-16":         utf16,
 		"gzip":           zipped(lines),
 		"gzips appended": zipped(line(1)+"\n") + zipped(line(2)+"\n"),
+		"decimal stamp":  strings.ReplaceAll(lines, `,"prefix`, `.0,"prefix`),
 		"quoted stamp":   strings.NewReplacer(`"timestamp":`, `"timestamp":"`, `,"prefix`, `","prefix`).Replace(lines),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -227,6 +228,7 @@ func TestValues(t *testing.T) {
 	}{
 		{"a", `18446744073709551615`, []string{"/a 18446744073709551615"}},
 		{"a", `"9007199254740993"`, []string{`/a "9007199254740993"`}},
+		{"a", `9007199254740993.0`, []string{"/a 9007199254740993"}},
 		{"a", `-2`, []string{"/a float -2"}},
 		{"a", `true`, []string{`/a "true"`}},
 		{"a", `null`, nil},

@@ -1,6 +1,7 @@
 package recording
 
 import (
+	"bytes"
 	"encoding/base64"
 	"fmt"
 	"strconv"
@@ -27,8 +28,10 @@ func (d *decoder) addUpdate(u update, recorded bool) error {
 		reading, err := specialReading(string(u.form), string(unquote(u.value)))
 		d.add(path, reading)
 		return err
-	default:
+	case recorded:
 		d.add(path, scalarReading(u.value))
+	default:
+		d.add(path, scalarReading(withoutPointZero(u.value)))
 	}
 	return nil
 }
@@ -37,6 +40,9 @@ func (d *decoder) add(path *knownPath, reading fabric.Reading) {
 	d.record.paths = append(d.record.paths, path)
 	d.record.readings = append(d.record.readings, reading)
 }
+
+// withoutPointZero keeps a 64-bit integer exact after a tool has written it as a decimal.
+func withoutPointZero(number []byte) []byte { return bytes.TrimSuffix(number, []byte(".0")) }
 
 // scalarReading borrows a JSON string, number or boolean.
 func scalarReading(value []byte) fabric.Reading {
