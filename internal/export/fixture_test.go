@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	testStart     fabric.Time = 1_800_000_000_000
-	windowSeconds             = 20
+	testStart     = fabric.Time(1_800_000_000_000)
+	windowSeconds = 20
 )
 
 type values map[fabric.Counter]float64

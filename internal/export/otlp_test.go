@@ -102,8 +102,8 @@ func writeFile(t *testing.T, path, content string) {
 func TestOTLPCarriesWhatAScrapeDoes(t *testing.T) {
 	b := fullBed()
 	b.runs[0].JobID = "a=\"b\",\\n\n\xff"
-	for n := range 500 { // over 4 MiB in all
-		name := fmt.Sprintf("leaf1:%0500d", n)
+	for n := range 100 { // over 4 MiB in all
+		name := fmt.Sprintf("leaf1:%02000d", n)
 		b.link(name, everyCounter(fabric.ScopePort, float64(n)))
 	}
 	registry := prometheus.NewRegistry()

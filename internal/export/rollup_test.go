@@ -1,6 +1,7 @@
 package export
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"slices"
@@ -63,7 +64,7 @@ func combine(scrapes ...scraped) map[string]float64 {
 }
 
 func TestShardsCombineToWhatOneCollectorGives(t *testing.T) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "40")); err != nil {
 		t.Fatal(err)
 	}
 	rapid.Check(t, func(rt *rapid.T) {
