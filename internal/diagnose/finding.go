@@ -137,7 +137,7 @@ func (w *window) report(f *finding) fabric.Incident {
 	if f.root.peer == nil && !f.whole {
 		r.doubt(0.8, "Neither the cabling plan nor LLDP says what %s is connected to.", f.root.PortID)
 	}
-	slices.SortFunc(r.victims, comparePorts)
+	r.victims = slices.SortedFunc(slices.Values(r.victims), comparePorts)
 	r.victims = slices.DeleteFunc(slices.Compact(r.victims), func(p *port) bool { return !f.whole && (p == f.root || p == f.root.peer) })
 	for _, p := range r.victims {
 		r.Victims = append(r.Victims, p.PortID)
