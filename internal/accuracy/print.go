@@ -80,7 +80,7 @@ func describe(out io.Writer, o outcome, wrong []string) {
 		fmt.Fprintf(out, "  fault    %s %v %s, slowdown %s\n", cause.Kind, cause.Link, during(cause.Interval), slowdowns(cause.Slowdown))
 	}
 	for _, i := range o.incidents {
-		fmt.Fprintf(out, "  incident %s %s %s\n", i.Kind, i.PortID, during(i.Interval))
+		fmt.Fprintf(out, "  incident %s %s %s: %s\n", i.Kind, i.PortID, during(i.Interval), strings.Join(i.Evidence, " "))
 	}
 }
 

@@ -31,6 +31,10 @@ func (w *window) deficitOf(p *port, s span) deficit {
 	both := span{w.first, min(w.last, s.last+w.slots(15))}.latest(0, func(t slot) bool { return known(missing(t)) })
 	// Without a calm stretch to compare with, a loss cannot be told from another way of counting.
 	hasBaseline := both.count(func(t slot) bool { return !s.has(t) }) >= 5
+	read := func(t slot) bool { return p.readings&p.peer.readings&t.bit() != 0 }
+	// Ends that are seldom read together are compared between their readings, which allows only a plain fit.
+	grain := max(p.grain, p.peer.grain)
+	detailed := both.count(read) >= 3*terms
 	var fit leastSquares
 	var difference, total, during float64
 	for t := both.first; t < both.last; t++ {
@@ -38,17 +42,22 @@ func (w *window) deficitOf(p *port, s span) deficit {
 		if s.has(t) {
 			during += sent(t)
 		}
-		if p.readings&p.peer.readings&t.bit() != 0 {
+		if !detailed {
+			fit.add([terms]float64{0: 1, terms - 1: during}, difference)
+		} else if read(t) {
 			fit.add([terms]float64{1, sent(t), sent(t + 1), total * indicator(hasBaseline), during}, difference)
 		}
 	}
 	share, spread := fit.lastTerm()
+	if !detailed {
+		spread *= math.Sqrt(float64(2 * grain))
+	}
 	if !(share >= leastDeficit) || during < 0.05 {
 		return deficit{}
 	}
 	d := deficit{share, share / max(spread, leastDeficit/(2*sureDeficit))}
-	if !hasBaseline {
-		d.certainty = min(d.certainty, sureDeficit-1)
+	if !hasBaseline || !detailed {
+		d.certainty *= sureDeficit / (sureDeficit + d.certainty) // never sure, but still in order
 	}
 	return d
 }

@@ -31,7 +31,7 @@ func findDeadlocks(w *window, causes []finding) []finding {
 		if len(members) == 0 {
 			continue
 		}
-		f := finding{kind: fabric.PFCDeadlock, guessed: !closed, describe: func(r *report) { describeDeadlock(r, members, closed) }}
+		f := finding{kind: fabric.PFCDeadlock, describe: func(r *report) { describeDeadlock(r, members, closed) }}
 		f.root = slices.MinFunc(members, func(a, b stall) int { return cmp.Or(cmp.Compare(b.fired, a.fired), cmp.Compare(a.first, b.first)) }).port
 		for _, s := range members {
 			f.span, f.involved = f.join(s.span), append(f.involved, s.port)

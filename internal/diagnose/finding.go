@@ -19,8 +19,6 @@ type finding struct {
 	involved []*port
 	// replaces lists the first guesses that this finding shows to be wrong.
 	replaces []claim
-	// guessed says that the root is no better known than it was before.
-	guessed bool
 	// describe is put off until an incident needs it, since it may walk the whole fabric.
 	describe func(*report)
 }

@@ -25,15 +25,13 @@ func findOutages(w *window, _ []finding) []finding {
 	together := w.slots(patience)
 	for len(links) > 0 {
 		n := 1
-		for n < len(links) && links[n].began-links[0].began <= together {
+		for n < len(links) && links[n].began-links[n-1].began <= together {
 			n++
 		}
-		if w.confirmed(links[0].began, 2) {
-			found = append(found, w.groupOutages(links[:n])...)
-		}
-		links = links[n:]
+		found, links = append(found, w.groupOutages(links[:n])...), links[n:]
 	}
-	return found
+	// The other links of a switch or a plane may be yet to be reported.
+	return slices.DeleteFunc(found, func(f finding) bool { return !w.confirmed(f.first+f.root.linkGrain()-1, 2) })
 }
 
 func (w *window) lostLinks() []lostLink {

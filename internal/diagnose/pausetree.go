@@ -60,7 +60,7 @@ func (r *report) noteQueue(egress *port) {
 	if marks := r.mean(egress.series(markShare)); known(marks) {
 		r.note("%s marked %s of its packets with ECN.", egress.PortID, percent(marks))
 	}
-	if deepest := r.quantile(egress.series(queueDepth), 1); deepest > 0 {
+	if deepest := r.highest(egress.series(queueDepth)); deepest > 0 {
 		r.note("Its queue reached %s.", megabytes(deepest))
 	}
 }

@@ -32,7 +32,7 @@ func (r *record) take(w *window, f *finding, anew bool) {
 	}
 	next := w.report(f)
 	if !inView {
-		next = r.extendedBy(next, f.guessed, returned)
+		next = r.extendedBy(next, returned)
 	}
 	next.ID, next.End, next.Window = r.ID, r.End, extendTraces(r.Window, next.Window)
 	r.Incident, r.described, r.describedAt, r.restored = next, during.End, now, false
@@ -40,11 +40,11 @@ func (r *record) take(w *window, f *finding, anew bool) {
 }
 
 // extendedBy is the incident with what a report of only its latest part adds.
-func (r *record) extendedBy(next fabric.Incident, guessed, returned bool) fabric.Incident {
+func (r *record) extendedBy(next fabric.Incident, returned bool) fabric.Incident {
 	merged := next
 	milder := r.Kind == fabric.NICPauseStorm && next.Kind == fabric.SlowReceiver || r.Kind == fabric.LinkFlap && next.Kind == fabric.LinkDown
 	switch {
-	case milder || guessed:
+	case milder || next.Kind == r.Kind && !returned && next.Confidence < r.Confidence:
 		merged = r.Incident
 		merged.Window = next.Window
 	case returned && r.Kind == fabric.LinkDown:

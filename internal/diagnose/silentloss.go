@@ -43,7 +43,7 @@ func findSilentLoss(w *window, causes []finding) []finding {
 		}
 		sure := suspects[0].certainty >= sureDeficit
 		if sure || !c.explained {
-			found = append(found, finding{kind: fabric.SilentLoss, root: suspects[0].port, span: c.span, guessed: !sure,
+			found = append(found, finding{kind: fabric.SilentLoss, root: suspects[0].port, span: c.span,
 				describe: func(r *report) { describeSilentLoss(r, c, suspects) }})
 		}
 	}
@@ -217,8 +217,8 @@ func (w *window) unheardLosses(causes []finding) []finding {
 			continue
 		}
 		d := w.deficitOf(p, s)
-		if sure := d.certainty >= 3*sureDeficit; sure || d.certainty > sureDeficit/2 && w.stands(fabric.SilentLoss, p) {
-			found = append(found, finding{kind: fabric.SilentLoss, root: p, span: s, guessed: !sure, describe: func(r *report) {
+		if d.certainty >= 3*sureDeficit || d.certainty > sureDeficit/2 && w.stands(fabric.SilentLoss, p) {
+			found = append(found, finding{kind: fabric.SilentLoss, root: p, span: s, describe: func(r *report) {
 				describeSilentLoss(r, complaint{}, []suspect{{port: p, deficit: d}})
 			}})
 		}
@@ -236,10 +236,10 @@ func describeSilentLoss(r *report, c complaint, suspects []suspect) {
 	}
 	if first.certainty >= sureDeficit {
 		r.Summary = fmt.Sprintf("Packets vanish uncounted between %s and %s.", first.PortID, first.Peer)
-		r.doubt(0.9, "%s received %s fewer bytes than %s sent.", first.Peer, percent(first.share), first.PortID)
+		r.doubt(0.9, "%s received %s fewer bytes than %s sent, which is %.0f times the uncertainty of that figure.", first.Peer, percent(first.share), first.PortID, first.certainty)
 	} else {
 		r.Summary = fmt.Sprintf("Packets vanish uncounted. The first suspect is %s.", first.link())
-		r.doubt(0.45, "No link's ends disagree beyond doubt, so the suspects are ranked by the NICs that they serve and by small differences.")
+		r.doubt(0.3+0.05*first.certainty, "No link's ends disagree beyond doubt, so the suspects are ranked by the NICs that they serve and by small differences.")
 	}
 	for _, s := range suspects[1:] {
 		r.Suspects, r.shown = append(r.Suspects, s.PortID), append(r.shown, s.port)

@@ -62,6 +62,15 @@ func (s span) mean(v series) float64 {
 	return total / n
 }
 
+// highest is at least zero.
+func (s span) highest(v series) float64 {
+	most := 0.0
+	for t := s.first; t <= s.last; t++ {
+		most = max(most, orZero(v(t)))
+	}
+	return most
+}
+
 // quantile is over the slots that were measured, and unknown without any.
 func (s span) quantile(v series, q float64) float64 {
 	values := make([]float64, 0, depth)

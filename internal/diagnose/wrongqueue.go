@@ -71,7 +71,9 @@ func (w *window) misqueuedBySwitch(straying []*port) (finding, bool) {
 		for _, p := range d.ports {
 			switch {
 			case p.peer.reports(roceTxLoad) && known(p.peer.stray(t)):
-				added[t-w.first] -= p.peer.stray(t)
+				// The two switches' samples begin and end at different moments.
+				slack := max(straying[0].grain, p.peer.grain)
+				added[t-w.first] -= span{t - slack, t + slack}.highest(p.peer.stray)
 			case p.peer.reports(roceTxLoad) || !w.expectsRoCE(p):
 				added[t-w.first] -= orZero(p.at(rxLoad, t)) // of unknown class, so it may all be other traffic
 			}
