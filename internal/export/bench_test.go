@@ -90,8 +90,7 @@ func (c *lineCounter) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func benchmarkScrape(b *testing.B, fab *bed, ports Selection) {
-	e := mustNew(b, Config{Ports: ports}, fab.deps())
+func measureScrapes(b *testing.B, e *Exporter) {
 	var lines lineCounter
 	if err := e.writeText(&lines); err != nil {
 		b.Fatal(err)
@@ -109,7 +108,7 @@ func BenchmarkScrapeSwitches(b *testing.B) {
 	for _, switches := range []int{32, 320} {
 		for _, ports := range []Selection{AllPorts, UnhealthyPorts} {
 			b.Run(fmt.Sprintf("%d/%s", switches, ports), func(b *testing.B) {
-				benchmarkScrape(b, switchBed(switches, 128), ports)
+				measureScrapes(b, mustNew(b, Config{Ports: ports}, switchBed(switches, 128).deps()))
 				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*switches*128*updatesPerPortAndScrape), "ns/update")
 			})
 		}
@@ -119,6 +118,6 @@ func BenchmarkScrapeSwitches(b *testing.B) {
 func BenchmarkScrapeEveryCounter(b *testing.B) {
 	fab := gpuBed()
 	for _, ports := range []Selection{AllPorts, UnhealthyPorts} {
-		b.Run(string(ports), func(b *testing.B) { benchmarkScrape(b, fab, ports) })
+		b.Run(string(ports), func(b *testing.B) { measureScrapes(b, mustNew(b, Config{Ports: ports}, fab.deps())) })
 	}
 }

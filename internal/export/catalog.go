@@ -49,13 +49,8 @@ func inPrometheusUnits(c fabric.Counter) (name, help string, per float64) {
 
 func collectCatalog(out *snapshot, l labelRef, live *fabric.Live) {
 	for _, m := range catalogMetrics[live.Series.Scope] {
-		value, ok := live.Totals.Get(m.counter)
-		if !ok {
-			continue
+		if value, ok := live.Totals.Get(m.counter); ok {
+			out.add(m.column, l, value/m.per)
 		}
-		if m.kind == fabric.Peak {
-			value = max(value, live.Recent.OrZero(m.counter))
-		}
-		out.add(m.column, l, value/m.per)
 	}
 }
