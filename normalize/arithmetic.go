@@ -59,8 +59,11 @@ func (c *counter) baseline(raw uint64, t fabric.Time) {
 		return
 	}
 	k := c.track
-	k.sampleAt(c, t)
-	c.raw, c.stamp, c.through, c.since, c.changed = raw, t, t, t, t
+	through := t
+	if k.sampleAt(c, t); !k.asleep {
+		through = min(t, k.end)
+	}
+	c.raw, c.stamp, c.through, c.since, c.changed = raw, t, through, through, through
 	c.linkDown, k.unsaved = k.port.down, true
 }
 

@@ -48,11 +48,7 @@ const maxCountersInTrack = math.MaxUint8
 
 // bind finds or adds the counter of a rule and part.
 func (k *track) bind(f *Feed, rule *profile.Rule, partName string) fabric.Slot {
-	var part uint32
-	if partName != "" {
-		part = crc32.ChecksumIEEE([]byte(partName))
-	}
-	origin := (rule.Origin^part)<<8 | uint32(rule.Counter)
+	origin := crc32.Update(rule.Origin, crc32.IEEETable, []byte(partName))<<8 | uint32(rule.Counter)
 	for _, c := range k.counters {
 		if c.origin != origin || c.feed != f && !c.feed.closed {
 			continue
@@ -68,7 +64,7 @@ func (k *track) bind(f *Feed, rule *profile.Rule, partName string) fabric.Slot {
 	}
 	c := &counter{track: k, feed: f, rule: rule, origin: origin, position: uint8(len(k.counters)), kind: rule.Counter.Spec().Kind}
 	if partName != "" {
-		c.part = uint16(part) | 1
+		c.part = uint16(crc32.ChecksumIEEE([]byte(partName))) | 1
 	}
 	c.slot, k.counters = f.addSlot(slot{counter: c}), append(k.counters, c)
 	return c.slot
@@ -164,10 +160,14 @@ func (c *counter) readLevel(reading *fabric.Reading) error {
 	if k.asleep && fresh && level != 0 {
 		k.wake(c.through)
 	}
-	if s := k.sampleAt(c, t); s != nil && fresh {
-		k.setLevel(s, c, bits)
+	s := k.sampleAt(c, t)
+	if c.raw, c.stamp, c.through = bits, t, t; s != nil {
+		if c.through = s.End; fresh {
+			k.setLevel(s, c, bits)
+		}
+	} else if !k.asleep {
+		c.through = k.end
 	}
-	c.raw, c.stamp, c.through = bits, t, t
 	return nil
 }
 

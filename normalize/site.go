@@ -177,12 +177,13 @@ func (w *sweeper) allocate(all bool) {
 		held := site.runs[id]
 		if all || held.stale {
 			run := held.given
-			run.Allocations = site.fabric.Allocate(run.Allocations, held.allocated.Allocations, site.Facts)
+			run.Allocations = slices.Clone(run.Allocations)
 			for i := range run.Allocations {
 				if a := &run.Allocations[i]; a.Interval == (fabric.Interval{}) {
 					a.Interval = run.Interval
 				}
 			}
+			run.Allocations = site.fabric.Allocate(run.Allocations, held.allocated.Allocations, site.Facts)
 			if !reflect.DeepEqual(run, held.allocated) {
 				w.out.Batch.Runs = append(w.out.Batch.Runs, run)
 			}

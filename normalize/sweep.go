@@ -124,6 +124,7 @@ func (w *sweeper) closeSamples(k *track, through fabric.Time) {
 		if s.estimated {
 			w.finishRow(k)
 			h.owed = append(h.owed, sample{Interval: s.Interval, estimated: true, values: slices.Clone(s.values)})
+			w.repay(k)
 		} else {
 			s.shown = s.shown && !s.partial
 			w.show(k, s, false)

@@ -90,8 +90,12 @@ func (k *track) sampleAt(c *counter, t fabric.Time) *sample {
 			k.end -= clock.interval // levels need no baseline
 		}
 	}
-	// The counters of one series are not all read at the same instant.
-	tolerance := min(clock.interval, k.paceOr(clock)) / 2
+	// The counters of one series are not all read at the same instant. One that was read just after
+	// another keeps joining its sample, and one that had its own keeps that: changing over would bend a rate.
+	tolerance := clock.interval / 2
+	if c.stamp != 0 && c.stamp == c.through {
+		tolerance = clock.interval / 20
+	}
 	readAgain := t > c.stamp && c.stamp != 0 && c.stamp >= k.end-tolerance && c.through >= k.end
 	if t > k.end+tolerance || t > k.end && readAgain {
 		k.extend(c.feed, t)
@@ -104,13 +108,6 @@ func (k *track) sampleAt(c *counter, t fabric.Time) *sample {
 		return nil
 	}
 	return &k.open[i]
-}
-
-func (k *track) paceOr(clock *clock) fabric.Time {
-	if k.feed != nil {
-		return k.feed.clock.pace()
-	}
-	return clock.pace()
 }
 
 func (k *track) extend(f *Feed, t fabric.Time) {

@@ -1,0 +1,151 @@
+package profile
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"railscope/fabric"
+)
+
+func rule(t testing.TB, leaf string) *Rule {
+	t.Helper()
+	p, err := parse([]byte("{name: x, sources: [gnmi], rules: [{leaves: {a: " + leaf + "}}]}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p.rules[0]
+}
+
+func TestLevels(t *testing.T) {
+	for _, c := range []struct {
+		leaf, text string
+		want       float64
+		err        error
+	}{
+		{"optic.rx_power_dbm", "1.0325 mW / 0.14 dBm", 0.14, nil},
+		{"optic.rx_power_dbm", "0.0000 mW / -inf dBm", -40, nil},
+		{"optic.temperature_celsius", "52.04 C", 52.04, nil},
+		{"optic.temperature_celsius", "Q3oAAA==", 250, nil},
+		{"optic.temperature_celsius", "N/A", 0, ErrAbsent},
+		{"optic.temperature_celsius", "warm", 0, ErrUnreadable},
+		{"port.speed_bps", "openconfig-if-ethernet:SPEED_400GB", 400e9, nil},
+		{"port.speed_bps", "SPEED_UNKNOWN", 0, ErrAbsent},
+		{"{counter: port.speed_bps, scale: 1e6}", "100000", 100e9, nil},
+		{"{counter: port.speed_bps, scale: 1e6}", "2.5G", 2.5e9, nil},
+		{"port.up", "LOWER_LAYER_DOWN", 0, nil},
+		{"port.up", "up", 1, nil},
+		{`{counter: port.up, values: {"2": "0"}}`, "2", 0, nil},
+	} {
+		reading := fabric.TextReading(1, c.text)
+		if got, err := rule(t, c.leaf).Level(&reading); got != c.want || !errors.Is(err, c.err) {
+			t.Errorf("%s of %q = %v, %v; want %v, %v", c.leaf, c.text, got, err, c.want, c.err)
+		}
+	}
+}
+
+func TestBinaryFloats(t *testing.T) {
+	r := rule(t, "optic.bias_ma")
+	if got, err := r.Level(&fabric.Reading{Kind: fabric.Binary, Data: []byte{0x43, 0x7a, 0, 0}}); got != 250 || err != nil {
+		t.Errorf("got %v, %v", got, err)
+	}
+	if _, err := r.Level(&fabric.Reading{Kind: fabric.Binary, Data: []byte{0x43, 0x7a, 0}}); !errors.Is(err, ErrUnreadable) {
+		t.Errorf("three bytes gave %v", err)
+	}
+}
+
+func TestCountsKeepEveryDigit(t *testing.T) {
+	for text, want := range map[string]uint64{"18446744073709551614": 1<<64 - 2, "1.5 KB": 1536, "12 Bytes": 12} {
+		reading := fabric.TextReading(1, text)
+		if got, err := rule(t, "port.rx_bytes").Count(&reading); got != want || err != nil {
+			t.Errorf("%q = %v, %v", text, got, err)
+		}
+	}
+}
+
+func TestFactsAreSpeltOneWay(t *testing.T) {
+	for _, c := range [][3]string{
+		{"{fact: qos.pfc, format: list}", "6, 0-2,1", "0,1,2,6"},
+		{"{fact: qos.pfc, format: list}", "-", "none"},
+		{`{fact: routing.adaptive, values: {Enabled: "on", "*": "off"}}`, "oc:ENABLED", "on"},
+		{"{fact: qos.ecn_min_bytes, format: number}", "1.5 MB", "1572864"},
+		{"lldp.system", " a\x00b\xff ", "ab\ufffd"},
+	} {
+		reading := fabric.TextReading(1, c[1])
+		if got, err := rule(t, c[0]).Text(&reading); got != c[2] || err != nil {
+			t.Errorf("%s of %q = %q, %v", c[0], c[1], got, err)
+		}
+	}
+}
+
+func load(t *testing.T, text string) (*Set, error) {
+	t.Helper()
+	file := filepath.Join(t.TempDir(), "mine.yaml")
+	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return Load(file)
+}
+
+func TestBadProfiles(t *testing.T) {
+	const head = "name: x\nsources: [gnmi]\n"
+	for text, want := range map[string]string{
+		"name: x":              "needs a name and its sources",
+		head + "extends: x":    "extends itself",
+		head + "extends: nope": `no profile "nope"`,
+		head + "rules:\n- leaves:\n    a: port.rx_byte":                  `line 5: "port.rx_byte" is not one counter or fact`,
+		head + "rules:\n- leaves:\n    a: queue.tx_bytes":                "needs $queue",
+		head + "rules:\n- leaves:\n    $prot: port.up":                   "$prot is no variable",
+		head + "rules:\n- leaves:\n    a: {counter: port.up, scales: 2}": `nearest known key is "scale"`,
+	} {
+		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestTheDocumentedProfileIsDetectedAndInherits(t *testing.T) {
+	page, err := os.ReadFile("../../docs/profiles.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, example, _ := strings.Cut(string(page), "```yaml\n")
+	example, _, _ = strings.Cut(example, "```")
+	set, err := load(t, example)
+	if err != nil {
+		t.Fatal(err)
+	}
+	selection, _ := set.Select("gnmi", "")
+	selection.DetectModels([]string{"openconfig-qos", "Example-QoS"})
+	for text, want := range map[string]fabric.Counter{
+		"/qos/ports/port[name=Et1/1]/pfc/priority[index=3]/pause_rx_usec": fabric.QueuePauseRxSeconds,
+		"/interfaces/interface[name=Et1/1]/state/counters/in-octets":      fabric.PortRxBytes,
+	} {
+		path, _ := fabric.ParsePath(text)
+		if m, from := selection.Match(path); from == nil || from.Name != "example" || m.Port != "Et1/1" || m.Rule.Counter != want {
+			t.Errorf("%s matched %+v", text, m)
+		}
+	}
+}
+
+func FuzzReading(f *testing.F) {
+	f.Add("/interfaces/interface[name=a\\]b]/state/counters/in-octets", "1.03 mW / 0.14 dBm")
+	selection, _ := Builtin().Select("", "")
+	level := rule(f, "optic.rx_power_dbm")
+	f.Fuzz(func(t *testing.T, text, value string) {
+		reading := fabric.TextReading(1, value)
+		if x, err := level.Level(&reading); err == nil && !(x >= noLight) {
+			t.Errorf("%q gave %v dBm", value, x)
+		}
+		path, err := fabric.ParsePath(text)
+		if err != nil {
+			return
+		}
+		selection.Match(path)
+		if again, err := fabric.ParsePath(path.String()); err != nil || len(path) > 0 && path[len(path)-1].Name != "" && again.String() != path.String() {
+			t.Errorf("%q came back as %q, %v", path, again, err)
+		}
+	})
+}
