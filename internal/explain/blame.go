@@ -104,7 +104,7 @@ func (j *judge) price(s *suspect, parts spans) {
 // paceOver returns the best measure of speed that covers parts and has something to compare with, or nil.
 func (j *judge) paceOver(parts spans) *pace {
 	for _, p := range []*pace{j.steps, j.traffic} {
-		if !math.IsNaN(p.expected) && p.coverage(parts...) >= p.leastCoverage {
+		if !math.IsNaN(p.expected) && p.coverage(parts...) >= p.leastCoverage && p.resolves(parts) {
 			return p
 		}
 	}

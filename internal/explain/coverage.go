@@ -47,9 +47,13 @@ func (j *judge) coverage(slow []SlowPeriod) (c Coverage, enough bool) {
 	return c, enough
 }
 
+func lessGrace(run fabric.Interval) fabric.Interval {
+	grace := min(edgeGrace, (run.End-run.Start)/5)
+	return fabric.Interval{Start: run.Start + grace, End: run.End - grace}
+}
+
 func (j *judge) timeGaps(slow []SlowPeriod, gap func(matters bool, format string, args ...any)) {
-	grace := min(edgeGrace, (j.span.End-j.span.Start)/5)
-	inner := fabric.Interval{Start: j.span.Start + grace, End: j.span.End - grace}
+	inner := lessGrace(j.span)
 	var holes spans
 	for _, cell := range j.traffic.cut(0, inner) {
 		if j.traffic.coverage(cell) < 0.5 {

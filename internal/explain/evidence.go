@@ -1,5 +1,5 @@
 // Package explain answers whether the fabric slowed a job, and which port is to blame.
-// Judge and Compare are pure functions of Evidence, which Load reads from the history.
+// Judge and Compare are pure functions of Evidence, which Explain and CompareRuns read from the history.
 package explain
 
 import "railscope/fabric"
@@ -16,7 +16,9 @@ type Evidence struct {
 	Topology  *fabric.Topology
 	// ConfigChanges may include those of other times and places.
 	ConfigChanges []fabric.ConfigChange
-	Hosts         []Host
+	// Hosts are totals over HostsDuring, or over the whole run if that is zero.
+	Hosts       []Host
+	HostsDuring fabric.Interval
 	// Switches is the share of the run for which each switch was read. One that
 	// is not listed counts as read throughout if the topology has it as measured.
 	Switches map[string]float64
@@ -31,13 +33,13 @@ type Record struct {
 	Benchmarks []fabric.Benchmark
 }
 
-// Host is what the ports of one server did during a run, added up. Rx and tx are from
+// Host is what the ports of one server did, added up. Rx and tx are from
 // the host's side, and a figure that no port reports is NaN.
 type Host struct {
 	Name string
 	// Seconds is the time for which its ports were measured.
 	Seconds                        float64
-	RxBytes, TxBytes               float64
+	TxBytes                        float64
 	PauseRxSeconds, PauseTxSeconds float64
 	Retransmits                    float64
 }

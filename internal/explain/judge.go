@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	// leastPart of all the time that a run lost must be due to incidents, for them to be the verdict.
+	// Incidents are not the verdict if they cost under trifle of the run, and under leastPart of all that it lost.
+	trifle    = 0.02
 	leastPart = 0.1
 	// changeLead is how long before a slowdown a change of settings is worth showing, and changeLag
 	// how long after: a setting is read less often than counters, so it can be seen late.
@@ -59,7 +60,7 @@ func (j *judge) report() Report {
 	}
 	slices.SortStableFunc(slow, func(a, b SlowPeriod) int { return cmp.Compare(b.TimeLostSeconds, a.TimeLostSeconds) })
 	r.SlowPeriods, r.Throughput, r.ConfigChanges = slow, j.throughput(slow), j.changesBefore(slow)
-	r.Hosts = hostReports(j.Hosts)
+	r.Hosts, r.HostsDuring = hostReports(j.Hosts), cmp.Or(j.HostsDuring, j.span)
 	j.decide(&r)
 	r.Evidence = j.evidence(&r)
 
@@ -73,15 +74,15 @@ func (j *judge) report() Report {
 func (j *judge) decide(r *Report) {
 	var enough bool
 	r.Coverage, enough = j.coverage(r.SlowPeriods)
-	unjudged := slices.IndexFunc(j.suspects, func(s *suspect) bool { return s.unjudged })
+	unjudged := j.longestUnjudged()
 	switch paused := j.pausedWhileSlow(r.SlowPeriods); {
-	case r.TimeLostSeconds > 0 && r.TimeLostSeconds >= leastPart*(r.TimeLostSeconds+r.UnexplainedSeconds):
+	case r.TimeLostSeconds > 0 && r.TimeLostSeconds >= min(leastPart*(r.TimeLostSeconds+r.UnexplainedSeconds), Figure(trifle*r.Job.Seconds)):
 		j.convict(r)
 	case !enough:
 		r.Verdict, r.Summary = Unknown, j.undecided(r.Coverage.Gaps[0])
 		r.TimeLostSeconds = Figure(unknown)
-	case unjudged >= 0:
-		r.Verdict, r.Summary = Unknown, j.undecided(unjudgedReason(j.suspects[unjudged]))
+	case unjudged != nil:
+		r.Verdict, r.Summary = Unknown, j.undecided(unjudgedReason(unjudged))
 		r.TimeLostSeconds = Figure(unknown)
 	case paused > 0:
 		r.Verdict, r.Summary = Unknown, j.undecided(pausedReason(paused))
@@ -89,6 +90,23 @@ func (j *judge) decide(r *Report) {
 	default:
 		r.Verdict, r.Summary = NotFabric, j.acquittal(r)
 	}
+}
+
+// longestUnjudged is nil if all incidents whose cost is unknown could only have cost a trifle.
+func (j *judge) longestUnjudged() (longest *suspect) {
+	var seconds float64
+	for _, s := range j.suspects {
+		if !s.unjudged {
+			continue
+		}
+		if seconds += s.during.Seconds(); longest == nil || s.during.Seconds() > longest.during.Seconds() {
+			longest = s
+		}
+	}
+	if seconds < trifle*j.span.Seconds() {
+		return nil
+	}
+	return longest
 }
 
 // convict weighs the job's own servers against all else, and names the costliest incident of the heavier side.

@@ -38,8 +38,16 @@ func measure(record Record, now fabric.Time) *measures {
 	for l, samples := range byLane {
 		m.lanes[l] = trafficOf(samples)
 	}
-	m.record, m.span.End = record, max(m.span.Start, cmp.Or(m.span.End, now, last))
+	m.record, m.span = record, ended(m.span, max(now, last))
+	if now == 0 {
+		m.span.End = cmp.Or(record.Run.End, m.span.End)
+	}
 	return m
+}
+
+// ended cuts off at now an interval that has no end, or a later one.
+func ended(i fabric.Interval, now fabric.Time) fabric.Interval {
+	return fabric.Interval{Start: i.Start, End: max(i.Start, min(cmp.Or(i.End, now), now))}
 }
 
 func (m *measures) findPace(incidents []fabric.Interval) {

@@ -46,6 +46,8 @@ func (j *judge) acquittal(r *Report) string {
 		return fmt.Sprintf("%s: it lost about %s, but no incident on its paths explains that.", lead, duration(float64(r.UnexplainedSeconds)))
 	case j.traffic.over(j.span)[work] == 0:
 		return lead + ": it sent nothing over the fabric."
+	case slices.ContainsFunc(j.suspects, func(s *suspect) bool { return s.unjudged }):
+		return lead + " to speak of: it kept its pace, and the incidents on its paths were brief or cost nothing."
 	case len(j.suspects) > 0:
 		return fmt.Sprintf("%s: it kept its pace through %s on its paths.", lead, count(len(j.suspects), "incident"))
 	case r.Speed.Basis == "none":

@@ -65,6 +65,7 @@ type Report struct {
 	SlowPeriods        []SlowPeriod          `json:"slow_periods"`
 	Rails              []Rail                `json:"rails"`
 	Hosts              []HostReport          `json:"hosts"`
+	HostsDuring        fabric.Interval       `json:"hosts_during"`
 	Aggressor          *Aggressor            `json:"aggressor"`
 	Coverage           Coverage              `json:"coverage"`
 	ConfigChanges      []fabric.ConfigChange `json:"config_changes"`
@@ -137,7 +138,7 @@ type Rail struct {
 	Drops Figure `json:"drops"`
 }
 
-// HostReport is one server over the whole run.
+// HostReport is one server over the report's HostsDuring.
 type HostReport struct {
 	Name string `json:"name"`
 	Load

@@ -43,7 +43,7 @@ func (r Report) WriteText(w io.Writer) error {
 		hosts = append(hosts, host.cells(host.Name))
 	}
 	p.table("Rails over the whole run, worst first", maxTableRows, rails)
-	p.table("Worst hosts over the whole run", maxTableRows, hosts)
+	p.table("Worst hosts "+during(r.HostsDuring), maxTableRows, hosts)
 	return p.send(w)
 }
 
@@ -59,11 +59,8 @@ func (r Report) lossWords() string {
 }
 
 func (j Job) words() string {
-	text := strings.TrimSpace(j.JobID + " " + j.Name)
-	if j.User != "" {
-		text += " by " + j.User
-	}
-	text += fmt.Sprintf(" (run %s), on %s %s", j.RunID, count(len(j.Nodes), "node"), "for "+duration(j.Seconds)+" from "+instant(j.Start))
+	text := fmt.Sprintf("%s (run %s), on %s for %s from %s",
+		title(j.JobID, j.Name, j.User), j.RunID, count(len(j.Nodes), "node"), duration(j.Seconds), instant(j.Start))
 	if j.End == 0 {
 		text += ", still running"
 	}

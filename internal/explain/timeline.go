@@ -147,6 +147,17 @@ func (t *timeline) cut(width fabric.Time, parts ...fabric.Interval) (blocks []fa
 	return blocks
 }
 
+// resolves reports whether the entries are short enough for parts not to drown in them.
+func (t *timeline) resolves(parts spans) bool {
+	var touched fabric.Time
+	for _, part := range parts {
+		first, _ := slices.BinarySearch(t.edges, part.Start+1)
+		last, _ := slices.BinarySearch(t.edges, part.End)
+		touched += t.edges[min(last, len(t.edges)-1)] - t.edges[max(first-1, 0)]
+	}
+	return touched.Seconds() <= max(3*parts.seconds(), 2*leastCalm.Seconds())
+}
+
 // grain is the length of the usual finest entry.
 func (t *timeline) grain() fabric.Time {
 	var lengths []float64

@@ -1,0 +1,96 @@
+package explain
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"railscope/fabric"
+	"railscope/store"
+)
+
+// ErrNoJob is wrapped by the error for a Query that matches no run.
+var ErrNoJob = errors.New("no such job")
+
+// Query picks the latest run that matches it. A field that is left empty matches all.
+type Query struct {
+	// Job is a run ID, else a job ID, else a job's name.
+	Job  string
+	User string
+	// During is a time in which the run was going. A zero End is no end.
+	During fabric.Interval
+}
+
+// Find returns the run that q picks. Its error for an unknown job lists the nearest known ones.
+func Find(ctx context.Context, history *store.Reader, q Query) (fabric.Run, error) {
+	q.Job = strings.TrimSpace(q.Job)
+	for _, filter := range []store.RunFilter{{Job: q.Job}, {Name: q.Job}} {
+		filter.User, filter.During, filter.Limit = q.User, q.During, 1
+		runs, err := history.Runs(ctx, filter)
+		if err != nil {
+			return fabric.Run{}, err
+		}
+		if len(runs) > 0 {
+			return runs[0], nil
+		}
+	}
+	const searched = 10_000
+	runs, err := history.Runs(ctx, store.RunFilter{Limit: searched, Brief: true})
+	if err != nil {
+		return fabric.Run{}, err
+	}
+	if len(runs) == 0 {
+		return fabric.Run{}, fmt.Errorf("%w: the history holds no jobs at all; set jobs.file, or a scheduler, in the configuration", ErrNoJob)
+	}
+	return fabric.Run{}, fmt.Errorf("%w: %s. The nearest are:%s", ErrNoJob, q.complaint(), nearest(runs, q))
+}
+
+func (q Query) complaint() string {
+	text := "no run"
+	if q.User != "" {
+		text += fmt.Sprintf(" of user %q", q.User)
+	}
+	if q.Job != "" {
+		text += fmt.Sprintf(" with the run ID, job ID or name %q", q.Job)
+	}
+	if q.During != (fabric.Interval{}) {
+		text += " in that time"
+	}
+	return text + " is in the history"
+}
+
+// nearest takes runs latest first, and gives a line for each of a few.
+func nearest(runs []fabric.Run, q Query) string {
+	likeness := map[string]int{}
+	for _, run := range runs {
+		likeness[run.ID] = max(alike(q.Job, run.ID), alike(q.Job, run.JobID), alike(q.Job, run.Name)) + alike(q.User, run.User)
+	}
+	slices.SortStableFunc(runs, func(a, b fabric.Run) int { return cmp.Compare(likeness[b.ID], likeness[a.ID]) })
+	var lines strings.Builder
+	for _, run := range firstFew(runs, maxInProse) {
+		lines.WriteString("\n  " + harmless(fmt.Sprintf("%s (run %s), started %s", title(run.JobID, run.Name, run.User), run.ID, instant(run.Start))))
+	}
+	return lines.String()
+}
+
+// alike counts the pairs of neighbouring letters that known shares with typed, which survives most slips.
+func alike(typed, known string) (pairs int) {
+	typed, known = "^"+strings.ToLower(typed[:min(len(typed), 64)])+"$", "^"+strings.ToLower(known)+"$"
+	for i := range len(typed) - 1 {
+		if typed != "^$" && strings.Contains(known, typed[i:i+2]) {
+			pairs++
+		}
+	}
+	return pairs
+}
+
+func title(jobID, name, user string) string {
+	text := strings.TrimSpace(jobID + " " + name)
+	if user != "" {
+		text += " by " + user
+	}
+	return text
+}

@@ -1,0 +1,142 @@
+package explain
+
+import (
+	"context"
+	"slices"
+
+	"railscope/fabric"
+	"railscope/store"
+)
+
+const (
+	earlierRuns     = 5
+	earlierSearched = 20
+)
+
+// Explain judges the run that q picks.
+func Explain(ctx context.Context, history *store.Reader, q Query) (Report, error) {
+	e, err := load(ctx, history, q, fabric.Now())
+	if err != nil {
+		return Report{}, err
+	}
+	return Judge(e), nil
+}
+
+// CompareRuns compares the runs that a and b pick.
+func CompareRuns(ctx context.Context, history *store.Reader, a, b Query) (Comparison, error) {
+	now := fabric.Now()
+	first, err := load(ctx, history, a, now)
+	if err != nil {
+		return Comparison{}, err
+	}
+	second, err := load(ctx, history, b, now)
+	if err != nil {
+		return Comparison{}, err
+	}
+	starts := fabric.Interval{Start: min(first.Run.Start, second.Run.Start), End: max(first.Run.Start, second.Run.Start)}
+	between, err := history.ConfigChanges(ctx, starts)
+	if err != nil {
+		return Comparison{}, err
+	}
+	known := map[fabric.ConfigChange]bool{}
+	for _, change := range first.ConfigChanges {
+		known[change] = true
+	}
+	first.ConfigChanges = append(first.ConfigChanges, slices.DeleteFunc(between, func(c fabric.ConfigChange) bool { return known[c] })...)
+	return Compare(first, second), nil
+}
+
+// loader gathers the evidence on one run.
+type loader struct {
+	Evidence
+	history   *store.Reader
+	span      fabric.Interval
+	footprint *footprint
+}
+
+func load(ctx context.Context, history *store.Reader, q Query, now fabric.Time) (Evidence, error) {
+	run, err := Find(ctx, history, q)
+	if err != nil {
+		return Evidence{}, err
+	}
+	l := &loader{history: history, span: run.Interval}
+	if l.Run, l.Now = run, now; run.End == 0 {
+		l.span = ended(run.Interval, now)
+	}
+	for _, step := range []func(context.Context) error{l.readSite, l.readRun, l.readEarlier, l.readChanges, l.readPorts} {
+		if err := step(ctx); err != nil {
+			return Evidence{}, err
+		}
+	}
+	return l.Evidence, nil
+}
+
+func (l *loader) readSite(ctx context.Context) (err error) {
+	if l.Topology, err = l.history.Topology(ctx, l.Run.End); err != nil {
+		return err
+	}
+	l.footprint = newFootprint(l.Run, l.Topology)
+	l.Incidents, err = l.history.Incidents(ctx, store.IncidentFilter{During: l.Run.Interval})
+	return err
+}
+
+func (l *loader) readRun(ctx context.Context) (err error) {
+	step := stepFor(l.span, wholeRunRows/l.lanes())
+	if l.Record, err = l.readRecord(ctx, l.Run, step); err != nil {
+		return err
+	}
+	return l.refine(ctx, step)
+}
+
+// readRecord falls back on totals where the samples have expired.
+func (l *loader) readRecord(ctx context.Context, run fabric.Run, step fabric.Time) (record Record, err error) {
+	record.Run = run
+	for _, coarser := range sampleSteps[slices.Index(sampleSteps, step):] {
+		if record.Samples, err = l.history.JobSamples(ctx, run.ID, fabric.Interval{}, coarser); err != nil {
+			return record, err
+		}
+		if len(record.Samples) > 0 {
+			break
+		}
+	}
+	if record.StepTimes, err = l.history.StepTimes(ctx, run.ID); err != nil {
+		return record, err
+	}
+	record.Benchmarks, err = l.history.Benchmarks(ctx, run.ID)
+	return record, err
+}
+
+func (l *loader) readEarlier(ctx context.Context) error {
+	if l.Run.Name == "" {
+		return nil
+	}
+	// Names such as "bash" are shared by people who run different things.
+	runs, err := l.history.Runs(ctx, store.RunFilter{
+		Name: l.Run.Name, User: l.Run.User, During: fabric.Interval{End: l.Run.Start}, Limit: earlierSearched,
+	})
+	if err != nil {
+		return err
+	}
+	runs = slices.DeleteFunc(runs, func(run fabric.Run) bool { return len(nodesOf(run)) != len(l.footprint.nodes) })
+	rows := 0
+	for _, run := range firstFew(runs, earlierRuns) {
+		record, err := l.readRecord(ctx, run, stepFor(ended(run.Interval, l.span.End), wholeRunRows/earlierRuns/l.lanes()))
+		if err != nil {
+			return err
+		}
+		l.Earlier = append(l.Earlier, record)
+		if rows += len(record.Samples) + len(record.StepTimes)/4; rows >= wholeRunRows {
+			break
+		}
+	}
+	return nil
+}
+
+func (l *loader) readChanges(ctx context.Context) (err error) {
+	since := fabric.Interval{Start: l.Run.Start - changeLead, End: l.Run.End}
+	if len(l.Earlier) > 0 && l.Earlier[0].Run.End != 0 {
+		since.Start = min(since.Start, l.Earlier[0].Run.End)
+	}
+	l.ConfigChanges, err = l.history.ConfigChanges(ctx, since)
+	return err
+}

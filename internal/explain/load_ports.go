@@ -1,0 +1,182 @@
+package explain
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"railscope/fabric"
+	"railscope/store"
+)
+
+const (
+	// longestFocus bounds the time over which every port of a job is read.
+	longestFocus = 5 * fabric.Minute
+	// storeLag is how long a quiet port's row stays open, and then some.
+	storeLag = 90 * fabric.Second
+)
+
+// readPorts adds what needs the rows of single ports. Those are many, so it reads them where the job lost most.
+func (l *loader) readPorts(ctx context.Context) error {
+	stored := l.span
+	if stored.Contains(l.Now) || (l.Now > stored.End && l.Now < stored.End+storeLag) {
+		stored = ended(stored, (l.Now-storeLag+fabric.Minute)/fabric.Minute*fabric.Minute)
+	}
+	if stored.End == stored.Start {
+		return nil
+	}
+	l.HostsDuring = focus(Judge(l.Evidence).SlowPeriods, stored)
+	if err := l.readHosts(ctx); err != nil {
+		return err
+	}
+	return l.readSwitches(ctx, stored)
+}
+
+// focus is in whole minutes, where the rows of all ports end.
+func focus(slow []SlowPeriod, run fabric.Interval) fabric.Interval {
+	i := fabric.Interval{Start: run.End - longestFocus, End: run.End}
+	if len(slow) > 0 {
+		worst := slices.MaxFunc(slow, func(a, b SlowPeriod) int { return cmp.Compare(a.TimeLostSeconds, b.TimeLostSeconds) })
+		if worst.Start < run.End {
+			i = fabric.Interval{Start: worst.Start, End: min(worst.End, worst.Start+longestFocus)}
+		}
+	}
+	return fabric.Interval{
+		Start: max(run.Start, i.Start/fabric.Minute*fabric.Minute), End: min(run.End, (i.End+fabric.Minute-1)/fabric.Minute*fabric.Minute),
+	}
+}
+
+// hostEnd is the end of a cable that speaks for a host port: its own, or else the switch's.
+type hostEnd struct {
+	node     string
+	port     *fabric.Port
+	mirrored bool
+}
+
+func (l *loader) hostEnds() map[fabric.PortID]hostEnd {
+	ends := map[fabric.PortID]hostEnd{}
+	for _, a := range l.Run.Allocations {
+		port := l.Topology.Port(fabric.PortID{Device: a.Node, Port: a.Port})
+		if port == nil || !a.Overlaps(l.HostsDuring) {
+			continue
+		}
+		if port.Measured {
+			ends[port.PortID] = hostEnd{a.Node, port, false}
+		} else if peer := l.Topology.Port(port.Peer); peer != nil {
+			ends[peer.PortID] = hostEnd{a.Node, peer, true}
+		}
+	}
+	return ends
+}
+
+func (l *loader) readHosts(ctx context.Context) error {
+	ends := l.hostEnds()
+	if len(ends) == 0 {
+		return nil
+	}
+	hosts, speeds := map[string]*Host{}, map[fabric.PortID]float64{}
+	for _, scope := range []fabric.Scope{fabric.ScopePort, fabric.ScopeQueue, fabric.ScopeRDMA} {
+		rows, err := l.history.Rows(ctx, store.RowQuery{Scope: scope, Ports: slices.Collect(maps.Keys(ends)), During: l.HostsDuring, Total: true})
+		if err != nil {
+			return err
+		}
+		for _, row := range rows {
+			end := ends[row.Series.PortID]
+			if hosts[end.node] == nil {
+				hosts[end.node] = &Host{Name: end.node, TxBytes: unknown, PauseRxSeconds: unknown, PauseTxSeconds: unknown, Retransmits: unknown}
+			}
+			hosts[end.node].add(&row, end, speeds[row.Series.PortID])
+			if scope == fabric.ScopePort {
+				speeds[row.Series.PortID] = row.Values.OrZero(fabric.PortSpeed)
+			}
+		}
+	}
+	for _, name := range sortedNames(maps.Keys(hosts)) {
+		l.Hosts = append(l.Hosts, *hosts[name])
+	}
+	return nil
+}
+
+func (h *Host) add(row *fabric.Row, end hostEnd, speed float64) {
+	addTo := func(total *float64, x float64, ok bool) {
+		if ok {
+			*total = orZero(*total) + x
+		}
+	}
+	sent, paused := fabric.PortTxBytes, [...]*float64{fabric.Rx: &h.PauseRxSeconds, fabric.Tx: &h.PauseTxSeconds}
+	if end.mirrored {
+		sent, paused[fabric.Rx], paused[fabric.Tx] = fabric.PortRxBytes, paused[fabric.Tx], paused[fabric.Rx]
+	}
+	switch series := row.Series; {
+	case series.Scope == fabric.ScopePort:
+		h.Seconds += row.Seconds()
+		bytes, ok := row.Values.Get(sent)
+		addTo(&h.TxBytes, bytes, ok)
+	case series.Scope == fabric.ScopeQueue && series.Index == end.port.RoCEQueue:
+		for direction, total := range paused {
+			share, ok := fabric.PausedShare(&row.Values, fabric.Direction(direction), row.Seconds(), speed)
+			addTo(total, share*row.Seconds(), ok)
+		}
+	case series.Scope == fabric.ScopeRDMA:
+		events, reported := 0.0, false
+		for _, c := range []fabric.Counter{fabric.RDMARetransmits, fabric.RDMAAckTimeouts, fabric.RDMASequenceErrors} {
+			events, reported = max(events, row.Values.OrZero(c)), reported || row.Values.Has(c)
+		}
+		addTo(&h.Retransmits, events, reported)
+	}
+}
+
+// readSwitches finds for how much of the run each switch was read, from the rows of one port of each:
+// over the whole of a short run, and of a long one where it lost most and over its latest whole hours.
+func (l *loader) readSwitches(ctx context.Context, run fabric.Interval) error {
+	l.Switches = map[string]float64{}
+	var ports []fabric.PortID
+	for _, name := range l.footprint.switches() {
+		device := l.Topology.Device(name)
+		if i := slices.IndexFunc(device, func(p fabric.Port) bool { return p.Measured && l.footprint.affectedBy(p.PortID) && !p.Virtual }); i >= 0 {
+			ports = append(ports, device[i].PortID)
+		}
+	}
+	if len(ports) == 0 {
+		return nil
+	}
+	recent := run
+	if run.End-run.Start > fabric.Hour {
+		recent = l.HostsDuring
+		hours := fabric.Time(wholeRunRows / len(ports))
+		// Rollups lag, so the latest hour is left out.
+		end := min(run.End, l.Now-fabric.Hour) / fabric.Hour * fabric.Hour
+		if err := l.noteReadShares(ctx, ports, fabric.Interval{Start: max(run.Start, end-hours*fabric.Hour), End: end}, true); err != nil {
+			return err
+		}
+	}
+	if len(l.Hosts) == 0 { // the samples have expired, or were never there
+		return nil
+	}
+	return l.noteReadShares(ctx, ports, lessGrace(recent), false)
+}
+
+func (l *loader) noteReadShares(ctx context.Context, ports []fabric.PortID, during fabric.Interval, hourly bool) error {
+	if during.End <= during.Start {
+		return nil
+	}
+	ending := during
+	if !hourly {
+		ending.End += fabric.Minute
+	}
+	rows, err := l.history.Rows(ctx, store.RowQuery{Scope: fabric.ScopePort, Ports: ports, During: ending, Hourly: hourly, Measured: true})
+	if err != nil || (hourly && len(rows) == 0) { // a replay has no rollups until its upkeep has run
+		return err
+	}
+	read := map[string]float64{}
+	for _, row := range rows {
+		read[row.Series.Device] += spans{row.Interval}.within(during).seconds() / during.Seconds()
+	}
+	for _, port := range ports {
+		if share, ok := l.Switches[port.Device]; !ok || read[port.Device] < share {
+			l.Switches[port.Device] = read[port.Device]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,148 @@
+package explain
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"railscope/fabric"
+)
+
+// How many job samples are read, which is what bounds the time that a long run takes.
+const (
+	wholeRunRows = 10_000
+	detailRows   = 15_000
+	// stepsAnIncident is the most steps into which an incident is divided, and contextSteps how many are read on each side.
+	stepsAnIncident = 300
+	contextSteps    = 30
+	worstDips       = 4
+)
+
+// sampleSteps are the resolutions at which the history keeps job samples.
+var sampleSteps = []fabric.Time{fabric.Second, fabric.Minute, fabric.Hour}
+
+// stepFor is the finest step that divides i into no more than so many.
+func stepFor(i fabric.Interval, most int) fabric.Time {
+	for _, step := range sampleSteps {
+		if int((i.End-i.Start)/step) <= most {
+			return step
+		}
+	}
+	return fabric.Hour
+}
+
+// lanes is about how many samples the run has for each step.
+func (l *loader) lanes() int {
+	return max(1, len(l.Run.Allocations)/max(1, len(l.footprint.nodes)))
+}
+
+// refine replaces coarse samples with finer ones round the incidents on the run's paths and its deepest dips.
+func (l *loader) refine(ctx context.Context, coarse fabric.Time) error {
+	windows, budget := map[fabric.Time][]fabric.Interval{}, detailRows/l.lanes()
+	want := func(i fabric.Interval, step, margin fabric.Time) {
+		i = fabric.Interval{Start: (i.Start/step - margin) * step, End: ((i.End+step-1)/step + margin) * step}
+		if steps := int((i.End - i.Start) / step); step < coarse && steps <= budget {
+			windows[step], budget = append(windows[step], i), budget-steps
+		}
+	}
+	if coarse == fabric.Hour {
+		for _, dip := range l.deepestDips() {
+			want(dip, fabric.Minute, 0)
+		}
+	}
+	for _, during := range l.incidentTimes() {
+		want(during, stepFor(during, stepsAnIncident), contextSteps)
+	}
+	for _, step := range []fabric.Time{fabric.Minute, fabric.Second} {
+		var fine []fabric.JobSample
+		var read spans
+		for _, window := range union(windows[step]) {
+			samples, err := l.history.JobSamples(ctx, l.Run.ID, window, step)
+			if err != nil {
+				return err
+			}
+			if len(samples) > 0 { // else they have expired
+				fine, read = append(fine, samples...), append(read, window)
+			}
+		}
+		l.Samples = overlay(l.Samples, fine, read)
+	}
+	return nil
+}
+
+// incidentTimes puts first the incidents most likely to have cost time.
+func (l *loader) incidentTimes() (times []fabric.Interval) {
+	harm := map[fabric.Interval]float64{}
+	for _, incident := range l.Incidents {
+		if l.footprint.onPath(&incident) {
+			during := ended(fabric.Interval{Start: max(incident.Start, l.span.Start), End: incident.End}, l.span.End)
+			times, harm[during] = append(times, during), during.Seconds()*(leastStall+l.footprint.stalled(&incident))
+		}
+	}
+	slices.SortStableFunc(times, func(a, b fabric.Interval) int { return cmp.Compare(harm[b], harm[a]) })
+	return times
+}
+
+// deepestDips are the samples that fall furthest, and clearly, below the others.
+func (l *loader) deepestDips() []fabric.Interval {
+	p := &pace{timeline: trafficOf(l.Samples)}
+	cells := p.cut(0, l.span)
+	line := median(p.rates(cells)) * (1 - 0.01 - 4*p.roughness(cells))
+	cells = slices.DeleteFunc(cells, func(cell fabric.Interval) bool { return !(p.over(cell).rate() < line) })
+	slices.SortStableFunc(cells, func(a, b fabric.Interval) int { return cmp.Compare(p.over(a).rate(), p.over(b).rate()) })
+	return firstFew(cells, worstDips)
+}
+
+func union(intervals []fabric.Interval) (all spans) {
+	slices.SortFunc(intervals, func(a, b fabric.Interval) int { return cmp.Compare(a.Start, b.Start) })
+	for _, i := range intervals {
+		all = all.add(i.Start, i.End)
+	}
+	return all
+}
+
+// overlay puts fine samples in the place of coarse ones within windows. What is left
+// of a coarse sample is spread over the rest of its time, so that totals stay the same.
+func overlay(coarse, fine []fabric.JobSample, windows spans) []fabric.JobSample {
+	byLane := map[lane][]fabric.JobSample{}
+	for _, s := range fine {
+		byLane[lane{s.Rail, s.Plane}] = append(byLane[lane{s.Rail, s.Plane}], s)
+	}
+	all := fine
+	for _, s := range coarse {
+		replaced := windows.within(s.Interval)
+		if len(replaced) == 0 {
+			all = append(all, s)
+			continue
+		}
+		rest := spans{s.Interval}
+		for _, window := range replaced {
+			rest = rest.without(window)
+		}
+		for _, part := range byLane[lane{s.Rail, s.Plane}] {
+			if s.Contains(part.End) {
+				for i, x := range amounts(&s) {
+					*x = math.Max(0, *x-orZero(*amounts(&part)[i]))
+				}
+			}
+		}
+		for _, during := range rest {
+			piece := s
+			piece.Interval = during
+			for _, x := range amounts(&piece) {
+				*x *= during.Seconds() / rest.seconds()
+			}
+			all = append(all, piece)
+		}
+	}
+	return all
+}
+
+// amounts are the figures of a sample that add up over time.
+func amounts(s *fabric.JobSample) [12]*float64 {
+	return [...]*float64{
+		&s.MeasuredSeconds, &s.RxBytes, &s.TxBytes, &s.PauseRxSeconds, &s.PauseTxSeconds, &s.ECNReceived,
+		&s.CNPSent, &s.CNPHandled, &s.Retransmits, &s.AckTimeouts, &s.SequenceErrors, &s.Drops,
+	}
+}

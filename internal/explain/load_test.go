@@ -1,0 +1,126 @@
+package explain
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"strings"
+	"testing"
+
+	"railscope/fabric"
+	"railscope/store"
+)
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// stored returns a history that holds what fill puts.
+func stored(t testing.TB, fill func(put func(*fabric.Batch))) *store.Reader {
+	t.Helper()
+	dir := t.TempDir()
+	s, err := store.Open(store.Config{}, dir, slog.New(slog.DiscardHandler))
+	must(t, err)
+	fill(func(b *fabric.Batch) { must(t, s.Append(b)) })
+	must(t, errors.Join(s.Drain(t.Context()), s.Close()))
+	history, err := store.OpenReader(store.Config{}, dir)
+	must(t, err)
+	t.Cleanup(func() { history.Close() })
+	return history
+}
+
+func TestFind(t *testing.T) {
+	history := stored(t, func(put func(*fabric.Batch)) {
+		put(&fabric.Batch{Runs: []fabric.Run{
+			{ID: "41-a", JobID: "41", Name: "llama", User: "ann", Interval: at(0, 10)},
+			{ID: "41-b", JobID: "41", Name: "llama", User: "ann", Interval: at(20, 30)},
+			{ID: "52-a", JobID: "52", Name: "llama", User: "bo", Interval: at(40, 50)},
+			{ID: "63-a", JobID: "63", Name: "41", User: "\x1b[2J", Interval: at(60, 70)},
+		}})
+	})
+	for q, want := range map[Query]string{
+		{Job: "41-a"}: "41-a", {Job: " 41"}: "41-b", {Job: "llama"}: "52-a", {Job: "llama", User: "ann"}: "41-b",
+		{Job: "41", During: at(5, 6)}: "41-a", {User: "bo"}: "52-a",
+	} {
+		if run, err := Find(t.Context(), history, q); err != nil || run.ID != want {
+			t.Errorf("%+v gives %s, %v; want %s", q, run.ID, err, want)
+		}
+	}
+	_, err := Find(t.Context(), history, Query{Job: "Lama"})
+	if !errors.Is(err, ErrNoJob) || !strings.Contains(err.Error(), "are:\n  52 llama by bo") || strings.Contains(err.Error(), "\x1b") {
+		t.Errorf("%q", err)
+	}
+}
+
+// longRun is a run of some days on so many rails, with a storm of 20 s every stormEvery and one hang
+// of 10 minutes. It has hourly samples, and samples of a second in the hours where something happens.
+func longRun(days, rails int, stormEvery fabric.Time) func(put func(*fabric.Batch)) {
+	return func(put func(*fabric.Batch)) {
+		span := at(0, days*86400)
+		run := record("long", at(0, 0), steady).Run
+		run.Interval, run.Allocations = span, nil
+		for rail := range rails {
+			for _, node := range []string{"gpu1", "gpu3"} {
+				run.Allocations = append(run.Allocations, fabric.Allocation{Node: node, Port: fmt.Sprint("eth", rail), Interval: span})
+			}
+		}
+		b := &fabric.Batch{Runs: []fabric.Run{run}}
+		for _, port := range site().Ports() {
+			b.Ports = append(b.Ports, fabric.PortChange{Port: port, Time: epoch})
+		}
+		add := func(start, length fabric.Time, speed float64) fabric.Time {
+			for rail := range fabric.Index(rails) {
+				bytes := 50e9 * speed * length.Seconds()
+				b.JobSamples = append(b.JobSamples, fabric.JobSample{
+					RunID: "long", Rail: rail, Interval: fabric.Interval{Start: start, End: start + length},
+					Ports: 2, MeasuredSeconds: 2 * length.Seconds(), RxBytes: bytes, TxBytes: bytes,
+				})
+			}
+			return start + length
+		}
+		for now := span.Start; now < span.End; {
+			switch hour := now - span.Start; {
+			case hour%stormEvery == 5*fabric.Hour:
+				second := int((now-epoch)/fabric.Second) + 40
+				storm := incident(fabric.Incast, "leaf1:swp9", second, second+20)
+				storm.ID = fmt.Sprint(second)
+				b.Incidents = append(b.Incidents, storm)
+				for i := range 120 {
+					now = add(now, fabric.Second, slowed(40, 60, 0)(i))
+				}
+				now = add(now, 58*fabric.Minute, 1)
+			case hour == 10*fabric.Hour:
+				for i := range 60 {
+					now = add(now, fabric.Minute, slowed(30, 40, 0)(i))
+				}
+			default:
+				now = add(now, fabric.Hour, 1)
+			}
+		}
+		put(b)
+	}
+}
+
+func TestLongRunIsReadInDetailWhereItMatters(t *testing.T) {
+	e, err := load(t.Context(), stored(t, longRun(8, 1, 48*fabric.Hour)), Query{Job: "7"}, epoch+1000*fabric.Hour)
+	must(t, err)
+	r := Judge(e)
+	if r.Verdict != Fabric || math.Abs(float64(r.TimeLostSeconds)-4*20) > 1 || math.Abs(float64(r.UnexplainedSeconds)-600) > 1 || r.Coverage.Share < 0.999 {
+		t.Errorf("%s\n%.0f s lost, %.0f s unexplained, coverage %.3f", r.Summary, r.TimeLostSeconds, r.UnexplainedSeconds, r.Coverage.Share)
+	}
+}
+
+func BenchmarkThirtyDays(b *testing.B) {
+	history := stored(b, longRun(30, 8, 24*fabric.Hour))
+	for b.Loop() {
+		e, err := load(b.Context(), history, Query{Job: "7"}, epoch+1000*fabric.Hour)
+		must(b, err)
+		if r := Judge(e); r.Verdict != Fabric {
+			b.Fatal(r.Summary)
+		}
+	}
+}
