@@ -68,18 +68,15 @@ func readInterval(row sheet.Row, times timeReader) (span fabric.Interval, err er
 }
 
 var (
-	spacedRange    = regexp.MustCompile(`\[[^\]]*\]`)
-	nodeSeparators = regexp.MustCompile(`[\s;,]+`)
-	hostName       = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
-	nodeCount      = regexp.MustCompile(`^\d+(\.0)?$`)
+	hostName  = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
+	nodeCount = regexp.MustCompile(`^\d+(\.0)?$`)
 )
 
 func readNodes(cell string) ([]string, error) {
 	if sheet.Absent(cell) || nodeCount.MatchString(cell) {
 		return nil, fmt.Errorf("nodes %q names no host; list them like gpu[01-04,07]", cell)
 	}
-	list := spacedRange.ReplaceAllStringFunc(cell, func(r string) string { return strings.ReplaceAll(r, " ", "") })
-	nodes, err := hostlist.Expand(strings.Trim(nodeSeparators.ReplaceAllString(list, ","), ","))
+	nodes, err := hostlist.Expand(cell)
 	if err != nil {
 		return nil, fmt.Errorf("nodes: %w", err)
 	}

@@ -61,6 +61,7 @@ func own() sheet.Layout {
 		optional("peer_role", append(endTitles(far, "role"), "Z-Type")...),
 		optional("rack", endTitles(near, "rack")...),
 		optional("peer_rack", endTitles(far, "rack")...),
+		optional("protocol"),
 	)
 }
 
@@ -76,6 +77,10 @@ func layouts(mapping map[string]string) ([]sheet.Layout, error) {
 			required("peer_device", "Device B", "side_b_device"), required("peer_port", "Termination B", "side_b_name"),
 			optional("rack", "Rack A"), optional("peer_rack", "Rack B"),
 			optional("kind", "side_a_type"), optional("peer_kind", "side_b_type"), optional("status"), optional("type")),
+		// NVIDIA's manual shows the far end's U under a third Name.
+		layout(legacyLayout,
+			required("device", "Name"), required("port", "HCA/Port"), required("peer_unit", "Name"), required("peer_device", "Name"), required("peer_port", "Port"),
+			optional("rack", "Rack"), optional("peer_rack", "Rack")),
 		layout(legacyLayout,
 			required("device", "Name"), required("port", "HCA/Port"), required("peer_device", "Name"), required("peer_port", "Port", "HCA/Port"),
 			optional("rack", "Rack"), optional("peer_rack", "Rack")),

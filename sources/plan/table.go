@@ -24,6 +24,9 @@ func readTable(data []byte, options Options, list *cableList) error {
 		if row.Layout() == netboxLayout && !usableInNetBox(row, options.Warn) {
 			return nil
 		}
+		if slices.Contains([]string{"ib", "nvlink"}, strings.ToLower(row.Get("protocol"))) {
+			return nil // NVIDIA's newer sheets list every fabric of a cluster
+		}
 		cable, err := readCable(row)
 		if err != nil {
 			return err
@@ -62,7 +65,20 @@ func readCable(row sheet.Row) (fabric.Cable, error) {
 	cable.RoleA, errs[2] = readRole(row.Get("role"))
 	cable.RoleB, errs[3] = readRole(row.Get("peer_role"))
 	cable.Metres, errs[4] = readLength(row)
+	if cable.Rail == fabric.None {
+		cable.Rail = max(railInName(cable.A.Port), railInName(cable.B.Port))
+	}
 	return cable, cmp.Or(errs[:]...)
+}
+
+// railInName reads NVIDIA's name for a host's port, such as rail5.
+func railInName(port string) fabric.Index {
+	if digits, ok := strings.CutPrefix(strings.ToLower(port), "rail"); ok {
+		if n, err := strconv.ParseUint(digits, 10, 8); err == nil {
+			return fabric.Index(n)
+		}
+	}
+	return fabric.None
 }
 
 // readIndex reads 3, and also rail3, Rail 3 or R-3.
