@@ -17,6 +17,7 @@ var (
 	groupedNumber = regexp.MustCompile(`^([1-9]\d{0,2}(?:(?:,\d{3})+|(?:\.\d{3})+|(?:[ ']\d{3})+))(?:[.,](\d+))?$`)
 	oneGroup      = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
 	ungroup       = strings.NewReplacer(",", "", ".", "", " ", "", "'", "")
+	formulaError  = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?])$`)
 	wholeAsFloat  = regexp.MustCompile(`^(\d+)[.,]0$`)
 )
 
@@ -24,6 +25,9 @@ var (
 func Absent(cell string) bool {
 	return slices.Contains([]string{"", "-", "–", "—", "n/a", "na", "nan", "nat", "none", "null", `\n`, "unknown"}, strings.ToLower(cell))
 }
+
+// IsError reports whether a cell is what a spreadsheet shows for a broken formula, such as #REF!.
+func IsError(cell string) bool { return strings.HasPrefix(cell, "#") && formulaError.MatchString(cell) }
 
 // Identifier undoes the ".0" that a data frame puts after a name made of digits.
 func Identifier(cell string) string {

@@ -106,7 +106,7 @@ func (r Row) isDecoration() bool {
 func (r Row) isComment() bool {
 	rest, marked := strings.CutPrefix(r.cells[0], "#")
 	numbered := rest != "" && rest[0] >= '0' && rest[0] <= '9'
-	return marked && (!numbered || r.header.readsFirst)
+	return marked && (!numbered || r.header.readsFirst) && !IsError(r.cells[0])
 }
 
 func blank(cells []string) bool {

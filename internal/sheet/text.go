@@ -38,14 +38,17 @@ func ReadFile(path string) ([]byte, error) {
 	return data, err
 }
 
-// Text turns a text file into UTF-8 with \n line ends and no byte-order mark. It reads UTF-8,
-// UTF-16 and UTF-32, and takes any byte that is none of these for Windows-1252.
+// Text turns a text file into UTF-8 with \n line ends, and no byte-order mark or terminal colours.
+// It reads UTF-8, UTF-16 and UTF-32, and takes any byte that is none of these for Windows-1252.
 // The result may share memory with data.
 func Text(data []byte) []byte {
 	if wide := wideEncoding(data); wide != nil {
 		data, _ = wide.NewDecoder().Bytes(data) // these decoders replace what is invalid
 	}
 	data = bytes.TrimLeft(repairUTF8(data), "\ufeff")
+	if bytes.IndexByte(data, '\x1b') >= 0 {
+		data = colourCode.ReplaceAll(data, nil)
+	}
 	if bytes.IndexByte(data, '\r') < 0 {
 		return data
 	}
@@ -92,7 +95,7 @@ var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*m")
 // clean removes what cannot be seen in a cell, so that cells that look alike are equal.
 func clean(cell string) string {
 	if strings.ContainsFunc(cell, func(r rune) bool { return r < ' ' || r > '~' }) {
-		cell = norm.NFC.String(strings.Map(visible, colourCode.ReplaceAllString(cell, "")))
+		cell = norm.NFC.String(strings.Map(visible, cell))
 	}
 	return strings.TrimSpace(cell)
 }

@@ -3,6 +3,7 @@
 package jobfile
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -60,6 +61,9 @@ type listing struct {
 	skipped []error
 	// doubtful holds the job IDs of the skipped rows.
 	doubtful map[string]bool
+	// cutShort says that the file stops in the middle of a row, so that rows may be missing.
+	cutShort bool
+	data     []byte
 }
 
 func read(path string, times timeReader) (listing, error) {
@@ -78,11 +82,12 @@ func read(path string, times timeReader) (listing, error) {
 }
 
 func parse(data []byte, times timeReader) (listing, error) {
-	list := listing{doubtful: map[string]bool{}}
+	list := listing{doubtful: map[string]bool{}, data: data}
 	var rows []fabric.Run
 	allocations := 0
 	err := sheet.Scan(data, layout, func(row sheet.Row) error {
 		run, err := readRun(row, times)
+		list.cutShort = err != nil && row.Sheet == "" && !bytes.HasSuffix(data, []byte("\n"))
 		switch {
 		case errors.Is(err, errNotStarted):
 		case errors.Is(err, errDateOrder): // every date in the file is in doubt

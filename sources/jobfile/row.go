@@ -26,7 +26,7 @@ func readRun(row sheet.Row, times timeReader) (fabric.Run, error) {
 	switch {
 	case err != nil:
 		return run, err
-	case run.JobID == "":
+	case run.JobID == "" || sheet.IsError(run.JobID):
 		return run, errors.New("it has no job_id; give it one, or remove the row")
 	case strings.EqualFold(row.Get("nodes"), "None assigned"): // sacct's words
 		return run, errNotStarted

@@ -47,12 +47,13 @@ func newTimeReader(c Config) (timeReader, error) {
 
 var (
 	// The date, the clock, AM or PM, the zone, and the year where date(1) puts it.
-	dateAndClock = regexp.MustCompile(`^(.+?)(?:T|_|,? (?:AT )?)(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?) ?([AP]M)? ?(.*?)( \d{4})?$`)
-	compactTime  = regexp.MustCompile(`^(20\d\d)(\d\d)(\d\d)T?(\d\d)(\d\d)(\d\d)(\D.*)?$`)
-	zoneOffset   = regexp.MustCompile(`^(?:UTC|GMT)?([-+])(\d\d?)(?::?([0-5]\d))?(?: [A-Z]+)?$`)
-	weekday      = regexp.MustCompile(`^(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? `)
-	dateBreaks   = regexp.MustCompile(`[-/., ]+`)
-	yearLast     = regexp.MustCompile(`^(\d\d?) (\d\d?) (\d{4})$`)
+	dateAndClock  = regexp.MustCompile(`^(.+?)(?:T|_|,? (?:AT )?)(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?) ?([AP]M)? ?(.*?)( \d{4})?$`)
+	compactTime   = regexp.MustCompile(`^(20\d\d)(\d\d)(\d\d)T?(\d\d)(\d\d)(\d\d)(\D.*)?$`)
+	zoneOffset    = regexp.MustCompile(`^(?:UTC|GMT)?([-+])(\d\d?)(?::?([0-5]\d))?(?: [A-Z]+)?$`)
+	roundedNumber = regexp.MustCompile(`^\d[.,]?\d{0,6}E\+?\d+$`)
+	weekday       = regexp.MustCompile(`^(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? `)
+	dateBreaks    = regexp.MustCompile(`[-/., ]+`)
+	yearLast      = regexp.MustCompile(`^(\d\d?) (\d\d?) (\d{4})$`)
 )
 
 func (r timeReader) read(cell string) (fabric.Time, error) {
@@ -60,10 +61,13 @@ func (r timeReader) read(cell string) (fabric.Time, error) {
 	text = compactTime.ReplaceAllString(text, "$1-$2-$3 $4:$5:$6$7")
 	var t time.Time
 	x, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
-	if err == nil {
-		t, err = r.fromNumber(x)
-	} else {
+	switch {
+	case err != nil:
 		t, err = r.fromText(weekday.ReplaceAllString(text, ""))
+	case roundedNumber.MatchString(text):
+		err = errors.New("has lost digits, as a spreadsheet shortens long numbers; write it like " + exampleTime)
+	default:
+		t, err = r.fromNumber(x)
 	}
 	if err == nil && (t.Year() < 2000 || t.Year() > 2200) {
 		err = errors.New("is not between the years 2000 and 2200; write it like " + exampleTime)

@@ -1,8 +1,11 @@
 package jobfile
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"reflect"
@@ -30,6 +33,7 @@ type Source struct {
 	seen, loaded os.FileInfo // the file at the last look, and at the last reading
 	restless     int
 	failure      string
+	data         []byte // the last good version
 	runs         map[string]fabric.Run
 	written      fabric.Time // when the file that gave runs was written
 	skipped      map[string]bool
@@ -77,14 +81,26 @@ func (s *Source) look() {
 	}
 	s.restless, s.loaded = 0, info
 	list, err := read(s.path, s.times)
+	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+		s.loaded = nil // that can pass with no change to the file
+	}
+	if err == nil && stopsMidRow(list.data, s.data) {
+		err = fmt.Errorf("job file %s stops in the middle of a row that it had whole; finish writing it, and end it with a line break", s.path)
+	}
 	if err != nil {
 		s.fail(err)
 		return
 	}
-	s.failure = ""
+	s.failure, s.data = "", list.data
 	s.sink.Down(nil)
 	s.report(list.skipped)
 	s.apply(list, fabric.TimeOf(info.ModTime()))
+}
+
+// stopsMidRow catches a rewrite that stalled where the rest still parses, as just before a job's end.
+func stopsMidRow(data, before []byte) bool {
+	rest, isPrefix := bytes.CutPrefix(before, data)
+	return isPrefix && len(rest) > 0 && !bytes.HasSuffix(data, []byte("\n")) && rest[0] != '\n' && rest[0] != '\r'
 }
 
 func sameVersion(a, b os.FileInfo) bool {
@@ -133,11 +149,11 @@ func (s *Source) apply(list listing, written fabric.Time) {
 		if _, listed := current[id]; listed {
 			continue
 		}
-		switch {
-		case old.Start > written, slices.ContainsFunc(added[old.JobID], func(run fabric.Run) bool { return s.corrects(run, old) }):
+		switch unsure := list.cutShort || list.doubtful[old.JobID]; {
+		case old.Start > written && !unsure, slices.ContainsFunc(added[old.JobID], func(run fabric.Run) bool { return s.corrects(run, old) }):
 			old.Withdrawn = true
 			changes = append(changes, old)
-		case list.doubtful[old.JobID]:
+		case unsure:
 			current[id] = old
 		case old.End == 0:
 			changes = append(changes, ended(old, written, added[old.JobID]))

@@ -29,6 +29,8 @@ func readGraph(text string, list *cableList) error {
 			s.fail(errors.New(`an edge does not start at a port; write "device":"port" -- "device":"port"`))
 		case "[":
 			s.skipAttributes()
+		case "=":
+			s.advance() // an attribute's value
 		case "{":
 			depth++
 		case "}":
@@ -66,7 +68,11 @@ func (s *dotScanner) failAt(line int, err error) {
 
 func (s *dotScanner) readStatement(list *cableList) {
 	place := sheet.Place{Line: s.token.line}
-	for end := s.readEnd(); s.token.mark == "--"; {
+	end := s.readEnd()
+	if end.Port != "" && s.token.mark != "--" && s.token.mark != "[" {
+		s.failAt(place.Line, fmt.Errorf("%s is in no edge; put -- between the two ends", end))
+	}
+	for s.token.mark == "--" {
 		s.advance()
 		cable := fabric.Cable{A: end, B: s.readEnd(), Rail: fabric.None, Plane: fabric.None}
 		if err := list.add(cable, place); err != nil {

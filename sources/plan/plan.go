@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -38,14 +39,18 @@ func Load(path string, options Options) ([]fabric.Cable, error) {
 }
 
 func parse(data []byte, options Options) ([]fabric.Cable, error) {
-	list := cableList{limit: maxCables, byEnd: map[fabric.PortID]int{}}
+	lines := min(bytes.Count(data, []byte("\n")), len(data)/16, maxCables) // growing a large list costs more than reading it
+	list := cableList{
+		limit: maxCables, byEnd: make(map[fabric.PortID]int, 2*lines),
+		cables: make([]fabric.Cable, 0, lines), places: make([]sheet.Place, 0, lines),
+	}
 	var err error
 	if isGraph(data) {
 		err = readGraph(string(sheet.Text(data)), &list)
 	} else {
 		err = readTable(data, options, &list)
 	}
-	if err != nil {
+	if err != nil || len(list.cables) == 0 {
 		return nil, err
 	}
 	return list.cables, nil
@@ -63,18 +68,15 @@ func endKey(id fabric.PortID) fabric.PortID {
 	return fabric.PortID{Device: fabric.DeviceKey(id.Device), Port: fabric.PortKey(id.Port)}
 }
 
-var (
-	spreadsheetError = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?])$`)
-	// What Excel makes of a port such as 1/3: a day number, or a date.
-	portAsDate = regexp.MustCompile(`(?i)^([3-5]\d{4}|\d\d?[-. ]+(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)-\d\d|\d\d?/\d\d?/20\d\d|20\d\d-\d\d-\d\d.*)$`)
-)
+// What Excel makes of a port such as 1/3: a day number, or a date.
+var portAsDate = regexp.MustCompile(`(?i)^([3-5]\d{4}|\d\d?[-. ]+(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)-\d\d|\d\d?/\d\d?/20\d\d|20\d\d-\d\d-\d\d.*)$`)
 
 func checkEnd(id fabric.PortID, side string) error {
 	for _, part := range [...][2]string{{"device", id.Device}, {"port", id.Port}} {
 		switch what, name := side+part[0], part[1]; {
 		case sheet.Absent(name):
 			return fmt.Errorf("it has no %s; name both ends of the cable, or remove the row", what)
-		case name[0] == '#' && spreadsheetError.MatchString(name):
+		case sheet.IsError(name):
 			return fmt.Errorf("%s is the spreadsheet error %s; repair the formula", what, name)
 		case len(name) > 255:
 			return fmt.Errorf("%s %.40q… is longer than 255 bytes; check for a stray quote", what, name)
