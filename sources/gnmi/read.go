@@ -16,21 +16,31 @@ import (
 	"railscope/sources"
 )
 
-// Read is a sources.Reader for SubscribeResponses in protobuf JSON: one, an array, or one a line.
-func Read(_ string, data []byte, sink fabric.Sink) error {
+// Read is a sources.Reader for SubscribeResponses in protobuf JSON (one, an array, or one a line),
+// and for SONiC's replies and database dumps.
+func Read(name string, data []byte, sink fabric.Sink) error {
 	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
+	responses := startsResponse(bytes.TrimPrefix(data, []byte("[")))
+	if responses && len(data) > maxFileBytes {
+		return fmt.Errorf("the file is over the limit of %d MiB; split it", maxFileBytes>>20)
+	}
+	if responses {
+		return readResponses(data, newDecoder(sink, new(sync.Mutex)))
+	}
+	if len(data) <= maxMessageBytes {
+		if response := sonicResponse(name, data); response != nil {
+			return decodeMessage(response, newDecoder(sink, new(sync.Mutex)))
+		}
+	}
+	return sources.ErrOtherFormat
+}
+
+func readResponses(data []byte, d *decoder) error {
 	documents := json.NewDecoder(bytes.NewReader(data))
-	array := bytes.HasPrefix(data, []byte("["))
+	array := data[0] == '['
 	if array {
 		_, _ = documents.Token() // the bracket
 	}
-	if !startsResponse(data[documents.InputOffset():]) {
-		return sources.ErrOtherFormat
-	}
-	if len(data) > maxFileBytes {
-		return fmt.Errorf("the file is over the limit of %d MiB; split it", maxFileBytes>>20)
-	}
-	d := newDecoder(sink, new(sync.Mutex))
 	for n := 1; ; n++ {
 		err := readResponse(documents, d)
 		if array && err == nil && !documents.More() {
@@ -78,12 +88,16 @@ func readResponse(documents *json.Decoder, d *decoder) error {
 	if err := protojson.Unmarshal(raw, &response); err != nil {
 		return err
 	}
-	msg, err := proto.Marshal(&response)
+	return decodeMessage(&response, d)
+}
+
+func decodeMessage(response *pb.SubscribeResponse, d *decoder) error {
+	msg, err := proto.Marshal(response)
 	if err != nil {
 		return err
 	}
 	if len(msg) > maxMessageBytes {
-		return fmt.Errorf("it is over the limit of %d MiB", maxMessageBytes>>20)
+		return fmt.Errorf("a message is over the limit of %d MiB", maxMessageBytes>>20)
 	}
 	if _, err := d.decode(msg); err != nil {
 		d.sink.Problem(partMessages, err)

@@ -111,10 +111,17 @@ func (s *session) add(ctx context.Context, batch []fabric.Subscription) {
 func (s *session) start(ctx context.Context, st *stream, wait *access.Backoff) {
 	call, cancel := context.WithCancel(ctx)
 	st.reset(cancel)
+	var release func()
+	if wait == nil {
+		release = s.takeTurn(call) // here, so that a serial device is asked in the plan's order
+	}
 	s.running.Go(func() {
-		if wait == nil || wait.Wait(call) {
-			st.err = s.withoutSecrets(st.run(call, s))
+		if wait != nil {
+			wait.Wait(call)
+			release = s.takeTurn(call)
 		}
+		st.err = s.withoutSecrets(st.run(call, s, release))
+		release()
 		cancel()
 		select {
 		case s.ended <- st:
@@ -194,8 +201,6 @@ func (s *session) recover(ctx context.Context, st *stream) error {
 	switch err := st.err; {
 	case st.stalled || errors.Is(err, io.EOF) && len(s.streams) > 1:
 		s.start(ctx, st, &st.busy)
-	case err == nil:
-		return ctx.Err()
 	case isBusy(err):
 		s.start(ctx, st, &st.busy)
 		st.turnedAway = err

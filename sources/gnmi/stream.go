@@ -39,13 +39,8 @@ func (st *stream) reset(cancel context.CancelFunc) {
 	st.accepted.Store(false)
 }
 
-// run makes the call and receives until it fails.
-func (st *stream) run(ctx context.Context, s *session) error {
-	release, err := s.takeTurn(ctx)
-	if err != nil {
-		return err
-	}
-	defer release()
+// run makes the call and receives until it fails. It ends its turn at the first answer.
+func (st *stream) run(ctx context.Context, s *session, release func()) (err error) {
 	conn := s.conn
 	if st.subs[0].Target != "" {
 		// SONiC ends a subscription when another starts on the same connection.
@@ -79,21 +74,21 @@ func (st *stream) run(ctx context.Context, s *session) error {
 }
 
 // takeTurn waits until a serial device is setting up no other subscription.
-func (s *session) takeTurn(ctx context.Context) (release func(), err error) {
+func (s *session) takeTurn(ctx context.Context) (release func()) {
 	if !s.plan.Serial {
-		return func() {}, nil
+		return func() {}
 	}
 	select {
 	case s.setUp <- struct{}{}:
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return func() {}
 	}
 	free := sync.OnceFunc(func() { <-s.setUp })
 	timer := time.AfterFunc(s.pace.setUp, free)
 	return func() {
 		timer.Stop()
 		free()
-	}, nil
+	}
 }
 
 // A receiver decodes the messages of one call. One that cannot be read costs only itself.

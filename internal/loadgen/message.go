@@ -1,0 +1,165 @@
+package loadgen
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	pb "github.com/openconfig/gnmi/proto/gnmi"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+
+	"railscope/fabric"
+)
+
+// Field numbers of gnmi.proto.
+const (
+	responseUpdate                      = 1
+	noteTimestamp, notePrefix, noteItem = 1, 2, 4
+	updatePath, updateVal               = 1, 3
+	valueUint, valueJSONIETF            = 3, 11
+)
+
+// A message is one notification, encoded ahead of time but for its numbers.
+type message struct {
+	// under is the subtree that holds its values, and prefix the same, encoded.
+	under  fabric.Path
+	prefix []byte
+	// Before each value stands the encoded path of its update or, in a JSON message, the text up to it.
+	before  [][]byte
+	perTick []uint64
+	// jsonEnd is the text after the last value of a JSON message.
+	jsonEnd string
+}
+
+// Sample returns the encoded SubscribeResponses of one switch at one tick.
+func Sample(form Form, ports, tick int) (responses [][]byte) {
+	var e encoder
+	for _, m := range layOut(form, ports) {
+		responses = append(responses, e.appendResponse(nil, &m, int64(tick)*1e9, uint64(tick)))
+	}
+	return responses
+}
+
+func layOut(form Form, ports int) []message {
+	var interfaces, qos []message
+	for port := 1; port <= ports; port++ {
+		counters := fmt.Sprintf("/interfaces/interface[name=swp%d]/state/counters", port)
+		list := fmt.Sprintf("/qos/interfaces/interface[interface-id=swp%d]/output/queues", port)
+		if form == JSON {
+			interfaces, qos = append(interfaces, jsonCounters(counters)), append(qos, jsonQueues(list))
+			continue
+		}
+		interfaces = append(interfaces, typed(form, counters, portLeaves[:])...)
+		for queue := range queues {
+			qos = append(qos, typed(form, fmt.Sprintf("%s/queue[name=%d]/state", list, queue), leavesOfQueue(queue))...)
+		}
+	}
+	return append(interfaces, qos...)
+}
+
+func newMessage(under string) message {
+	path, _ := fabric.ParsePath(under) // layOut writes it
+	return message{under: path, prefix: encodePath(path)}
+}
+
+func typed(form Form, under string, leaves []leaf) (messages []message) {
+	size, empty := len(leaves), newMessage(under)
+	if form == Single {
+		size = 1
+	}
+	for some := range slices.Chunk(leaves, size) {
+		m := empty
+		for _, l := range some {
+			m.before, m.perTick = append(m.before, encodePath(fabric.Path{{Name: l.name}})), append(m.perTick, l.perTick)
+		}
+		messages = append(messages, m)
+	}
+	return messages
+}
+
+func jsonCounters(under string) message {
+	m := newMessage(under)
+	m.addMembers("{", "openconfig-interfaces:", portLeaves[:])
+	m.jsonEnd = `"}`
+	return m
+}
+
+func jsonQueues(under string) message {
+	m, opening := newMessage(under), `{"openconfig-qos:queue":[`
+	for queue := range queues {
+		m.addMembers(fmt.Sprintf(`%s{"name":"%d","state":{`, opening, queue), "", leavesOfQueue(queue))
+		opening = `"}},`
+	}
+	m.jsonEnd = `"}}]}`
+	return m
+}
+
+func (m *message) addMembers(opening, module string, leaves []leaf) {
+	for _, l := range leaves {
+		m.before, m.perTick = append(m.before, fmt.Appendf(nil, `%s"%s%s":"`, opening, module, l.name)), append(m.perTick, l.perTick)
+		opening = `",`
+	}
+}
+
+func encodePath(path fabric.Path) []byte {
+	var p pb.Path
+	for _, e := range path {
+		elem := &pb.PathElem{Name: e.Name, Key: map[string]string{}}
+		for _, k := range e.Keys {
+			elem.Key[k.Name] = k.Value
+		}
+		p.Elem = append(p.Elem, elem)
+	}
+	encoded, _ := proto.Marshal(&p) // only broken UTF-8 fails
+	return encoded
+}
+
+// An encoder keeps a buffer for each level of nesting.
+type encoder struct{ note, update, value, json []byte }
+
+// appendResponse encodes m with counters that have grown for so many ticks.
+func (e *encoder) appendResponse(b []byte, m *message, stamp int64, ticks uint64) []byte {
+	e.note = appendSized(appendNumber(e.note[:0], noteTimestamp, uint64(stamp)), notePrefix, m.prefix)
+	e.json = e.json[:0]
+	for i, before := range m.before {
+		if m.jsonEnd == "" {
+			e.addUpdate(before, appendNumber(e.value[:0], valueUint, m.perTick[i]*ticks))
+		} else {
+			e.json = strconv.AppendUint(append(e.json, before...), m.perTick[i]*ticks, 10)
+		}
+	}
+	if m.jsonEnd != "" {
+		e.json = append(e.json, m.jsonEnd...)
+		e.addUpdate(nil, appendSized(e.value[:0], valueJSONIETF, e.json))
+	}
+	return appendSized(b, responseUpdate, e.note)
+}
+
+func (e *encoder) addUpdate(path, value []byte) {
+	e.value, e.update = value, appendSized(appendSized(e.update[:0], updatePath, path), updateVal, value)
+	e.note = appendSized(e.note, noteItem, e.update)
+}
+
+func appendNumber(b []byte, field protowire.Number, n uint64) []byte {
+	return protowire.AppendVarint(protowire.AppendTag(b, field, protowire.VarintType), n)
+}
+
+func appendSized(b []byte, field protowire.Number, body []byte) []byte {
+	return protowire.AppendBytes(protowire.AppendTag(b, field, protowire.BytesType), body)
+}
+
+// wantedBy reports whether a subscribed path and the message's subtree overlap.
+func (m *message) wantedBy(elems []*pb.PathElem) bool {
+	for i, e := range m.under[:min(len(elems), len(m.under))] {
+		if name := elems[i].GetName(); name != e.Name && name != "*" {
+			return false
+		}
+		for _, k := range e.Keys {
+			if value, ok := elems[i].GetKey()[k.Name]; ok && value != k.Value && value != "*" {
+				return false
+			}
+		}
+	}
+	return true
+}

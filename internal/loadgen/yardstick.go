@@ -1,0 +1,43 @@
+package loadgen
+
+import (
+	"context"
+
+	pb "github.com/openconfig/gnmi/proto/gnmi"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+)
+
+// DecodeOnly is the yardstick for a collector's cost. Until ctx ends it subscribes to all of one
+// switch with gRPC's defaults, runs the generated decoder on each response, and drops the result.
+// It does not parse JSON values.
+func DecodeOnly(ctx context.Context, address string) error {
+	err := subscribe(ctx, address, &pb.Path{}, func(*pb.SubscribeResponse) {})
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+func subscribe(ctx context.Context, address string, path *pb.Path, take func(*pb.SubscribeResponse)) error {
+	conn, err := grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	call, err := pb.NewGNMIClient(conn).Subscribe(ctx)
+	if err != nil {
+		return err
+	}
+	list := &pb.SubscriptionList{Subscription: []*pb.Subscription{{Path: path}}}
+	if err := call.Send(&pb.SubscribeRequest{Request: &pb.SubscribeRequest_Subscribe{Subscribe: list}}); err != nil {
+		return err
+	}
+	for {
+		response, err := call.Recv()
+		if err != nil {
+			return err
+		}
+		take(response)
+	}
+}
