@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -33,6 +35,8 @@ type job struct {
 // one that blocks delays no other, and is not called again until it returns.
 type worker struct {
 	again chan struct{}
+	// begun is closed after the first read.
+	begun chan struct{}
 
 	mu        sync.Mutex
 	job       job
@@ -92,11 +96,22 @@ func (c *crew) assign(ports []*port, jobs []job) {
 	c.announce(ports)
 	for _, j := range jobs {
 		if w := c.workers[j.name]; w == nil || !w.take(j) {
-			w = &worker{job: j, again: make(chan struct{}, 1), out: snapshot.NewWriter(c.sink)}
+			w = &worker{job: j, again: make(chan struct{}, 1), begun: make(chan struct{}), out: snapshot.NewWriter(c.sink)}
 			c.workers[j.name] = w
 			c.spawn(func() { c.work(w, j.every) })
 		}
 	}
+}
+
+// afterFirstReads calls f once each of the present workers has read once.
+func (c *crew) afterFirstReads(f func()) {
+	workers := slices.Collect(maps.Values(c.workers))
+	c.spawn(func() {
+		for _, w := range workers {
+			<-w.begun
+		}
+		f()
+	})
 }
 
 // announce writes a new port's driver before any worker can write its counters.
@@ -156,6 +171,8 @@ func (c *crew) report(part string, err error) {
 func (c *crew) work(w *worker, every time.Duration) {
 	tick := time.NewTicker(every)
 	defer tick.Stop()
+	begun := sync.OnceFunc(func() { close(w.begun) })
+	defer begun()
 	var values snapshot.Values
 	for {
 		j, ok := w.begin()
@@ -168,6 +185,7 @@ func (c *crew) work(w *worker, every time.Duration) {
 			return
 		}
 		c.finish(w, &values, err)
+		begun()
 		select {
 		case <-tick.C:
 		case <-w.again:

@@ -78,6 +78,7 @@ type Source struct {
 	sink   fabric.Sink
 	log    *slog.Logger
 	kernel kernel
+	ready  chan struct{}
 }
 
 // New checks cfg. It starts nothing.
@@ -87,13 +88,16 @@ func New(cfg Config, sink fabric.Sink, log *slog.Logger) (*Source, error) {
 	if err := cfg.validate(); err != nil {
 		return nil, err
 	}
-	return &Source{cfg: cfg, sink: sink, log: log, kernel: realKernel{}}, nil
+	return &Source{cfg: cfg, sink: sink, log: log, kernel: realKernel{}, ready: make(chan struct{})}, nil
 }
+
+// Ready is closed once Run has read everything once. A NIC that is stuck keeps it open.
+func (s *Source) Ready() <-chan struct{} { return s.ready }
 
 var errNoNICs = errors.New("found no RoCE NIC, and no other interface with ethtool statistics; " +
 	"load the RDMA driver, check the sysfs path and the excluded names, and in a container use the host's network")
 
-// Run reads until ctx ends, and follows NICs as they come and go.
+// Run reads until ctx ends, and follows NICs as they come and go. It may be called once.
 func (s *Source) Run(ctx context.Context) error {
 	crew := newCrew(ctx, s.sink, s.log)
 	defer crew.wait()
@@ -101,6 +105,7 @@ func (s *Source) Run(ctx context.Context) error {
 	crew.spawn(func() { s.survey(ctx, surveys) })
 	overdue := time.NewTicker(discoveryInterval)
 	defer overdue.Stop()
+	first := true
 	for {
 		select {
 		case <-ctx.Done():
@@ -113,6 +118,10 @@ func (s *Source) Run(ctx context.Context) error {
 				crew.report("nics", nil)
 			}
 			crew.assign(ports, s.jobs(ports))
+			if first {
+				first = false
+				crew.afterFirstReads(func() { close(s.ready) })
+			}
 		case <-overdue.C:
 			crew.inspect()
 		}

@@ -7,11 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
+	"railscope/internal/agent/ethtoolname"
 	"railscope/internal/agent/snapshot"
 )
 
@@ -22,15 +22,6 @@ var portCounterDrivers = map[string]bool{"mlx5_core": true, "bnxt_en": true, "ic
 var kernelStatistics = []string{
 	"rx_bytes", "tx_bytes", "rx_packets", "tx_packets", "rx_dropped", "tx_dropped", "rx_errors", "tx_errors", "rx_crc_errors",
 }
-
-var (
-	// rx0_bytes, ch3_poll, [0]: tpa_bytes, tx_queue_0_bytes, tx-0.bytes, rx_0_pkts, queue_0_tx_cnt
-	ringName = regexp.MustCompile(`^(\[\d+\]|(rx|tx|ch|txq|rxq|qos_tx|ptp_tx|ptp_cq)-?\d+[_.]|(rx|tx)-\d|([rt]x_)?queue_\d|[rt]x_\d+_)`)
-	// Histograms of frame size look like rings: rx_64_bytes_phy, rx_65_to_127_bytes_phy.
-	sizeName = regexp.MustCompile(`^[rt]x_\d+_(bytes_phy|to_\d)`)
-)
-
-func isPerRing(name string) bool { return ringName.MatchString(name) && !sizeName.MatchString(name) }
 
 // statistic is an ethtool statistic that is passed on.
 type statistic struct {
@@ -159,7 +150,7 @@ func (r *linkReader) learn(names []byte) {
 	r.statistics = r.statistics[:0]
 	for i := range len(names) / nameBytes {
 		padded, _, _ := bytes.Cut(names[i*nameBytes:][:nameBytes], []byte{0})
-		if name := string(bytes.TrimSpace(padded)); name != "" && !isPerRing(name) {
+		if name := string(bytes.TrimSpace(padded)); name != "" && !ethtoolname.PerRing(name) {
 			r.statistics = append(r.statistics, statistic{i, snapshot.At(ethtoolPath, r.name, name)})
 		}
 	}

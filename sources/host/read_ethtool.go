@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"railscope/internal/agent/ethtoolname"
 	"railscope/internal/agent/snapshot"
 	"railscope/sources"
 )
@@ -20,13 +21,6 @@ var (
 	ethtoolCommand = regexp.MustCompile(`ethtool\s+(?:-S|--statistics)\s+([\w.-]+)`)
 	netdevInName   = regexp.MustCompile(`(?:^|[-_. ])(eth\d+|eth(?:_[pr]\d+)+|en[opsP]\d[a-zA-Z0-9]*|rdma\d+)(?:$|[-_. ])`)
 )
-
-// driverSigns are names that only one driver has. The text does not name the driver, and rx_bytes depends on it.
-var driverSigns = map[string]string{
-	"rx_bytes_phy": "mlx5_core", "rx_vport_unicast_bytes": "mlx5_core",
-	"rx_total_frames": "bnxt_en", "rx_stat_discard": "bnxt_en",
-	"rx_bytes.nic": "ice", "octets_rx_ok": "ionic",
-}
 
 // listing is the statistics of one port.
 type listing struct {
@@ -95,8 +89,8 @@ func (l *listing) take(line string) bool {
 	if colon < 1 || err != nil {
 		return false
 	}
-	if name := strings.TrimSpace(line[:colon]); !isPerRing(name) {
-		l.driver = cmp.Or(l.driver, driverSigns[name])
+	if name := strings.TrimSpace(line[:colon]); !ethtoolname.PerRing(name) {
+		l.driver = cmp.Or(l.driver, ethtoolname.Driver(name))
 		l.names, l.numbers = append(l.names, name), append(l.numbers, n)
 	}
 	return true

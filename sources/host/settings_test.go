@@ -1,0 +1,207 @@
+package host
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/mdlayher/netlink"
+	"github.com/openconfig/gnmi/proto/gnmi"
+	"github.com/openconfig/goyang/pkg/yang"
+
+	"railscope/internal/agent"
+	"railscope/internal/agent/snapshot"
+)
+
+// dcbReply has PFC on priority 3, which takes DSCP 24 and 26, and DSCP 48 on priority 6.
+func dcbReply() []byte {
+	reply := netlink.NewAttributeEncoder()
+	reply.String(1, "eth0")
+	reply.Nested(13, func(ieee *netlink.AttributeEncoder) error {
+		ets, pfc, buffer := make([]byte, 59), make([]byte, 136), make([]byte, 44)
+		ets[27+3], pfc[1], buffer[3] = 4, 1<<3, 1
+		ieee.Bytes(1, ets)
+		ieee.Bytes(2, pfc)
+		ieee.Bytes(10, buffer)
+		ieee.Nested(3, func(table *netlink.AttributeEncoder) error {
+			for _, app := range [][3]uint16{{5, 3, 26}, {5, 3, 24}, {5, 6, 48}, {3, 3, 4791}} {
+				table.Bytes(1, binary.NativeEndian.AppendUint16([]byte{byte(app[0]), byte(app[1])}, app[2]))
+			}
+			return nil
+		})
+		return nil
+	})
+	data, _ := reply.Encode()
+	return data
+}
+
+func putWords(page *[256]byte, at int, words ...uint16) {
+	for i, word := range words {
+		binary.BigEndian.PutUint16(page[at+2*i:], word)
+	}
+}
+
+func cmisModule() map[uint8]*[256]byte {
+	pages := map[uint8]*[256]byte{0: {0: 0x19, 210: 0xf0, 212: 0x06}, 1: {160: 0x0f}, 2: {}, 0x11: {}}
+	copy(pages[0][129:], "ACME            ")
+	copy(pages[0][148:], "OSFP-DR4        ")
+	copy(pages[0][166:], "SN123           ")
+	putWords(pages[0], 14, 0x2d80, 33000)
+	putWords(pages[2], 128, 0x5000, 0xfb00, 0x4b00, 0)
+	putWords(pages[2], 192, 10000, 100, 10000, 1000)
+	putWords(pages[0x11], 154, 10000)
+	putWords(pages[0x11], 170, 20000)
+	putWords(pages[0x11], 186, 1000, 0)
+	return pages
+}
+
+const lldpOutput = `{"lldp":[{"interface":[
+	{"name":"eth0","chassis":[{"id":[{"type":"mac","value":"02:00:00:00:00:aa"}],"name":[{"value":"leaf01"}]}],
+	 "port":[{"id":[{"type":"ifname","value":"swp1"}],"descr":[{"value":"to gpu01"}]}]},
+	{"name":"mgmt0","chassis":[{"id":[{"type":"mac","value":"02:00:00:00:00:bb"}]}],"port":[{"id":[{"value":"1"}]}]}]}]}`
+
+// fullMachine has everything that can be read.
+func fullMachine(t testing.TB) (*machine, Config) {
+	m := newMachine(t)
+	m.eswitch = "legacy"
+	m.write(m.proc, "sys/kernel/hostname=gpu01", "sys/kernel/osrelease=6.8.0", "stat=cpu 1\nbtime 1700000000")
+	m.gpu("0000:00:01.0/0000:0f:00.0")
+	function := m.nic(0, "hw_counters/np_cnp_sent=1", "../../tc/1/traffic_class=Global tclass=106")
+	m.write(function, "device=0x1023", "current_link_speed=16.0 GT/s PCIe", "max_link_speed=32.0 GT/s PCIe",
+		"current_link_width=8", "max_link_width=16", "net/eth0/ecn/roce_np/cnp_dscp=48")
+	for priority := range priorities {
+		m.write(function+"/net/eth0/ecn", fmt.Sprintf("roce_np/enable/%d=%d", priority, priority%2), fmt.Sprintf("roce_rp/enable/%d=%d", priority, 1-priority%2))
+	}
+	m.netdev(m.function("0000:00:01.0/0000:10:00.1"), "eth0p1", "mlx5_core")
+	m.write(m.sys, "class/net/bond0/bonding/slaves=eth1")
+	m.link(m.sys+"/class/net/bond0", m.nic(1)+"/net/eth1/master")
+	vf := m.vf(function, 0)
+	m.netdev(vf, "eth0v0", "mlx5_core")
+	m.rdma(vf, "mlx5_9", "hw_counters/np_cnp_sent=4")
+	m.setStatistics("eth0", "rx_bytes_phy=1")
+	m.netdevs["eth0"].dcb, m.netdevs["eth0"].pages = dcbReply(), cmisModule()
+	lldpcli := m.proc + "/lldpcli"
+	m.must(os.WriteFile(lldpcli, []byte("#!/bin/sh\n[ \"$2\" = json0 ] && echo '"+lldpOutput+"'\n"), 0o755))
+	return m, Config{LLDPCLI: lldpcli, KubeletSocket: m.startKubelet()}
+}
+
+func TestSettingsOpticsAndNeighbours(t *testing.T) {
+	m, cfg := fullMachine(t)
+	inspector := m.inspect(cfg)
+	expect(t, inspector, "system.release=6.8.0", "system.boot_time=1700000000",
+		"eth0 nic.driver=mlx5_core", "eth0 nic.firmware=28.41.1000", "eth0 nic.pci=0000:10:00.0", "eth0 port.speed_bps=400000000000",
+		"eth0 link.mtu=9000", "eth0 link.fec=rs", "eth0 link.admin=up", "eth0 pcie.speed=16", "eth0 pcie.max_speed=32", "eth0 pcie.width=8",
+		"eth0 qos.pfc=3", "eth0 qos.trust=dscp", "eth0 qos.priority_dscp 3=24,26", "eth0 qos.class 3=4", "eth0 qos.group 3=1",
+		"eth0 qos.roce_dscp=26", "eth0 qos.roce_priority=3", "eth0 qos.cnp_priority=6", "eth0 qos.ecn=1,3,5,7", "eth0 qos.congestion_control=off",
+		"eth1 qos.pfc=", "eth1 qos.ecn=", "eth1 qos.trust=", "eth1 qos.congestion_control=",
+		"eth0 module.vendor=ACME", "eth0 module.part=OSFP-DR4", "eth0 module.serial=SN123", "eth0 module.medium=optical",
+		"eth0 optic.temperature_celsius=45.5", "eth0 optic.voltage_volts=3.3", "eth0 optic.tx_power_dbm 1=0", "eth0 optic.bias_ma 1=80",
+		"eth0 optic.rx_power_dbm 1=-10", "eth0 optic.rx_power_dbm 2=-40", "eth0 optic.rx_power_dbm 5=",
+		"eth0 module.low_alarm rx_power_dbm=-20", "eth0 module.low_warning rx_power_dbm=-10", "eth0 module.low_alarm temperature_celsius=-5",
+		"eth0 module.low_alarm bias_ma=", "eth0 lldp.system 02:00:00:00:00:aa swp1=leaf01", "mgmt0 lldp.port 02:00:00:00:00:bb 1=")
+	if result := inspector.Result(); len(result.Unknown)+len(result.Problems) > 0 {
+		t.Errorf("unknown paths %v, problems %v", result.Unknown, result.Problems)
+	}
+}
+
+func TestSFF8636AndCopper(t *testing.T) {
+	m := newMachine(t)
+	for i := range 4 {
+		m.nic(i)
+	}
+	qsfp := map[uint8]*[256]byte{0: {0: 0x11, 220: 0x0c}, 3: {}}
+	copy(qsfp[0][196:], "SN9")
+	putWords(qsfp[0], 22, 0x1e00)
+	putWords(qsfp[0], 34, 0, 0, 0, 1000, 0, 0, 0, 3500, 0, 0, 0, 100)
+	putWords(qsfp[3], 176, 10000, 100, 10000, 1000)
+	m.netdevs["eth0"].pages = qsfp
+	m.netdevs["eth1"].pages = map[uint8]*[256]byte{0: {0: 0x11, 2: 0x04, 147: 0xa0}}
+	m.netdevs["eth2"].pages = map[uint8]*[256]byte{0: {0: 0x18, 2: 0x80, 212: 0x0a}}
+	m.netdevs["eth3"].pages = cmisModule()
+	delete(m.netdevs["eth3"].pages, 0x11)
+	expect(t, m.inspect(Config{}), "eth0 module.serial=SN9", "eth0 optic.temperature_celsius=30", "eth0 optic.rx_power_dbm 4=-10",
+		"eth0 optic.bias_ma 4=7", "eth0 optic.tx_power_dbm 4=-20", "eth0 module.low_alarm rx_power_dbm=-20",
+		"eth1 module.medium=copper", "eth1 optic.rx_power_dbm 1=", "eth2 module.medium=copper", "eth2 optic.temperature_celsius=",
+		"eth3 optic.rx_power_dbm 1=") // a failed read is not darkness
+}
+
+func TestAgentServesExactlyItsModel(t *testing.T) {
+	m, cfg := fullMachine(t)
+	modules := yang.NewModules()
+	m.must(modules.Parse(agent.Model, agent.ModelName))
+	root, errs := modules.GetModule(agent.ModelName)
+	if len(errs) > 0 {
+		t.Fatal(errs)
+	}
+	tree := agent.NewTree()
+	<-m.start(cfg, tree, quiet).Ready()
+	response, err := agent.Service(tree).Get(context.Background(), &gnmi.GetRequest{})
+	m.must(err)
+	served := map[*yang.Entry]bool{}
+	for _, n := range response.GetNotification() {
+		for _, update := range n.GetUpdate() {
+			entry := root
+			for _, elem := range append(n.GetPrefix().GetElem(), update.GetPath().GetElem()...) {
+				if entry = entry.Dir[elem.GetName()]; entry == nil || len(elem.GetKey()) != len(strings.Fields(entry.Key)) || entry.IsList() && elem.GetKey()[entry.Key] == "" {
+					t.Fatalf("%v %v is not in the model", n.GetPrefix(), update)
+				}
+				served[entry.Dir[entry.Key]] = true
+			}
+			if served[entry] = true; !fits(entry.Type, update.GetVal()) {
+				t.Errorf("%s is a %s, and was sent as %v", entry.Path(), entry.Type.Name, update.GetVal())
+			}
+		}
+	}
+	var walk func(*yang.Entry)
+	walk = func(entry *yang.Entry) {
+		if entry.IsLeaf() && !served[entry] {
+			t.Errorf("%s is never served", entry.Path())
+		}
+		for _, child := range entry.Dir {
+			walk(child)
+		}
+	}
+	walk(root)
+}
+
+func fits(kind *yang.YangType, value *gnmi.TypedValue) bool {
+	switch v := value.GetValue().(type) {
+	case *gnmi.TypedValue_StringVal:
+		return kind.Kind == yang.Ystring || kind.Kind == yang.Yenum && kind.Enum.IsDefined(v.StringVal)
+	case *gnmi.TypedValue_UintVal:
+		return kind.Kind == yang.Yuint64 || kind.Kind == yang.Yuint32 && v.UintVal < 1<<32 || kind.Kind == yang.Yuint8 && v.UintVal < 1<<8
+	case *gnmi.TypedValue_DoubleVal:
+		return kind.Kind == yang.Ydecimal64
+	}
+	return false
+}
+
+func FuzzDCB(f *testing.F) {
+	f.Add(dcbReply())
+	p := &port{identity: identity{name: "eth0", netDir: f.TempDir()}}
+	f.Fuzz(func(t *testing.T, reply []byte) {
+		var values snapshot.Values
+		d, _ := parseDCB(reply)
+		if p.addQoS(&values, d); values.Len() > 2+3*priorities {
+			t.Errorf("%d values", values.Len())
+		}
+	})
+}
+
+func FuzzModule(f *testing.F) {
+	f.Add(cmisModule()[0][:], cmisModule()[1][:])
+	f.Add([]byte{0x11}, []byte{})
+	m := newMachine(f)
+	f.Fuzz(func(t *testing.T, first, others []byte) {
+		var a, b [256]byte
+		copy(a[:], first)
+		copy(b[:], others)
+		m.netdevs["eth0"] = &fakeNetdev{pages: map[uint8]*[256]byte{0: &a, 1: &b, 2: &b, 3: &b, 0x11: &b}}
+		if err := moduleReader("eth0", m)(t.Context(), new(snapshot.Values)); err != nil {
+			t.Errorf("asked for what no module has: %v", err)
+		}
+	})
+}
