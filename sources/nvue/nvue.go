@@ -17,10 +17,12 @@ import (
 	"railscope/internal/access"
 )
 
+// DefaultInterval is the Interval of a Config that sets none. The sink should expect the same.
+const DefaultInterval = 10 * time.Second
+
 const (
-	defaultPort     = "8765"
-	defaultInterval = 10 * time.Second
-	defaultTimeout  = 30 * time.Second
+	defaultPort    = "8765"
+	defaultTimeout = 30 * time.Second
 	// The switch refreshes its counters no faster than this.
 	minInterval = 2 * time.Second
 )
@@ -58,7 +60,7 @@ func New(cfg Config, sink fabric.Sink, log *slog.Logger) (*Poller, error) {
 	if cfg.Interval < 0 || cfg.Timeout < 0 {
 		return nil, errors.New("interval and timeout cannot be negative; leave them out for 10s and 30s")
 	}
-	cfg.Interval, cfg.Timeout = max(cmp.Or(cfg.Interval, defaultInterval), minInterval), cmp.Or(cfg.Timeout, defaultTimeout)
+	cfg.Interval, cfg.Timeout = max(cmp.Or(cfg.Interval, DefaultInterval), minInterval), cmp.Or(cfg.Timeout, defaultTimeout)
 	base, err := baseURL(cfg)
 	if err != nil {
 		return nil, err

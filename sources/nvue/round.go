@@ -36,7 +36,11 @@ type request struct {
 	absent   bool
 }
 
-type portState struct{ up, shut bool }
+type portState struct {
+	up, shut bool
+	// neighbours spells out LLDP, since pruning every port in every round would be costly.
+	neighbours string
+}
 
 // round lists the ports, reads their counters, and then as much of what else is due as there is time for.
 func (p *Poller) round(ctx context.Context) error {
@@ -85,18 +89,20 @@ func (p *Poller) readPorts(ctx context.Context) error {
 	ports := map[string]portState{}
 	for name := range listing {
 		link := at(listing, name, "link")
-		ports[name] = portState{up: textAt(link, "oper-status") == "up", shut: textAt(link, "admin-status") == "down"}
+		ports[name] = portState{
+			up: textAt(link, "oper-status") == "up", shut: textAt(link, "admin-status") == "down",
+			neighbours: fmt.Sprint(at(listing, name, "lldp")),
+		}
 	}
 	if p.cfg.Streamed {
 		dropStreamed(listing)
 	}
 	p.out.write("/interface", listing)
-	for name := range ports {
-		p.out.sink.Prune(pathOf("/interface/" + name + "/lldp"))
-	}
-	for name := range p.ports {
-		if _, ok := ports[name]; !ok {
+	for name, before := range p.ports {
+		if port, ok := ports[name]; !ok {
 			p.forgetPort("/interface/" + name)
+		} else if port.neighbours != before.neighbours {
+			p.out.sink.Prune(pathOf("/interface/" + name + "/lldp"))
 		}
 	}
 	p.ports = ports

@@ -169,12 +169,12 @@ func (s *testSwitch) count(suffix string) (n int) {
 // round polls once, and lets an interval pass. Failures show in the result's Problems.
 func (s *testSwitch) round() normalize.Inspection {
 	_ = s.poller.round(s.t.Context())
-	s.pass(defaultInterval)
+	s.pass(DefaultInterval)
 	return s.sink.Result()
 }
 
 func (s *testSwitch) rounds(span time.Duration) normalize.Inspection {
-	for end := s.pass(0).Add(span); s.pass(0).Before(end); s.pass(defaultInterval) {
+	for end := s.pass(0).Add(span); s.pass(0).Before(end); s.pass(DefaultInterval) {
 		_ = s.poller.round(s.t.Context())
 	}
 	return s.sink.Result()
