@@ -3,7 +3,7 @@
 //
 // Responses are never built as messages. The decoder walks their bytes and finds each value's
 // slot in a cache of the byte strings that lead to it. The generated protobuf code reads only
-// paths seen for the first time, and rare or deprecated forms.
+// rare and deprecated forms.
 package gnmi
 
 // The limits. docs/switches.md states them.

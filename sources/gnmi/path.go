@@ -54,7 +54,7 @@ func (d *decoder) parse(l label) (fabric.Path, error) {
 	case entryStep:
 		elems, err = parseEntry(text)
 	default:
-		elems, err = parseEncodedPath([]byte(text))
+		elems, err = parseEncodedPath(text)
 	}
 	if err != nil {
 		return nil, err
@@ -66,9 +66,12 @@ func (d *decoder) parse(l label) (fabric.Path, error) {
 	return elems, nil
 }
 
-func parseEncodedPath(encoded []byte) (fabric.Path, error) {
+func parseEncodedPath(encoded string) (fabric.Path, error) {
+	if path, ok := walkPath(encoded); ok {
+		return path, nil
+	}
 	var p pb.Path
-	if err := proto.Unmarshal(encoded, &p); err != nil {
+	if err := proto.Unmarshal([]byte(encoded), &p); err != nil {
 		return nil, fmt.Errorf("unreadable path: %w", err)
 	}
 	return fromProto(&p)

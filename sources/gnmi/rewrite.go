@@ -1,6 +1,7 @@
 package gnmi
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -27,7 +28,7 @@ func rewrite(msg []byte) ([]byte, error) {
 		return nil, fmt.Errorf("unreadable gNMI response: %w", err)
 	}
 	if e := response.GetError(); e != nil {
-		return nil, reportedError{status.Error(max(codes.Code(e.GetCode()), codes.Canceled), e.GetMessage())}
+		return nil, reportedError{status.Error(cmp.Or(codes.Code(e.GetCode()), codes.Unknown), e.GetMessage())}
 	}
 	for _, u := range response.GetUpdate().GetUpdate() {
 		if u.GetVal().GetValue() == nil && u.GetValue() != nil {

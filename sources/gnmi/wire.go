@@ -23,6 +23,13 @@ const (
 	tagVal        = 3<<3 | sized
 	tagDuplicates = 4<<3 | varint
 
+	tagOrigin   = 2<<3 | sized
+	tagElem     = 3<<3 | sized
+	tagTarget   = 4<<3 | sized
+	tagName     = 1<<3 | sized // of an element, and of a key
+	tagKey      = 2<<3 | sized
+	tagKeyValue = 2<<3 | sized
+
 	tagString   = 1<<3 | sized
 	tagInt      = 2<<3 | varint
 	tagUint     = 3<<3 | varint
