@@ -19,6 +19,8 @@ type suspect struct {
 	charged spans
 	// byStall says that its cost is the time for which the job's ports were paused.
 	byStall bool
+	// withinNoise says that the job was slower, but by no more than it can be by chance.
+	withinNoise bool
 	// unjudged says that there was nothing to measure its cost by.
 	unjudged bool
 }
@@ -28,19 +30,22 @@ func (j *judge) findSuspects() {
 		if !incident.Overlaps(j.span) && !j.span.Contains(incident.Start) {
 			continue
 		}
-		if !j.footprint.onPath(&incident) {
+		end := max(cmp.Or(incident.End, j.span.End), incident.Start+max(fabric.Second, fabric.Time(incident.RecoverySeconds*1000)))
+		during := fabric.Interval{Start: max(incident.Start, j.span.Start), End: min(end, j.span.End)}
+		if met := j.footprint.onPath(&incident) || (j.footprint.besidePath(&incident) && j.fellDuring(during)); !met {
 			j.elsewhere++
 			continue
 		}
-		end := max(cmp.Or(incident.End, j.span.End), incident.Start+max(fabric.Second, fabric.Time(incident.RecoverySeconds*1000)))
 		incident.Window = nil
 		incident.Evidence, incident.Path, incident.Victims = orEmpty(incident.Evidence), orEmpty(incident.Path), orEmpty(incident.Victims)
 		incident.Jobs, incident.Runs = orEmpty(incident.Jobs), orEmpty(incident.Runs)
-		j.suspects = append(j.suspects, &suspect{
-			Incident: Incident{Incident: incident},
-			during:   fabric.Interval{Start: max(incident.Start, j.span.Start), End: min(end, j.span.End)},
-		})
+		j.suspects = append(j.suspects, &suspect{Incident: Incident{Incident: incident}, during: during})
 	}
+}
+
+// fellDuring reports whether the job's traffic was well below that of the rest of the run.
+func (j *judge) fellDuring(during fabric.Interval) bool {
+	return j.wire.over(during).rate() < 0.8*j.wire.over(spans{j.span}.without(during)...).rate()
 }
 
 // blame charges each moment of lost speed to one incident, and returns the time that is charged to none.
@@ -93,6 +98,7 @@ func (j *judge) price(s *suspect, parts spans) {
 		s.unjudged = true
 	}
 	s.SlowedJob, s.Slowdown, s.TimeLostSeconds, s.charged = slowdown >= margin, Figure(slowdown), 0, nil
+	s.withinNoise = !s.SlowedJob && slowdown >= leastSlowdown
 	switch {
 	case s.SlowedJob:
 		s.TimeLostSeconds, s.charged = Figure(slowdown*parts.seconds()), parts

@@ -117,6 +117,13 @@ func (f *footprint) onPath(incident *fabric.Incident) bool {
 		slices.ContainsFunc(incident.Path, func(hop fabric.Hop) bool { return held(hop.To) })
 }
 
+// besidePath reports whether the incident is congestion at another job's port of one of the run's
+// leaves. The traffic that causes it shares the leaf's buffer and uplinks with the run's.
+func (f *footprint) besidePath(incident *fabric.Incident) bool {
+	congestion := []fabric.IncidentKind{fabric.Incast, fabric.ECNInactive, fabric.LosslessDrops, fabric.WrongQueue}
+	return slices.Contains(congestion, incident.Kind) && (f.leaves[incident.Device] || f.leaves[incident.Peer.Device])
+}
+
 // stalled is the greatest share of time for which the incident held one of the run's own links paused.
 func (f *footprint) stalled(incident *fabric.Incident) (share float64) {
 	for _, hop := range incident.Path {

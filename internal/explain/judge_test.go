@@ -113,11 +113,11 @@ func TestVerdicts(t *testing.T) {
 		"a neighbour's storm":   {evidence(slowed(100, 130, 0), incident(fabric.NICPauseStorm, "gpu2:eth0", 100, 130, "gpu3:eth0")), Fabric, 30, "gpu2:eth0"},
 		"an uplink":             {evidence(slowed(100, 130, 0.6), flap), Fabric, 12, "flapping link at leaf1:swp9"},
 		"a harmless incident":   {evidence(steady, flap), NotFabric, 0, "No loss of speed"},
-		"in a gap of steps":     {evidence(bursts, incident(fabric.LinkFlap, "leaf1:swp9", 112, 117)), NotFabric, 0, "No loss of speed"},
+		"in a gap of steps":     {evidence(bursts, incident(fabric.LinkFlap, "leaf1:swp9", 112, 117)), NotFabric, 0, "within its usual variation"},
 		"an incident off path":  {evidence(slowed(100, 130, 0.5), incident(fabric.LinkFlap, "leaf3:swp9", 100, 130)), NotFabric, 0, "off its paths"},
 		"slow before and after": {evidence(slowed(50, 180, 0.5), flap), NotFabric, 0, "longer gaps between steps"},
 		"two at once": {
-			evidence(slowed(100, 130, 0), incident(fabric.BadLink, "leaf1:swp9", 90, 200), storm), InHost, 30, "No loss of speed can be put down to a link that corrupts",
+			evidence(slowed(100, 130, 0), incident(fabric.BadLink, "leaf1:swp9", 90, 200), storm), InHost, 30, "No loss of speed can be put down to the bad_link",
 		},
 		"a trifle beside a hang": {
 			evidence(func(s int) float64 { return slowed(20, 23, 0)(s) * slowed(100, 200, 0)(s) }, incident(fabric.Incast, "leaf1:swp2", 20, 23, "gpu1:eth0")),
@@ -145,6 +145,10 @@ func TestVerdicts(t *testing.T) {
 				e.Samples[i].PauseRxSeconds = 1.2
 			}
 		}), Unknown, unknown, "no incident names a cause"},
+		"losses with no incident":     {with(evidence(slowed(100, 130, 0.4)), func(e *Evidence) { e.Samples[110].AckTimeouts = 500 }), Unknown, unknown, "500 retransmits"},
+		"drops at a neighbour's port": {evidence(slowed(100, 130, 0.6), incident(fabric.LosslessDrops, "leaf1:swp2", 100, 130)), Fabric, 12, "leaf1:swp2"},
+		"harmless to a neighbour":     {evidence(steady, incident(fabric.LosslessDrops, "leaf1:swp2", 100, 130)), NotFabric, 0, "off its paths"},
+		"a contained storm":           {evidence(slowed(100, 130, 0.5), incident(fabric.NICPauseStorm, "gpu2:eth0", 100, 130)), NotFabric, 0, "off its paths"},
 		"bytes sent again": {with(evidence(slowed(100, 130, 0.5), flap), func(e *Evidence) {
 			for i := 100; i < 130; i++ {
 				e.Samples[i].TxBytes *= 2

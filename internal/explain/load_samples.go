@@ -75,7 +75,7 @@ func (l *loader) refine(ctx context.Context, coarse fabric.Time) error {
 func (l *loader) incidentTimes() (times []fabric.Interval) {
 	harm := map[fabric.Interval]float64{}
 	for _, incident := range l.Incidents {
-		if l.footprint.onPath(&incident) {
+		if l.footprint.onPath(&incident) || l.footprint.besidePath(&incident) {
 			during := ended(fabric.Interval{Start: max(incident.Start, l.span.Start), End: incident.End}, l.span.End)
 			times, harm[during] = append(times, during), during.Seconds()*(leastStall+l.footprint.stalled(&incident))
 		}
@@ -86,9 +86,9 @@ func (l *loader) incidentTimes() (times []fabric.Interval) {
 
 // deepestDips are the samples that fall furthest, and clearly, below the others.
 func (l *loader) deepestDips() []fabric.Interval {
-	p := &pace{timeline: trafficOf(l.Samples)}
+	p := &pace{timeline: trafficOf(l.Samples), calm: spans{l.span}}
 	cells := p.cut(0, l.span)
-	line := median(p.rates(cells)) * (1 - 0.01 - 4*p.roughness(cells))
+	line := median(p.rates(cells)) * (1 - 0.01 - 4*p.roughness(fabric.Hour))
 	cells = slices.DeleteFunc(cells, func(cell fabric.Interval) bool { return !(p.over(cell).rate() < line) })
 	slices.SortStableFunc(cells, func(a, b fabric.Interval) int { return cmp.Compare(p.over(a).rate(), p.over(b).rate()) })
 	return firstFew(cells, worstDips)

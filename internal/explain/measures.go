@@ -21,7 +21,9 @@ const (
 type measures struct {
 	record Record
 	// span is the run's time, ended.
-	span           fabric.Interval
+	span fabric.Interval
+	// wire is the traffic of all rails, and lanes that of each.
+	wire           *timeline
 	traffic, steps *pace
 	lanes          map[lane]*timeline
 }
@@ -38,7 +40,7 @@ func measure(record Record, now fabric.Time) *measures {
 	for l, samples := range byLane {
 		m.lanes[l] = trafficOf(samples)
 	}
-	m.record, m.span = record, ended(m.span, max(now, last))
+	m.record, m.wire, m.span = record, trafficOf(record.Samples), ended(m.span, max(now, last))
 	if now == 0 {
 		m.span.End = cmp.Or(record.Run.End, m.span.End)
 	}
@@ -52,7 +54,7 @@ func ended(i fabric.Interval, now fabric.Time) fabric.Interval {
 
 func (m *measures) findPace(incidents []fabric.Interval) {
 	// Any port of a job shows its pace. Steps that are missing are no sample of the rest: a hung job reports none.
-	m.traffic = newPace(trafficOf(m.record.Samples), m.span, incidents, 0.25)
+	m.traffic = newPace(m.wire, m.span, incidents, 0.25)
 	m.steps = newPace(stepsOf(m.record.StepTimes), m.span, incidents, 0.8)
 }
 
@@ -97,7 +99,7 @@ func (m *measures) throughput(slow []SlowPeriod) []Point {
 		edges = append(edges, period.Start, period.End)
 	}
 	length, even := m.span.End-m.span.Start, fabric.Time(maxPoints-len(edges))
-	step := max(m.traffic.grain(), (length/even/fabric.Second+1)*fabric.Second)
+	step := max(m.traffic.grain, (length/even/fabric.Second+1)*fabric.Second)
 	for at := m.span.Start; at < m.span.End; at += step {
 		edges = append(edges, at)
 	}

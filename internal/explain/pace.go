@@ -39,7 +39,7 @@ type pace struct {
 }
 
 func newPace(t *timeline, run fabric.Interval, incidents []fabric.Interval, leastCoverage float64) *pace {
-	p := &pace{timeline: t, leastCoverage: leastCoverage, rhythm: t.grain(), usual: unknown}
+	p := &pace{timeline: t, leastCoverage: leastCoverage, rhythm: t.grain, usual: unknown}
 	active := p.active(run)
 	p.calm, p.started = spans{run}.within(active), active.Start
 	for _, incident := range incidents {
@@ -48,9 +48,9 @@ func newPace(t *timeline, run fabric.Interval, incidents []fabric.Interval, leas
 		}
 		p.calm = p.calm.without(incident)
 	}
-	if t.coverage(p.calm...)*p.calm.seconds() >= max(leastCalm, 3*min(t.grain(), fabric.Minute)).Seconds() {
+	if t.coverage(p.calm...)*p.calm.seconds() >= max(leastCalm, 3*min(t.grain, fabric.Minute)).Seconds() {
 		p.rhythm = p.findRhythm()
-		p.wander = p.roughness(p.fine(p.rhythm))
+		p.wander = p.roughness(p.rhythm)
 		p.usual = p.findUsual()
 	}
 	p.expected = p.usual
@@ -82,24 +82,35 @@ func (p *pace) active(run fabric.Interval) fabric.Interval {
 // findRhythm doubles the block until it, and every longer one, is smooth. A short block can
 // look smooth by itself, when a step is much longer: most neighbours are then in the same phase.
 func (p *pace) findRhythm() fabric.Time {
-	const leastJumps = 5 // one slow period makes up to four
-	rhythm := p.grain()
+	const (
+		leastJumps = 5 // one slow period makes up to four
+		// With few blocks left, longer ones would hide a slow period, so only outright bursts justify them.
+		manyBlocks, burstJump = 16, 0.4
+	)
+	rhythm := p.grain
 	for width := rhythm; width < longestRhythm; width *= 2 {
-		jumps := p.jumps(p.fine(width))
+		jumps, rough := p.jumps(p.fine(width, 0)), smoothEnough
 		all := len(jumps)
-		if jumps = slices.DeleteFunc(jumps, func(x float64) bool { return !(x > smoothEnough) }); len(jumps) >= max(leastJumps, all*2/5) {
+		if all < manyBlocks {
+			rough = burstJump
+		}
+		if jumps = slices.DeleteFunc(jumps, func(x float64) bool { return !(x > rough) }); len(jumps) >= max(leastJumps, all*2/5) {
 			rhythm = 2 * width
 		}
 	}
-	for len(p.cut(rhythm, p.calm...)) < 2 && rhythm > p.grain() {
+	for len(p.cut(rhythm, p.calm...)) < 2 && rhythm > p.grain {
 		rhythm /= 2
 	}
 	return rhythm
 }
 
 // fine cuts the calm time into blocks of about width, leaving out where only coarser samples exist.
-func (p *pace) fine(width fabric.Time) []fabric.Interval {
-	return slices.DeleteFunc(p.cut(width, p.calm...), func(b fabric.Interval) bool { return b.End-b.Start >= 2*width })
+func (p *pace) fine(width, offset fabric.Time) []fabric.Interval {
+	var parts spans
+	for _, part := range p.calm {
+		parts = parts.add(part.Start+offset, part.End)
+	}
+	return slices.DeleteFunc(p.cut(width, parts...), func(b fabric.Interval) bool { return b.End-b.Start >= 2*width })
 }
 
 // jumps are the differences between neighbouring blocks, as shares of the mean of all.
@@ -111,10 +122,18 @@ func (p *pace) jumps(blocks []fabric.Interval) (jumps []float64) {
 	return jumps
 }
 
-// roughness estimates the standard deviation of one block, as a share, in a way that a few changes of level do not move.
-func (p *pace) roughness(blocks []fabric.Interval) float64 {
-	const normalJump = 1.2 // the 60th percentile of |a-b|, for two draws of a standard normal
-	return orZero(quantile(p.jumps(blocks), 0.6) / normalJump)
+// roughness estimates the standard deviation of one calm block, as a share, in a way that a few
+// changes of level do not move. Cutting at several offsets gets more out of a short run.
+func (p *pace) roughness(width fabric.Time) float64 {
+	const (
+		offsets    = 4
+		normalJump = 1.2 // the 60th percentile of |a-b|, for two draws of a standard normal
+	)
+	var jumps []float64
+	for offset := range fabric.Time(offsets) {
+		jumps = append(jumps, p.jumps(p.fine(width, offset*width/offsets/p.grain*p.grain))...)
+	}
+	return orZero(quantile(jumps, 0.6) / normalJump)
 }
 
 // findUsual is the mean of the blocks near the upper quartile, so that a run
@@ -128,7 +147,7 @@ func (p *pace) findUsual() float64 {
 			break
 		}
 	}
-	spread := leastSlowdown + 4*p.wander
+	spread := leastSlowdown + 2.5*p.wander
 	usual := p.over(slices.DeleteFunc(blocks, func(b fabric.Interval) bool {
 		return math.Abs(p.over(b).rate()/anchor-1) > spread
 	})...).rate()
@@ -142,11 +161,12 @@ func (p *pace) findUsual() float64 {
 func (p *pace) noise(seconds float64) float64 {
 	length := fabric.Time(seconds * 1000)
 	if length >= p.rhythm {
-		return p.wander * math.Sqrt(p.rhythm.Seconds()/seconds)
+		return p.wander * math.Sqrt(p.rhythm.Seconds()*(1/seconds+1/max(seconds, p.calm.seconds()))) // the usual rate strays too
 	}
 	// Less than a rhythm can fall in the gap between two steps, so see how low such blocks go.
-	blocks := p.fine(max(length, p.grain()))
-	return max(p.roughness(blocks), orZero(1-quantile(p.rates(blocks), 0.05)/p.over(blocks...).rate())/2)
+	length = max(length, p.grain)
+	blocks := p.fine(length, 0)
+	return max(p.roughness(length), orZero(1-quantile(p.rates(blocks), 0.05)/p.over(blocks...).rate())/2)
 }
 
 // slowdown is the share of reference that was lost over parts.

@@ -30,10 +30,6 @@ func unjudgedReason(s *suspect) string {
 	return "it met " + cause(&s.Incident.Incident) + ", but there is no measure of its speed with and without that"
 }
 
-func pausedReason(share float64) string {
-	return "while it was slow its ports were paused " + percent(share) + " of the time, but no incident names a cause"
-}
-
 func (j *judge) acquittal(r *Report) string {
 	lead := "The fabric did not slow " + j.jobName()
 	switch {
@@ -43,7 +39,7 @@ func (j *judge) acquittal(r *Report) string {
 	case j.past.slower:
 		return fmt.Sprintf("%s: it ran %s slower than earlier runs, but no incident explains that.", lead, percent(1-j.past.ratio))
 	case r.UnexplainedSeconds > 0:
-		return fmt.Sprintf("%s: it lost about %s, but no incident on its paths explains that.", lead, duration(float64(r.UnexplainedSeconds)))
+		return fmt.Sprintf("%s: it lost about %s, but not to any incident on its paths.", lead, duration(float64(r.UnexplainedSeconds)))
 	case j.traffic.over(j.span)[work] == 0:
 		return lead + ": it sent nothing over the fabric."
 	case slices.ContainsFunc(j.suspects, func(s *suspect) bool { return s.unjudged }):
@@ -80,7 +76,7 @@ func (j *judge) evidence(r *Report) []string {
 
 func (j *judge) incidentLines() (lines []string) {
 	for _, s := range firstFew(j.suspects, maxInProse) {
-		what := cause(&s.Incident.Incident) + ", " + during(s.during)
+		what := fmt.Sprintf("the %s at %s (%s from %s)", s.Kind, s.PortID, duration(s.during.Seconds()), instant(s.during.Start))
 		switch {
 		case s.SlowedJob && s.byStall:
 			lines = append(lines, fmt.Sprintf("Its own links were paused %s of the time during %s. That stands in for its loss of speed, "+
@@ -89,6 +85,8 @@ func (j *judge) incidentLines() (lines []string) {
 			lines = append(lines, fmt.Sprintf("It ran %s slower during %s.%s", percent(float64(s.Slowdown)), what, j.symptoms(s.charged, j.traffic.calm)))
 		case s.unjudged:
 			lines = append(lines, "Its speed cannot be judged during "+what+".")
+		case s.withinNoise:
+			lines = append(lines, fmt.Sprintf("It ran %s slower during %s, which is within its usual variation.", percent(float64(s.Slowdown)), what))
 		default:
 			lines = append(lines, "No loss of speed can be put down to "+what+".")
 		}
@@ -106,8 +104,11 @@ func (j *judge) symptoms(parts, otherwise spans) string {
 	if usual := j.traffic.over(otherwise...).load().Paused; usual.Known() {
 		text += " (" + percent(float64(usual)) + " otherwise)"
 	}
-	if !math.IsNaN(sum[retransmits]) {
-		text += ", with " + count(int(math.Round(sum[retransmits])), "retransmit")
+	if times := sum.perSecond(cnps) / j.traffic.over(otherwise...).perSecond(cnps); Figure(times).Known() {
+		text += ", with " + number(times) + " times the usual CNPs"
+	}
+	if sum[retransmits] >= 1 {
+		text += ", and counted " + count(int(math.Round(sum[retransmits])), "retransmit")
 	}
 	return text + "."
 }

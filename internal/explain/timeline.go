@@ -55,6 +55,8 @@ type timeline struct {
 	edges    []fabric.Time
 	running  []totals
 	reported [quantities]bool
+	// grain is the length of the usual finest entry.
+	grain fabric.Time
 }
 
 func newTimeline(entries []entry) *timeline {
@@ -65,7 +67,7 @@ func newTimeline(entries []entry) *timeline {
 	}
 	slices.Sort(t.edges)
 	t.edges = slices.Compact(t.edges)
-	t.running = make([]totals, len(t.edges))
+	t.running, t.grain = make([]totals, len(t.edges)), grainOf(t.edges)
 	for _, e := range entries {
 		first, _ := slices.BinarySearch(t.edges, e.Start)
 		for i := first + 1; i < len(t.edges) && t.edges[i] <= e.End; i++ {
@@ -158,11 +160,10 @@ func (t *timeline) resolves(parts spans) bool {
 	return touched.Seconds() <= max(3*parts.seconds(), 2*leastCalm.Seconds())
 }
 
-// grain is the length of the usual finest entry.
-func (t *timeline) grain() fabric.Time {
+func grainOf(edges []fabric.Time) fabric.Time {
 	var lengths []float64
-	for i := 1; i < len(t.edges); i++ {
-		lengths = append(lengths, float64(t.edges[i]-t.edges[i-1]))
+	for i := 1; i < len(edges); i++ {
+		lengths = append(lengths, float64(edges[i]-edges[i-1]))
 	}
 	if len(lengths) == 0 {
 		return fabric.Second

@@ -57,8 +57,8 @@ func duration(seconds float64) string {
 	switch {
 	case !Figure(seconds).Known():
 		return missing
-	case seconds < 9.995:
-		return fmt.Sprintf("%.3g s", seconds)
+	case seconds < 9.95:
+		return fmt.Sprintf("%.2g s", seconds)
 	case seconds < 120:
 		return fmt.Sprintf("%.0f s", seconds)
 	case seconds < 2*3600:

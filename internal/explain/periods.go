@@ -1,0 +1,116 @@
+package explain
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"railscope/fabric"
+)
+
+const (
+	// changeLead is how long before a slowdown a change of settings is worth showing, and changeLag
+	// how long after: a setting is read less often than counters, so it can be seen late.
+	changeLead = fabric.Hour
+	changeLag  = fabric.Minute
+)
+
+// unexplained lists the slow periods in the time that no incident is charged with.
+func (j *judge) unexplained(rest spans) (periods []SlowPeriod) {
+	p := j.mainPace()
+	rest = rest.within(p.active(j.span))
+	if j.past.slower {
+		for _, part := range rest {
+			slowdown := p.slowdown(p.expected, part)
+			if slowdown >= leastRegression && part.End-part.Start >= leastCalm {
+				periods = append(periods, SlowPeriod{Interval: part, Slowdown: Figure(slowdown), TimeLostSeconds: Figure(slowdown * part.Seconds())})
+			}
+		}
+		return periods
+	}
+	for _, dip := range p.dips(rest) {
+		slowdown := p.slowdown(p.usual, dip)
+		periods = append(periods, SlowPeriod{Interval: dip, Slowdown: Figure(slowdown), TimeLostSeconds: Figure(slowdown * dip.Seconds())})
+	}
+	markCheckpoints(periods)
+	return periods
+}
+
+// markCheckpoints finds three or more losses of about the same size at about the same distance.
+func markCheckpoints(periods []SlowPeriod) {
+	var losses, distances []float64
+	for _, period := range periods {
+		losses = append(losses, float64(period.TimeLostSeconds))
+	}
+	near := func(x, usual float64) bool { return math.Abs(x/usual-1) <= 0.3 }
+	var alike []*SlowPeriod
+	for i, usual := 0, median(losses); i < len(periods); i++ {
+		if !near(losses[i], usual) {
+			continue
+		}
+		if len(alike) > 0 {
+			distances = append(distances, (periods[i].Start - alike[len(alike)-1].Start).Seconds())
+		}
+		alike = append(alike, &periods[i])
+	}
+	if usual := median(distances); len(alike) >= 3 && near(quantile(distances, 0.2), usual) && near(quantile(distances, 0.8), usual) {
+		for _, period := range alike {
+			period.Checkpoint = true
+		}
+	}
+}
+
+func unexplainedSpans(slow []SlowPeriod) (parts spans) {
+	for _, period := range slow {
+		if period.IncidentID == "" && !period.Checkpoint {
+			parts = append(parts, period.Interval)
+		}
+	}
+	return parts
+}
+
+// troubleWhileSlow says, if it is so, that the job's ports were far more troubled in its unexplained
+// slow periods than in the rest of the run. The fabric cannot be cleared then, though no port can be named.
+func (j *judge) troubleWhileSlow(slow []SlowPeriod) string {
+	const manyRetransmits, farMore = 100, 10
+	parts, rest := unexplainedSpans(slow), j.untroubled(slow)
+	if paused := j.worstLanePause(parts); paused >= 2*leastStall+j.worstLanePause(rest) {
+		return "were paused " + percent(min(1, paused)) + " of the time"
+	}
+	sum := j.wire.over(parts...)
+	if sum[retransmits] >= manyRetransmits && sum.perSecond(retransmits) > farMore*orZero(j.wire.over(rest...).perSecond(retransmits)) {
+		return "counted " + number(sum[retransmits]) + " retransmits"
+	}
+	return ""
+}
+
+func (j *judge) untroubled(slow []SlowPeriod) spans {
+	rest := j.traffic.calm
+	for _, period := range firstFew(slow, maxListed) {
+		rest = rest.without(period.Interval)
+	}
+	return rest
+}
+
+// changesBefore lists the changes on the job's paths, or at the root of an incident, that precede a slow period.
+func (j *judge) changesBefore(slow []SlowPeriod) []fabric.ConfigChange {
+	changes := []fabric.ConfigChange{}
+	for _, c := range j.ConfigChanges {
+		atRoot := slices.ContainsFunc(j.suspects, func(s *suspect) bool {
+			return s.SlowedJob && (c.PortID == s.PortID || c.PortID == s.Peer || c.PortID == fabric.PortID{Device: s.Device})
+		})
+		precedes := slices.ContainsFunc(slow, func(p SlowPeriod) bool {
+			return !p.Checkpoint && c.Time >= p.Start-changeLead && c.Time <= min(p.End, p.Start+changeLag)
+		})
+		sinceEarlier := j.past.slower && c.Time >= j.past.lastEnd && c.Time <= j.span.Start+changeLag
+		if (atRoot || j.footprint.affectedBy(c.PortID)) && (precedes || sinceEarlier) {
+			changes = append(changes, c)
+		}
+	}
+	return latestChanges(changes)
+}
+
+func latestChanges(changes []fabric.ConfigChange) []fabric.ConfigChange {
+	slices.SortStableFunc(changes, func(a, b fabric.ConfigChange) int { return cmp.Compare(a.Time, b.Time) })
+	return changes[max(0, len(changes)-maxListed):]
+}
