@@ -79,25 +79,33 @@ type SwitchQueue struct {
 	PauseRxMicroseconds, PauseTxMicroseconds uint64
 }
 
-// SwitchPorts describes the ports of a switch. The totals are those that its readings give.
+// SwitchPort describes a switch's port, if there is one. The totals are those that its readings give.
+func (s *Sim) SwitchPort(id fabric.PortID) (SwitchPort, bool) {
+	p := s.net.byID[id]
+	if p == nil || p.stage == hostUp {
+		return SwitchPort{}, false
+	}
+	s.count(p.device)
+	m, state := &s.meters[p.index], s.conditions.ports[p.index]
+	return SwitchPort{
+		Name: p.id.Port, MAC: p.mac(), PeerChassis: p.peer.device.ports[0].mac(), Peer: p.peer.id, Gbps: s.net.shape.Gbps,
+		Up: !state.down, PFC: !state.overflows, ECN: !state.ecnOff, Adaptive: s.net.shape.Adaptive,
+		Downs: m.downs, Ups: 1 + m.ups, Module: s.module(p),
+		RxBytes: uint64(m.rxBytes()), TxBytes: uint64(m.txBytes()), RxPackets: uint64(m.rxPackets()), TxPackets: uint64(m.txPackets()),
+		FCSErrors: uint64(m.tally[corruptFrames]), Queues: m.queues(),
+	}, true
+}
+
+// SwitchPorts describes every port of a switch.
 func (s *Sim) SwitchPorts(name string) []SwitchPort {
-	first := s.net.byID[fabric.PortID{Device: name, Port: "swp1"}]
-	if first == nil {
-		return nil
-	}
-	s.count(first.device)
-	ports := make([]SwitchPort, len(first.device.ports))
-	for i, p := range first.device.ports {
-		m, state := &s.meters[p.index], s.conditions.ports[p.index]
-		ports[i] = SwitchPort{
-			Name: p.id.Port, MAC: p.mac(), PeerChassis: p.peer.device.ports[0].mac(), Peer: p.peer.id, Gbps: s.net.shape.Gbps,
-			Up: !state.down, PFC: !state.overflows, ECN: !state.ecnOff, Adaptive: s.net.shape.Adaptive,
-			Downs: m.downs, Ups: 1 + m.ups, Module: s.module(p),
-			RxBytes: uint64(m.rxBytes()), TxBytes: uint64(m.txBytes()), RxPackets: uint64(m.rxPackets()), TxPackets: uint64(m.txPackets()),
-			FCSErrors: uint64(m.tally[corruptFrames]), Queues: m.queues(),
+	var ports []SwitchPort
+	for {
+		p, ok := s.SwitchPort(fabric.PortID{Device: name, Port: switchPortName(len(ports))})
+		if !ok {
+			return ports
 		}
+		ports = append(ports, p)
 	}
-	return ports
 }
 
 func (t *tally) queues() (queues [8]SwitchQueue) {

@@ -111,8 +111,10 @@ func (n *network) add(role fabric.Role, prefix string, count int) []*device {
 }
 
 func (n *network) addSwitchPort(d *device, stage, rail, plane int) *port {
-	return n.addPort(d, fmt.Sprint("swp", len(d.ports)+1), stage, rail, plane)
+	return n.addPort(d, switchPortName(len(d.ports)), stage, rail, plane)
 }
+
+func switchPortName(position int) string { return fmt.Sprint("swp", position+1) }
 
 func (n *network) addPort(d *device, name string, stage, rail, plane int) *port {
 	p := &port{

@@ -5,9 +5,9 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"slices"
 	"time"
 
+	"railscope/fabric"
 	"railscope/internal/sim"
 )
 
@@ -44,29 +44,29 @@ var portResources = map[string]func(sim.SwitchPort) object{
 
 func (s *Site) nvueServer(name string) server {
 	mux := http.NewServeMux()
-	handle := func(path string, answer func(switchState, *http.Request) (int, object)) {
+	handle := func(path string, answer func(*http.Request) (int, object)) {
 		mux.HandleFunc("GET /nvue_v1"+path, func(w http.ResponseWriter, r *http.Request) {
 			status, body := problem(http.StatusUnauthorized, "Wrong user name or password.")
 			if s.authorized(r.Header.Get("Authorization")) {
-				status, body = answer(s.switchState(name), r)
+				status, body = answer(r)
 			}
 			w.Header().Set("Content-Type", "application/json")
 			w.WriteHeader(status)
 			_ = json.NewEncoder(w).Encode(body) // fails only when the client has gone
 		})
 	}
-	handle("/", func(switchState, *http.Request) (int, object) { return notFound() })
-	handle("/interface", interfaces)
+	handle("/", func(*http.Request) (int, object) { return notFound() })
+	handle("/interface", func(r *http.Request) (int, object) { return interfaces(s.switchState(name), r) })
 	for path, resource := range switchResources {
-		handle(path, func(state switchState, _ *http.Request) (int, object) { return http.StatusOK, resource(state) })
+		handle(path, func(*http.Request) (int, object) { return http.StatusOK, resource(s.switchState(name)) })
 	}
 	for path, resource := range portResources {
-		handle("/interface/{port}"+path, func(state switchState, r *http.Request) (int, object) {
-			i := slices.IndexFunc(state.ports, func(p sim.SwitchPort) bool { return p.Name == r.PathValue("port") })
-			if i < 0 {
+		handle("/interface/{port}"+path, func(r *http.Request) (int, object) {
+			port, ok := s.switchPort(fabric.PortID{Device: name, Port: r.PathValue("port")})
+			if !ok {
 				return notFound()
 			}
-			return http.StatusOK, resource(state.ports[i])
+			return http.StatusOK, resource(port)
 		})
 	}
 	srv := &http.Server{
@@ -80,6 +80,12 @@ func (s *Site) switchState(name string) switchState {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return switchState{name, s.sim.SwitchPorts(name), upBefore + s.sim.Elapsed()}
+}
+
+func (s *Site) switchPort(id fabric.PortID) (sim.SwitchPort, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.sim.SwitchPort(id)
 }
 
 // interfaces knows no views, so a client asks port by port, as it must on older releases.
