@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -69,6 +70,19 @@ func (f *Facts) With(changed map[PortID][]Fact) *Facts {
 	next := &Facts{byPort: maps.Clone(f.byPort)}
 	maps.Copy(next.byPort, changed)
 	return next
+}
+
+// All yields every fact, in no order.
+func (f *Facts) All() iter.Seq[Fact] {
+	return func(yield func(Fact) bool) {
+		for _, facts := range f.byPort {
+			for _, fact := range facts {
+				if !yield(fact) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Of lists the facts of a port, or of a device when id has no port.

@@ -3,7 +3,7 @@ package fabric
 // Live is the present state of one series.
 type Live struct {
 	Series *Series
-	// Totals has each increase since the collector started, and the latest levels and peaks.
+	// Totals has each increase since the collector started, the latest levels, and the highest recent peaks.
 	Totals Values
 	// Recent has the increases of the last RecentSeconds, a little more than the gauge window.
 	Recent        Values

@@ -38,7 +38,11 @@ func (r *recent) add(k *track, over fabric.Interval, v *fabric.Values, width fab
 	}
 	r.seconds[b] += float32(over.Seconds())
 	for i, c := range columns {
-		sums[i] += float32(v.OrZero(c))
+		if c.Spec().Kind == fabric.Peak {
+			sums[i] = max(sums[i], float32(v.OrZero(c)))
+		} else {
+			sums[i] += float32(v.OrZero(c))
+		}
 	}
 	if k.series.Scope == fabric.ScopeQueue {
 		for d, share := range k.pausedShares(v, over.Seconds()) {
@@ -61,6 +65,7 @@ func (n *Normalizer) VisitLive(now fabric.Time, visit func(device []fabric.Live)
 			}
 			live = append(live, fabric.Live{Series: &k.series})
 			if state := &live[len(live)-1]; k.totals(now, &state.Totals) {
+				k.addRates(&state.Totals, math.Inf(1)) // an idle port's peaks are zero
 				k.addRecent(now, n.bucketWidth(), state)
 			} else {
 				live = live[:len(live)-1]
@@ -97,8 +102,11 @@ func (k *track) addRecent(now, width fabric.Time, state *fabric.Live) {
 	}
 	columns, r := k.series.Scope.Counters(), &k.history.recent
 	add := func(c fabric.Counter, x float64) {
-		if state.Totals.Has(c) && c.Spec().Kind == fabric.Increase {
-			state.Recent.Set(c, state.Recent.OrZero(c)+x)
+		switch kind := c.Spec().Kind; {
+		case kind == fabric.Increase && state.Totals.Has(c):
+			state.Recent.Merge(c, x)
+		case kind == fabric.Peak && state.Totals.Has(c):
+			state.Totals.Merge(c, x)
 		}
 	}
 	for b := range buckets {
@@ -118,6 +126,7 @@ func (k *track) addRecent(now, width fabric.Time, state *fabric.Live) {
 			continue
 		}
 		k.values(s, true, &v)
+		k.addRates(&v, s.Seconds())
 		state.RecentSeconds += s.Seconds()
 		for _, c := range columns {
 			add(c, v.OrZero(c))

@@ -44,6 +44,9 @@ type Config struct {
 	Profiles *profile.Set
 	// Queues overrides what devices and profiles say, for every device.
 	Queues profile.Queues
+	// Stored, if set, says whether the history already covers a device at a time. Such samples
+	// yield no rows and add to no job, so that a second replay counts nothing twice.
+	Stored func(device string, t fabric.Time) bool
 }
 
 // Normalizer holds the state of every device. All methods are safe for concurrent use.
@@ -71,6 +74,8 @@ type Output struct {
 	Site    fabric.Site
 	// More says that rows for a long gap are still waiting, and come with later sweeps.
 	More bool
+	// Skipped counts the samples that Config.Stored left out.
+	Skipped int
 }
 
 // New returns a Normalizer without devices.
@@ -130,8 +135,8 @@ func (n *Normalizer) Restore(saved []fabric.Saved) {
 
 // RestoreFacts gives the facts that the history holds as current. Those of a device with a feed stand
 // until it says otherwise, or has been connected for some minutes without repeating them.
-func (n *Normalizer) RestoreFacts(facts []fabric.Fact) {
-	for _, fact := range facts {
+func (n *Normalizer) RestoreFacts(facts *fabric.Facts) {
+	for fact := range facts.All() {
 		n.mu.Lock()
 		d := n.byName[fact.Device]
 		n.mu.Unlock()

@@ -1,6 +1,7 @@
 package normalize
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -103,17 +104,16 @@ func (k *track) pausedShares(v *fabric.Values, seconds float64) (shares [2]float
 	return shares
 }
 
-// rates gives a port's sample its rates in bit/s. Jitter in the readings must not push them past the link's speed.
-func (k *track) rates(v *fabric.Values, seconds float64) (rates [2]float64) {
+// addRates gives a port's sample its rates as peaks. Jitter in the readings must not push them past the link's speed.
+func (k *track) addRates(v *fabric.Values, seconds float64) {
 	if k.series.Scope != fabric.ScopePort {
-		return rates
+		return
 	}
-	for d := range rates {
-		if rates[d] = math.Round(v.OrZero(fabric.PortRxBytes+fabric.Counter(d)) * 8 / seconds); k.port.speed > 0 {
-			rates[d] = min(rates[d], k.port.speed)
+	for d := range fabric.Counter(2) {
+		if bytes, ok := v.Get(fabric.PortRxBytes + d); ok {
+			v.Set(fabric.PortRxPeak+d, min(math.Round(bytes*8/seconds), cmp.Or(k.port.speed, math.Inf(1))))
 		}
 	}
-	return rates
 }
 
 func (k *track) idle(s *sample) bool {
@@ -124,7 +124,6 @@ func (k *track) idle(s *sample) bool {
 func (w *sweeper) gather(k *track, s *sample, v *fabric.Values) {
 	h := k.history
 	alone := k.troubled(v, s.Seconds()) || w.n.config.Resolution == Full && k.series.Scope != fabric.ScopeOptic
-	rates := k.rates(v, s.Seconds())
 	if h.row.End != 0 && (alone || h.row.End != s.Start) {
 		w.finishRow(k)
 	}
@@ -137,7 +136,7 @@ func (w *sweeper) gather(k *track, s *sample, v *fabric.Values) {
 		// A job that became known late has its boundary inside what is already merged.
 		if cut > s.Start {
 			k.move(s, &h.row, min(cut, s.End))
-			h.peak = [2]float64{max(h.peak[0], rates[0]), max(h.peak[1], rates[1])}
+			h.peak = [2]float64{max(h.peak[0], v.OrZero(fabric.PortRxPeak)), max(h.peak[1], v.OrZero(fabric.PortTxPeak))}
 		}
 		if alone || h.row.End >= cut {
 			w.finishRow(k)
@@ -187,7 +186,7 @@ func (w *sweeper) finishRow(k *track) {
 // yield adds a row to the batch, unless it is that of an idle queue or holds nothing.
 func (w *sweeper) yield(k *track, s *sample) *fabric.Row {
 	k.history.storedThrough = max(k.history.storedThrough, s.End)
-	if k.series.Scope == fabric.ScopeQueue && k.idle(s) {
+	if k.series.Scope == fabric.ScopeQueue && k.idle(s) || s.estimated && w.stored(k, s) {
 		return nil
 	}
 	row := fabric.Row{Series: &k.series, Interval: s.Interval, Estimated: s.estimated}

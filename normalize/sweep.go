@@ -121,14 +121,20 @@ func (w *sweeper) closeSamples(k *track, through fabric.Time) {
 		if k.settle(s); !k.idle(s) {
 			h.activeAt = s.End
 		}
-		if s.estimated {
+		switch {
+		case s.estimated:
 			w.finishRow(k)
 			h.owed = append(h.owed, sample{Interval: s.Interval, estimated: true, values: slices.Clone(s.values)})
 			w.repay(k)
-		} else {
+		case w.stored(k, s):
+			w.finishRow(k)
+			w.show(k, s, false)
+			h.storedThrough = s.End
+		default:
 			s.shown = s.shown && !s.partial
 			w.show(k, s, false)
 			k.values(s, false, &w.values)
+			k.addRates(&w.values, s.Seconds())
 			h.recent.add(k, s.Interval, &w.values, w.n.bucketWidth())
 			w.jobs.add(k, s.Interval, &w.values, w.n.interval)
 			w.gather(k, s, &w.values)
@@ -138,6 +144,14 @@ func (w *sweeper) closeSamples(k *track, through fabric.Time) {
 		copy(k.open, k.open[1:])
 		k.open[last], k.open = closed, k.open[:last]
 	}
+}
+
+func (w *sweeper) stored(k *track, s *sample) bool {
+	if stored := w.n.config.Stored; stored == nil || !stored(k.series.Device, s.End-(s.End-s.Start)/2) {
+		return false
+	}
+	w.out.Skipped++
+	return true
 }
 
 // show adds a sample to Output.Samples if this version has not been there.

@@ -1,0 +1,174 @@
+// Package collector reads the configuration, builds the parts that it asks for, connects them and owns
+// their lifetimes. Data moves one way: sources, normalizer, diagnosis, then the store and the exporters.
+package collector
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/errgroup"
+
+	"railscope/fabric"
+	"railscope/internal/access"
+	"railscope/internal/api"
+	"railscope/internal/export"
+	"railscope/store"
+)
+
+// drainTimeout bounds how long a clean stop waits for the database. What is left stays in the spool.
+const drainTimeout = 20 * time.Second
+
+// Collector is a running railscope.
+type Collector struct {
+	*pipeline
+	config  atomic.Pointer[Config]
+	history *store.Reader
+
+	targets   *targetSet
+	jobs      *jobSources
+	registry  *prometheus.Registry
+	exporter  *export.Exporter
+	router    *api.Router
+	listener  net.Listener
+	ready     atomic.Bool
+
+	// parts run beside the sources, and stop before the last sweep.
+	parts []runner
+	// onReload hooks apply a new configuration that has been checked.
+	onReload  []func(Config)
+	reloading sync.Mutex
+	reloadOK  prometheus.Gauge
+}
+
+// New checks all that the configuration names, locks the data folder and opens the listener. Run releases them.
+func New(config Config, log *slog.Logger) (*Collector, error) {
+	receivers, _, err := config.openTargets(log)
+	if err != nil {
+		return nil, err
+	}
+	p, err := newPipeline(config, config.normalizeConfig(), log)
+	if err != nil {
+		return nil, err
+	}
+	c := &Collector{pipeline: p, registry: prometheus.NewRegistry(), parts: receivers.parts}
+	c.config.Store(&config)
+	c.targets = &targetSet{normalizer: p.normalizer, interval: config.Interval, receivers: receivers, log: log}
+	c.router = api.NewRouter(config.Web, c.logWrite)
+	if c.history, err = config.OpenHistory(); err != nil {
+		return nil, errors.Join(err, p.store.Close())
+	}
+	for _, add := range []func(Config) error{c.addShards, c.addMetrics, c.addJobs, c.addHealth, c.addAudit, c.addWeb} {
+		if err := add(config); err != nil {
+			return nil, errors.Join(config.mistake(err), c.close())
+		}
+	}
+	if err := errors.Join(c.restoreSaved(), c.listen(config)); err != nil {
+		return nil, errors.Join(err, c.close())
+	}
+	return c, nil
+}
+
+func (c *Collector) close() error { return errors.Join(c.history.Close(), c.store.Close()) }
+
+// Run collects until ctx ends, then stores all that it holds.
+func (c *Collector) Run(ctx context.Context) error {
+	group, running := errgroup.WithContext(ctx)
+	c.refreshTargets()
+	for _, part := range append(c.parts, c.store, runnerFunc(c.serve), runnerFunc(c.sweepEachInterval), runnerFunc(c.restoreState), runnerFunc(c.discover)) {
+		group.Go(func() error { return part.Run(running) })
+	}
+	c.ready.Store(true)
+	c.log.Info("collecting", "url", c.URL(), "data_dir", c.config.Load().DataDir)
+	err := group.Wait()
+	c.targets.set(nil)
+	c.flush(context.WithoutCancel(ctx))
+	return errors.Join(err, c.close())
+}
+
+func (c *Collector) sweepEachInterval(ctx context.Context) error {
+	return every(ctx, min(c.config.Load().Interval, time.Second), func() {
+		now := fabric.Now()
+		out := c.normalizer.Sweep(now)
+		c.diagnose(now, &out, false)
+		c.append(&out.Batch)
+	})
+}
+
+// append spools a batch. The store itself counts and logs what it has to drop.
+func (c *Collector) append(batch *fabric.Batch) {
+	if !batch.Empty() {
+		_ = c.store.Append(batch)
+	}
+}
+
+func (c *Collector) flush(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, drainTimeout)
+	defer cancel()
+	// Rows for a long gap that miss the deadline are in the saved values, and come after the next start.
+	for more := true; more && ctx.Err() == nil; {
+		now := fabric.Now()
+		out := c.normalizer.Flush(now)
+		c.diagnose(now, &out, false)
+		c.append(&out.Batch)
+		more = out.More
+	}
+	if err := c.store.Drain(ctx); err != nil {
+		c.log.Warn("some rows stay in the spool, and will be stored after the next start", "error", err)
+	}
+}
+
+func (c *Collector) restoreSaved() error {
+	saved, err := c.store.Saved()
+	c.normalizer.Restore(saved)
+	return err
+}
+
+// restoreState takes up the facts and incidents of before a restart, once the database answers.
+func (c *Collector) restoreState(ctx context.Context) error {
+	recent := store.IncidentFilter{During: fabric.Interval{Start: fabric.Now() - endedIncidentsKept}}
+	whenHistoryAnswers(ctx, func(ctx context.Context) error {
+		incidents, err := c.history.Incidents(ctx, recent)
+		if err != nil {
+			return err
+		}
+		facts, err := c.history.Facts(ctx, 0)
+		if err != nil {
+			return err
+		}
+		c.normalizer.RestoreFacts(facts)
+		c.restoreIncidents(incidents)
+		return nil
+	})
+	return nil
+}
+
+// whenHistoryAnswers calls read until it works or ctx ends. The store already logs why the database is down.
+func whenHistoryAnswers(ctx context.Context, read func(context.Context) error) {
+	for retry := (access.Backoff{Min: 200 * time.Millisecond, Max: 10 * time.Second}); ; {
+		attempt, cancel := context.WithTimeout(ctx, time.Minute)
+		err := read(attempt)
+		if cancel(); err == nil || !retry.Wait(ctx) {
+			return
+		}
+	}
+}
+
+// every calls do once a period until ctx ends.
+func every(ctx context.Context, period time.Duration, do func()) error {
+	ticker := time.NewTicker(period)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+			do()
+		}
+	}
+}

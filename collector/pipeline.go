@@ -1,0 +1,112 @@
+package collector
+
+import (
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"slices"
+	"sync"
+
+	"railscope/fabric"
+	"railscope/internal/diagnose"
+	"railscope/normalize"
+	"railscope/store"
+)
+
+// endedIncidentsKept is how long an incident stays in view after its end, for metrics and health.
+const endedIncidentsKept = 15 * fabric.Minute
+
+// A pipeline moves what sources have written through diagnosis into the store. It is the same live and in replay.
+type pipeline struct {
+	normalizer *normalize.Normalizer
+	store      *store.Store
+	log        *slog.Logger
+	// revise, if set, may change an incident before it is stored or shown.
+	revise func(*fabric.Incident)
+
+	stepping  sync.Mutex
+	diagnosis diagnose.Config
+	diagnoser *diagnose.Diagnoser
+	steppedAt fabric.Time
+
+	mu        sync.Mutex
+	incidents []fabric.Incident // open, and lately ended
+}
+
+// newPipeline locks the data folder. The caller closes the store.
+func newPipeline(config Config, normalizeConfig normalize.Config, log *slog.Logger) (*pipeline, error) {
+	cables, err := config.Plan(func(err error) { log.Warn("a cable of the plan is left out", "error", err) })
+	if err != nil {
+		return nil, err
+	}
+	history, err := store.Open(config.Store.Config, config.DataDir, log)
+	if err != nil {
+		return nil, err
+	}
+	p := &pipeline{normalizer: normalize.New(normalizeConfig), store: history, log: log, diagnosis: config.Diagnosis}
+	p.diagnosis.Interval = config.Interval
+	p.diagnoser = diagnose.New(p.diagnosis)
+	p.normalizer.SetPlan(cables)
+	p.normalizer.SetRules(config.Topology.Rules)
+	return p, nil
+}
+
+// diagnose adds the incidents that a sweep's samples show to its batch. finish ends them all.
+func (p *pipeline) diagnose(now fabric.Time, out *normalize.Output, finish bool) {
+	p.stepping.Lock()
+	defer p.stepping.Unlock()
+	defer func() {
+		// A fault in a detector must not cost the history.
+		if failure := recover(); failure != nil {
+			p.log.Error("diagnosis failed and starts again; please report this", "error", fmt.Sprint(failure), "stack", string(debug.Stack()))
+			p.diagnoser = diagnose.New(p.diagnosis)
+			p.diagnoser.Restore(p.recentIncidents())
+		}
+	}()
+	p.diagnoser.Observe(out.Samples, out.Site)
+	switch {
+	case finish:
+		out.Batch.Incidents = p.diagnoser.Finish(now)
+	case now-p.steppedAt >= fabric.Second*3/4:
+		out.Batch.Incidents = p.diagnoser.Step(now)
+	default:
+		return
+	}
+	p.steppedAt = now
+	p.publish(now, out.Batch.Incidents, p.diagnoser.Open())
+}
+
+func (p *pipeline) publish(now fabric.Time, changed, open []fabric.Incident) {
+	if p.revise != nil {
+		for _, incidents := range [][]fabric.Incident{changed, open} {
+			for i := range incidents {
+				p.revise(&incidents[i])
+			}
+		}
+	}
+	shown, ids := slices.Clone(open), map[string]bool{}
+	for _, incident := range open {
+		ids[incident.ID] = true
+	}
+	for _, incident := range slices.Concat(changed, p.recentIncidents()) {
+		if incident.Window = nil; !ids[incident.ID] && incident.End != 0 && now-incident.End < endedIncidentsKept {
+			shown, ids[incident.ID] = append(shown, incident), true
+		}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.incidents = shown
+}
+
+// recentIncidents lists the open incidents and those lately ended. The caller must not change them.
+func (p *pipeline) recentIncidents() []fabric.Incident {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.incidents
+}
+
+func (p *pipeline) restoreIncidents(incidents []fabric.Incident) {
+	p.stepping.Lock()
+	defer p.stepping.Unlock()
+	p.diagnoser.Restore(incidents)
+}

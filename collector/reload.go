@@ -1,0 +1,96 @@
+package collector
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+)
+
+// discoveryPeriod is how often file_sd files and the schedulers' nodes are looked at.
+const discoveryPeriod = 5 * time.Second
+
+// Reload reads the configuration and the plan again. After a mistake the old ones keep running.
+func (c *Collector) Reload() error {
+	c.reloading.Lock()
+	err := c.reload()
+	c.reloading.Unlock()
+	if err != nil {
+		c.reloadOK.Set(0)
+		c.log.Error("the reload failed, and the old configuration keeps running", "error", err)
+		return err
+	}
+	c.refreshTargets()
+	c.reloadOK.Set(1)
+	c.log.Info("reloaded the configuration")
+	return nil
+}
+
+func (c *Collector) reload() error {
+	old := c.config.Load()
+	config, err := LoadConfig(old.path)
+	if err != nil {
+		return err
+	}
+	if keys := old.fixedKeysChanged(config); keys != nil {
+		return config.mistake(fmt.Errorf("a change to %s needs a restart; restart the collector, or undo that change", strings.Join(keys, ", ")))
+	}
+	config.profiles = old.profiles
+	cables, err := config.Plan(func(err error) { c.log.Warn("a cable of the plan is left out", "error", err) })
+	if err == nil {
+		_, _, err = config.openTargets(c.log)
+	}
+	if err != nil {
+		return err
+	}
+	c.config.Store(&config)
+	c.normalizer.SetPlan(cables)
+	c.normalizer.SetRules(config.Topology.Rules)
+	c.router.SetConfig(config.Web)
+	for _, apply := range c.onReload {
+		apply(config)
+	}
+	return nil
+}
+
+// reloadableKeys are the top-level keys that a reload applies.
+var reloadableKeys = []string{"targets", "topology", "web", "metrics", "jobs", "health", "audit"}
+
+func (c *Config) fixedKeysChanged(next Config) (keys []string) {
+	for field, value := range reflect.ValueOf(next).Fields() {
+		key := field.Tag.Get("yaml")
+		if field.IsExported() && !slices.Contains(reloadableKeys, key) &&
+			!reflect.DeepEqual(value.Interface(), reflect.ValueOf(*c).FieldByIndex(field.Index).Interface()) {
+			keys = append(keys, key)
+		}
+	}
+	if c.Web.TLS != next.Web.TLS {
+		keys = append(keys, "web.tls")
+	}
+	if c.Metrics.Window != next.Metrics.Window {
+		keys = append(keys, "metrics.window")
+	}
+	return keys
+}
+
+// refreshTargets brings the running sources in line with the configuration and with discovery.
+func (c *Collector) refreshTargets() {
+	c.reloading.Lock()
+	defer c.reloading.Unlock()
+	targets, err := c.config.Load().allTargets(c.jobs.nodes())
+	if err != nil {
+		c.log.Warn("discovery failed, and the targets stay as they are", "error", err)
+		return
+	}
+	c.targets.set(targets)
+}
+
+func (c *Collector) discover(ctx context.Context) error {
+	return every(ctx, discoveryPeriod, func() {
+		if slices.ContainsFunc(c.config.Load().Targets, target.discovered) {
+			c.refreshTargets()
+		}
+	})
+}

@@ -1,0 +1,178 @@
+package collector
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"railscope/fabric"
+	"railscope/internal/access"
+	"railscope/internal/hostlist"
+	"railscope/internal/strictyaml"
+	"railscope/normalize"
+	"railscope/normalize/profile"
+	"railscope/sources/gnmi"
+	"railscope/sources/host"
+	"railscope/sources/nvue"
+)
+
+// A target is an entry of the configuration's list and, once its name is expanded, one source of one device.
+type target struct {
+	Name    string        `yaml:"name"`
+	Address string        `yaml:"address"`
+	Source  string        `yaml:"source"`
+	Profile string        `yaml:"profile"`
+	Access  access.Config `yaml:",inline"`
+
+	// In place of Name.
+	FileSD        []string `yaml:"file_sd"`
+	FromScheduler bool     `yaml:"from_scheduler"`
+
+	Interval          time.Duration  `yaml:"interval"`
+	Timeout           time.Duration  `yaml:"timeout"`
+	Role              fabric.Role    `yaml:"role"`
+	Release           string         `yaml:"release"`
+	Queues            profile.Queues `yaml:"queues"`
+	SuppressRedundant bool           `yaml:"suppress_redundant"`
+	DialOut           bool           `yaml:"dial_out"`
+	Local             host.Config    `yaml:"local"`
+
+	// streamed says that another source carries this switch's fast counters.
+	streamed bool
+}
+
+var (
+	sourceNames = []string{"gnmi", "nvue", "agent", "scrape", "local", "otlp"}
+	roleNames   = []fabric.Role{"", fabric.Host, fabric.Leaf, fabric.Spine, fabric.Core}
+)
+
+// A targetKey is unique among targets.
+type targetKey struct{ name, source string }
+
+func (t target) key() targetKey { return targetKey{t.Name, t.Source} }
+
+func (t target) discovered() bool { return len(t.FileSD) > 0 || t.FromScheduler }
+
+func (t target) validate(profiles *profile.Set) error {
+	switch {
+	case !slices.Contains(sourceNames, t.Source):
+		return fmt.Errorf("source %q is unknown; the nearest is %q, of %s", t.Source, strictyaml.Nearest(t.Source, sourceNames), strings.Join(sourceNames, ", "))
+	case t.Name == "" && !t.discovered():
+		return errors.New("it has no name; add name, file_sd or from_scheduler")
+	case t.Name != "" && t.discovered():
+		return errors.New("it has a name beside file_sd or from_scheduler; make them two targets")
+	case !slices.Contains(roleNames, t.Role):
+		return fmt.Errorf("role %q is unknown; use host, leaf, spine or core", t.Role)
+	case t.Interval < 0 || t.Timeout < 0:
+		return errors.New("interval and timeout cannot be negative; leave them out for the defaults")
+	}
+	_, err := profiles.Select(t.Source, t.Profile)
+	return cmp.Or(err, validateQueues(t.Queues))
+}
+
+// named is the target for one device. found is the address that discovery gave for it, if any.
+func (t target) named(name, found string) target {
+	t.Name, t.FileSD, t.FromScheduler = name, nil, false
+	t.Address = strings.NewReplacer("{name}", name, "{address}", cmp.Or(found, name)).Replace(cmp.Or(t.Address, "{address}"))
+	return t
+}
+
+func (t target) withDefaults() target {
+	if t.Source = strings.ToLower(cmp.Or(t.Source, "gnmi")); t.Source == "local" && t.Name == "" {
+		t.Name, _ = os.Hostname() // without one, validation asks for a name
+	}
+	return t
+}
+
+// listedTargets expands the names that the configuration itself lists.
+func (c Config) listedTargets() ([]target, error) {
+	var targets []target
+	seen := map[targetKey]bool{}
+	for i, entry := range c.Targets {
+		entry = entry.withDefaults()
+		names, err := hostlist.Expand(entry.Name)
+		if err == nil {
+			err = entry.validate(c.profiles)
+		}
+		if err == nil && len(names) > 1 && entry.Address != "" && !strings.Contains(entry.Address, "{name}") {
+			err = errors.New("its devices would all have one address; put {name} in it")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("target %d (%.60s): %w", i+1, entry.Name, err)
+		}
+		for _, name := range names {
+			key := targetKey{strings.ToLower(name), entry.Source}
+			if seen[key] {
+				return nil, fmt.Errorf("target %s is listed twice with source %s; remove one", name, entry.Source)
+			}
+			seen[key], targets = true, append(targets, entry.named(name, ""))
+		}
+		if len(targets) > hostlist.MaxNames {
+			return nil, fmt.Errorf("there are more than %d targets; narrow the ranges in their names", hostlist.MaxNames)
+		}
+	}
+	return pairSources(targets), nil
+}
+
+// pairSources gives the sources of one device one spelling of its name, and tells NVUE what is streamed.
+func pairSources(targets []target) []target {
+	spelling, streamed := map[string]string{}, map[string]bool{}
+	for i, t := range targets {
+		folded := strings.ToLower(t.Name)
+		spelling[folded] = cmp.Or(spelling[folded], t.Name)
+		targets[i].Name = spelling[folded]
+		streamed[spelling[folded]] = streamed[spelling[folded]] || t.Source == "gnmi" || t.Source == "otlp"
+	}
+	for i, t := range targets {
+		targets[i].streamed = t.Source == "nvue" && streamed[t.Name]
+	}
+	return targets
+}
+
+func (t target) feedConfig() normalize.FeedConfig {
+	config := normalize.FeedConfig{Device: t.Name, Source: t.Source, Profile: t.Profile, Interval: t.Interval, Role: t.Role, Release: t.Release, Queues: t.Queues}
+	if t.Source == "nvue" {
+		config.Interval = cmp.Or(t.Interval, nvueInterval)
+	}
+	return config
+}
+
+// nvueInterval is gentle with an API that shares the switch's CPU with routing.
+const nvueInterval = 10 * time.Second
+
+// A runner is a part that works until its context ends.
+type runner interface {
+	Run(ctx context.Context) error
+}
+
+type runnerFunc func(ctx context.Context) error
+
+func (f runnerFunc) Run(ctx context.Context) error { return f(ctx) }
+
+// newSource builds the source that reads a target into sink. interval is the collector's.
+func (t target) newSource(sink fabric.Sink, interval time.Duration, receivers *receivers, log *slog.Logger) (runner, error) {
+	log = log.With("device", t.Name, "source", t.Source)
+	interval = cmp.Or(t.Interval, interval)
+	switch t.Source {
+	case "nvue":
+		return nvue.New(nvue.Config{Address: t.Address, Access: t.Access, Interval: t.feedConfig().Interval, Timeout: t.Timeout, Streamed: t.streamed}, sink, log)
+	case "local":
+		t.Local.Interval = cmp.Or(t.Local.Interval, interval)
+		return host.New(t.Local, sink, log)
+	case "otlp":
+		return receivers.otlpTarget(t, sink)
+	}
+	config := gnmi.Config{Address: t.Address, Access: t.Access, SuppressRedundant: t.SuppressRedundant, Timeout: t.Timeout}
+	if t.DialOut {
+		if config.Dial = receivers.dial; config.Dial == nil {
+			return nil, errors.New("dial_out needs a listener; set receivers.dial_out.listen")
+		}
+	}
+	return gnmi.New(config, sink, log)
+}

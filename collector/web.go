@@ -1,0 +1,3 @@
+package collector
+
+func (c *Collector) addWeb(Config) error { return nil }

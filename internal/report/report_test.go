@@ -1,0 +1,37 @@
+package report
+
+import (
+	"math"
+	"strings"
+	"testing"
+
+	"railscope/fabric"
+)
+
+func TestFormats(t *testing.T) {
+	for format, want := range map[Format]string{
+		Table: "a      a     b  c\n=1+1\ufffd  -0.5     x y\n",
+		CSV:   "a,a,b,c\n'=1+1\x1b,-0.5,,x y\n",
+		JSON:  "[\n  {\"a\": \"=1+1\\u001b\", \"a_2\": -0.5, \"b\": null, \"c\": [\"x\",\"y\"]}\n]\n",
+	} {
+		var out strings.Builder
+		w := New(&out, format, "a", "a", "b", "c")
+		w.Row("=1+1\x1b", -0.5, fabric.None, []string{"x", "y"})
+		if err := w.Close(); err != nil || out.String() != want {
+			t.Errorf("%s: got %q, %v; want %q", format, out.String(), err, want)
+		}
+	}
+}
+
+func TestJSONIsAlwaysADocument(t *testing.T) {
+	var out strings.Builder
+	if err := New(&out, JSON, "a").Close(); err != nil || out.String() != "[]\n" {
+		t.Errorf("no rows gave %q, %v", out.String(), err)
+	}
+	out.Reset()
+	w := New(&out, JSON, "a", "b")
+	w.Row(math.Inf(1), []string(nil))
+	if err := w.Close(); err != nil || !strings.Contains(out.String(), `{"a": null, "b": []}`) {
+		t.Errorf("got %q, %v", out.String(), err)
+	}
+}
