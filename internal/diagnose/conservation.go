@@ -6,13 +6,17 @@ import "math"
 type deficit struct {
 	// share is of the bytes sent, and certainty is that share in standard errors.
 	share, certainty float64
+	// plain says that it needs no other evidence: it is far beyond doubt, and the ends agreed slot by slot before.
+	plain bool
 }
 
 const (
 	// leastDeficit lies well above the rounding of the window and the bytes in flight.
 	leastDeficit = 5e-5
 	// sureDeficit is far out, because the errors of readings are neither normal nor independent.
-	sureDeficit = 8
+	sureDeficit = 12
+	// plainDeficit holds though every link of the fabric gets its chance to reach it.
+	plainDeficit = 30
 )
 
 func (p *port) bytes(s signal, t slot) float64 { return p.at(s, t) + p.at(s+1, t) }
@@ -52,12 +56,16 @@ func (w *window) deficitOf(p *port, s span) deficit {
 	if !detailed {
 		spread *= math.Sqrt(float64(2 * grain))
 	}
-	if !(share >= leastDeficit) || during < 0.05 {
+	if !(share >= leastDeficit && share <= 1.1) || during < 0.05 {
 		return deficit{}
 	}
-	d := deficit{share, share / max(spread, leastDeficit/(2*sureDeficit))}
+	d := deficit{share: share, certainty: share / max(spread, leastDeficit/plainDeficit)}
 	if !hasBaseline || !detailed {
 		d.certainty *= sureDeficit / (sureDeficit + d.certainty) // never sure, but still in order
+	}
+	if d.certainty >= plainDeficit && w.lasts(s.length(), 8) {
+		disagreed := span{both.first, s.first - 1}.quantile(func(t slot) float64 { return math.Abs(missing(t)) }, 0.5)
+		d.plain = disagreed < min(share, 0.003)
 	}
 	return d
 }

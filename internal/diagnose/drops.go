@@ -33,7 +33,7 @@ func findLosslessDrops(w *window, causes []finding) []finding {
 		}
 		f.replaces = []claim{{vanishing, planeID(f.root.Plane)}}
 		for _, p := range f.root.device.ports {
-			f.replaces = append(f.replaces, claim{congestion, p.PortID})
+			f.replaces = append(f.replaces, claim{congestion, p.PortID}, claim{dropping, wholeID(p.Peer.Device)})
 		}
 		all = append(all, f)
 	}
@@ -41,7 +41,8 @@ func findLosslessDrops(w *window, causes []finding) []finding {
 	var found []finding
 	for _, f := range all {
 		if !slices.ContainsFunc(all, func(o finding) bool {
-			return f.root.peer != nil && o.root.device == f.root.peer.device && o.overlaps(f.span) && o.sum(o.root.dropped) > f.sum(f.root.dropped)
+			return f.follows(o) && o.sum(o.root.dropped) > f.sum(f.root.dropped) &&
+				slices.ContainsFunc(f.root.device.ports, func(p *port) bool { return p.Peer.Device == o.root.Device })
 		}) {
 			found = append(found, f)
 		}

@@ -7,21 +7,46 @@ import (
 	"railscope/fabric"
 )
 
-// roomRatio is the most that the other uplinks carry, against the overloaded one, in an imbalance.
-const roomRatio = 0.55
+const (
+	// busyLoad is low because the jobs that wait for an overloaded uplink leave it idle between their steps.
+	busyLoad = 0.35
+	// roomRatio is the most that the other uplinks carry, against the overloaded one, in an imbalance.
+	roomRatio = 0.6
+)
 
 // findImbalances finds an uplink that is congested while its equals have room.
 func findImbalances(w *window, causes []finding) []finding {
 	var found []finding
 	for _, busy := range byDevice(w.flagged[clueBusy]) {
-		if !slices.ContainsFunc(busy, func(p *port) bool { return p.isUplink() && w.fresh(p, clueBusy) }) {
+		if !slices.ContainsFunc(busy, func(p *port) bool { return w.fresh(p, clueBusy) }) {
 			continue
 		}
-		if f, ok := w.uplinksOf(busy[0].device, causes).diagnose(w, busy); ok {
+		if f, ok := w.uplinksOf(busy[0].device, causes).diagnose(w, busy); ok && (w.stands(f.kind, f.root) || !slices.ContainsFunc(causes, f.follows)) {
 			found = append(found, f)
 		}
 	}
 	return found
+}
+
+// follows reports whether f came and went with another cause. Flows that flood a port, or
+// that keep sending again through a lossy link, load their own uplink while the job's others wait.
+func (f *finding) follows(cause finding) bool {
+	const lag = 15
+	slack := 3 + max(f.root.grain, cause.root.grain)
+	return cause.root.Plane == f.root.Plane && f.first >= cause.first-slack && f.first <= cause.first+lag && f.last <= cause.last+slack
+}
+
+// imbalancesNear are the first guesses that a fault of p's link may have led to.
+func imbalancesNear(p *port) []claim {
+	var claims []claim
+	for _, end := range p.ends() {
+		for _, q := range end.device.ports {
+			if q.facesSwitch() {
+				claims = append(claims, claim{imbalance, wholeID(q.Peer.Device)})
+			}
+		}
+	}
+	return claims
 }
 
 // uplinks are the working links from a switch to the tier above.
@@ -45,7 +70,7 @@ func (w *window) uplinksOf(d *device, causes []finding) uplinks {
 	}
 	for _, p := range d.ports {
 		switch {
-		case !p.isUplink() || !p.wasUp:
+		case !p.uplink || !p.wasUp:
 		case lost[p.peer.device] || p.clues[clueDown] >= w.first || p.tracks[unrouted].known != 0 || p.peer.tracks[unrouted].known != 0:
 			u.detoured = true
 		default:
@@ -88,12 +113,9 @@ func (u uplinks) diagnose(w *window, busy []*port) (best finding, ok bool) {
 		ratio /= 2
 	}
 	for _, p := range busy {
-		if !slices.Contains(u.ports, p) {
-			continue
-		}
 		sent, rest := p.series(txLoad), others(p)
 		uneven := func(t slot) bool { return sent(t) >= busyLoad && rest(t) <= ratio*sent(t) }
-		if (span{p.head - 3, p.head}).count(uneven) == 0 && !w.stands(fabric.ECMPImbalance, p) {
+		if (span{p.head - 1, p.head}).count(uneven) == 0 && !w.stands(fabric.ECMPImbalance, p) || !slices.Contains(u.ports, p) {
 			continue
 		}
 		f := finding{kind: fabric.ECMPImbalance, root: p, span: w.latest(w.slots(4), uneven)}
@@ -111,13 +133,16 @@ func (u uplinks) congested(w *window, f *finding, uneven func(slot) bool) bool {
 	if slices.ContainsFunc(u.ports, func(q *port) bool { return q.speed > p.speed }) {
 		return false
 	}
-	if !w.lasts(f.count(uneven), 6) || !w.confirmed(f.first, 4) || f.mean(p.series(txLoad).only(uneven)) < 0.7 {
+	if !w.lasts(f.count(uneven), 6) || !w.confirmed(f.first, 4) || f.mean(p.series(txLoad).only(uneven)) < 0.5 {
 		return false
 	}
 	marks := f.mean(p.series(markShare).only(uneven))
 	upstream, timed := p.device.upstreamPause()
 	pauses := f.mean(upstream.only(uneven))
-	return marks >= 0.35 || !(marks > 0.005) && (timed && pauses >= spreadingShare || !timed && pauses >= 0.9) && p.holdsTheBacklog((f.first+f.last)/2)
+	if p.timed && f.mean(p.series(pauseRx)) >= slowShare {
+		return false // its queue is a victim's
+	}
+	return marks >= 0.35 || marks >= 0.15 && timed && pauses >= spreadingShare || !(marks > 0.005) && (timed && pauses >= spreadingShare || !timed && pauses >= 0.9) && p.holdsTheBacklog((f.first+f.last)/2)
 }
 
 func (u uplinks) describe(r *report, rest series) {

@@ -8,11 +8,12 @@ import (
 )
 
 const (
-	// busyLoad is the least load at which a port is looked at for congestion, and saturatedLoad is a full link.
-	busyLoad      = 0.55
+	// burstingLoad is the least that a link carries while its queue is full most of the time.
+	burstingLoad  = 0.6
 	saturatedLoad = 0.85
 	// heavyMarks is above the 10 to 30% that the worst port of a busy, healthy fabric marks.
-	heavyMarks = 0.5
+	heavyMarks        = 0.5
+	overwhelmingMarks = 0.75
 	// deepQueue is twice the depth at which switches start to mark by default.
 	deepQueue = 300e3
 	// spreadingShare is twice what a healthy switch pauses its worst port on average.
@@ -23,7 +24,7 @@ const (
 func findIncasts(w *window, causes []finding) []finding {
 	var found []finding
 	for _, p := range w.flagged[clueFull] {
-		if p.isHost() || p.facesSwitch() || p.device.tier() > 1 || !w.fresh(p, clueFull) {
+		if !w.fresh(p, clueFull) {
 			continue
 		}
 		f, ok := diagnoseIncast(w, p)
@@ -39,7 +40,9 @@ func findIncasts(w *window, causes []finding) []finding {
 func diagnoseIncast(w *window, p *port) (finding, bool) {
 	sent, marks := p.series(txLoad), p.series(markShare)
 	full := func(t slot) bool {
-		return sent(t) >= saturatedLoad && (marks(t) >= heavyMarks || p.at(queueDepth, t) >= deepQueue || !p.reports(queueDepth))
+		// Senders that cut their rates too far leave the link idle between its bursts.
+		return sent(t) >= burstingLoad && marks(t) >= heavyMarks && !(p.timed && p.at(pauseRx, t) >= slowShare) ||
+			sent(t) >= saturatedLoad && (p.at(queueDepth, t) >= deepQueue || !p.reports(queueDepth))
 	}
 	upstream, timed := p.device.upstreamPause()
 	least, typical := fabric.TroubleShare/2, spreadingShare
@@ -47,7 +50,10 @@ func diagnoseIncast(w *window, p *port) (finding, bool) {
 		least, typical = 0.5, 0.9
 	}
 	active := func(t slot) bool {
-		return full(t) && upstream(t) >= least && (marks(t) >= heavyMarks || p.holdsTheBacklog(t))
+		return full(t) && (marks(t) >= overwhelmingMarks || upstream(t) >= least && (marks(t) >= heavyMarks || p.holdsTheBacklog(t)))
+	}
+	if !w.stands(fabric.Incast, p) && !active(p.head) && !active(p.head-1) {
+		return finding{}, false
 	}
 	f := finding{kind: fabric.Incast, root: p, span: w.latest(w.slots(4), active)}
 	n, stands := f.count(active), w.stands(f.kind, p)
@@ -55,13 +61,15 @@ func diagnoseIncast(w *window, p *port) (finding, bool) {
 		return f, false
 	}
 	marked := f.quantile(marks.only(active), 0.5)
-	if marked >= 0.75 {
+	if marked >= overwhelmingMarks {
 		typical /= 2
 	}
-	if !stands && f.mean(upstream.only(active)) < typical {
+	paused := span{f.last - w.slots(10), f.last}.mean(upstream.only(active))
+	if !stands && paused < typical {
 		return f, false
 	}
-	if marked < 0.005 && !w.intent.pfcOnly {
+	// A queue that is deep enough to pause is deep enough to mark every packet, if marking works.
+	if marked < max(0.005, paused/10*indicator(timed)) && !w.intent.pfcOnly {
 		f.kind = fabric.ECNInactive
 	}
 	f.describe = func(r *report) { describeIncast(r, upstream, timed) }
@@ -74,7 +82,7 @@ func (p *port) holdsTheBacklog(t slot) bool {
 		return 1.5*p.at(queueDepth, t) >= p.device.deepestQueue()(t)
 	}
 	return !slices.ContainsFunc(p.device.ports, func(q *port) bool {
-		return q != p && (q.at(pauseRx, t) >= slowShare || q.at(markShare, t) >= heavyMarks || q.isUplink() && q.at(txLoad, t) >= saturatedLoad)
+		return q != p && (q.at(pauseRx, t) >= slowShare || q.at(markShare, t) >= heavyMarks || q.uplink && q.at(txLoad, t) >= saturatedLoad)
 	})
 }
 

@@ -42,7 +42,7 @@ func (w *window) runsLeaving(top *device, s span) runSet {
 			case p.peer.isHost():
 				below[p.Peer.Device] = true
 				w.addHolders(runs, p.peer, s)
-			case p.peer != nil && p.peer.isUplink() && !below[p.Peer.Device]:
+			case p.peer != nil && p.peer.uplink && !below[p.Peer.Device]:
 				below[p.Peer.Device] = true
 				descend(p.peer.device)
 			}

@@ -13,7 +13,7 @@ const (
 	stalledShare = 0.9
 	stalledLoad  = 0.025
 	// slowShare is how much a slow receiver pauses while it does, well above a healthy NIC's percent or two.
-	slowShare = 0.1
+	slowShare = 0.08
 )
 
 // nicLink is a link to a server, seen from whichever ends are measured.
@@ -45,7 +45,7 @@ func (w *window) pausedNICLinks() []nicLink {
 	for _, p := range slices.Concat(w.flagged[cluePaused], w.flagged[clueWatchdog]) {
 		if p.peer.isHost() {
 			roots = append(roots, p.peer)
-		} else if p.peer == nil && p.device.tier() != 0 && p.device.tier() < 2 {
+		} else if p.edge {
 			roots = append(roots, p)
 		}
 	}
@@ -92,7 +92,7 @@ func (l nicLink) backedUp(t slot) bool {
 }
 
 func (l nicLink) diagnose(w *window) (finding, bool) {
-	active := func(t slot) bool { return l.paused(t) >= 1.5*fabric.TroubleShare || l.alarmed(t) }
+	active := func(t slot) bool { return l.paused(t) >= fabric.TroubleShare || l.alarmed(t) }
 	if !l.timed {
 		active = l.activeByFrames(w)
 	}
@@ -109,13 +109,14 @@ func (l nicLink) diagnose(w *window) (finding, bool) {
 	case !w.lasts(n, 4) || f.mean(l.paused.only(active)) < slowShare:
 		return f, false
 	}
+	f.replaces = []claim{{congestion, l.root.PortID}}
 	f.describe = func(r *report) { l.describe(r, active) }
 	return f, true
 }
 
 // activeByFrames judges a link whose frames say only that it paused, not for how long.
 func (l nicLink) activeByFrames(w *window) func(slot) bool {
-	many := l.paused.atLeast(0.5)
+	many := l.paused.atLeast(0.3)
 	// Frames alone count on a link that carried traffic without them before.
 	onset := w.latest(w.slots(10), many).first
 	calm := span{w.first, onset - 1}.count(func(t slot) bool { return l.taken(t) > 0.1 && l.paused(t) < 0.05 })

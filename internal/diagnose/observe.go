@@ -72,8 +72,8 @@ func (s *sample) addPort() {
 	}
 	s.readings |= s.last.bit()
 	sent := s.load(txLoad, fabric.PortTxBytes)
-	s.note(clueBusy, sent >= busyLoad)
-	s.note(clueFull, sent >= saturatedLoad)
+	s.note(clueBusy, sent >= busyLoad && s.uplink)
+	s.note(clueFull, sent >= burstingLoad && s.edge)
 	s.load(rxLoad, fabric.PortRxBytes)
 	s.exact(txBytes, fabric.PortTxBytes)
 	s.exact(rxBytes, fabric.PortRxBytes)
@@ -121,7 +121,6 @@ func (s *sample) addRoCEQueue() {
 
 // packetsSent falls back on full RoCE packets where the queue counts none.
 func (s *sample) packetsSent() float64 {
-	const packetBytes = 4096
 	if packets, ok := s.values.Get(fabric.QueueTxPackets); ok {
 		return packets
 	}

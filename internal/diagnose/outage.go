@@ -214,7 +214,7 @@ func (r *report) noteRecovery() {
 		}
 		seen[lost.device] = true
 		for _, p := range lost.device.ports {
-			if p.isHost() && p.Rail == lost.Rail || p.isUplink() {
+			if p.isHost() && p.Rail == lost.Rail || p.uplink {
 				carriers = append(carriers, p)
 			}
 		}

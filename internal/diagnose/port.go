@@ -27,6 +27,8 @@ type port struct {
 	device *device
 	// peer is the far end, or nil if unknown. It need not be measured.
 	peer *port
+	// uplink leads to a higher tier. edge is a switch port that may face a server.
+	uplink, edge bool
 	// head is the newest slot that any signal has, and grain how many slots a sample covers.
 	head, grain slot
 	lastLength  slot
@@ -86,10 +88,6 @@ func (p *port) isHost() bool { return p != nil && p.Role == fabric.Host }
 
 // facesSwitch is false where the peer is unknown.
 func (p *port) facesSwitch() bool { return p.peer != nil && !p.peer.isHost() }
-
-func (p *port) isUplink() bool {
-	return p.peer != nil && p.device.tier() > 0 && p.peer.device.tier() > p.device.tier()
-}
 
 // ends lists the port and, if known, its peer.
 func (p *port) ends() []*port {
@@ -154,6 +152,18 @@ func (p *port) linkGrain() slot {
 		return p.peer.grain
 	}
 	return p.grain
+}
+
+// slack is how many slots apart two devices may place the same moment, by their sampling and their clocks.
+func (p *port) slack(other *port) slot { return max(p.grain, other.grain) + 2 }
+
+// around is the highest that a series of p may have been in what is slot t to other. It is unknown until p has told.
+func (p *port) around(v series, t slot, other *port) float64 {
+	slack := p.slack(other)
+	if p.head < t+slack || !known(v(t)) {
+		return unknown
+	}
+	return span{t - slack, t + slack}.highest(v)
 }
 
 func comparePorts(a, b *port) int { return a.Compare(b.PortID) }

@@ -38,8 +38,58 @@ func TestPacketLevelTraces(t *testing.T) {
 			data, err := os.ReadFile(file)
 			must(t, err)
 			must(t, json.Unmarshal(data, &want))
-			want.check(t, replay(t, filepath.Dir(file)))
+			sites := []*poorerSite{
+				{name: "as recorded"},
+				{name: "without hosts", noHosts: true},
+				{name: "without pause durations", lacks: durations},
+				{name: "without either", noHosts: true, lacks: durations},
+				{name: "without queue depths", lacks: []fabric.Counter{fabric.QueueBufferPeak}},
+			}
+			replay(t, filepath.Dir(file), sites)
+			for _, site := range sites {
+				t.Run(site.name, func(t *testing.T) { want.check(t, site.incidents) })
+			}
 		})
+	}
+}
+
+var durations = []fabric.Counter{fabric.QueuePauseRxSeconds, fabric.QueuePauseTxSeconds}
+
+// poorerSite diagnoses a trace from less than it holds.
+type poorerSite struct {
+	name    string
+	noHosts bool
+	lacks   []fabric.Counter
+
+	diagnoser *diagnose.Diagnoser
+	// incidents has the last state of each.
+	incidents []fabric.Incident
+}
+
+func (s *poorerSite) step(out normalize.Output, now fabric.Time, last bool) {
+	var rows []fabric.Row
+	for _, row := range out.Samples {
+		if s.noHosts && out.Site.Topology.Port(row.Series.PortID).Role == fabric.Host {
+			continue
+		}
+		kept := fabric.Row{Series: row.Series, Interval: row.Interval}
+		for _, c := range row.Series.Scope.Counters() {
+			if x, ok := row.Values.Get(c); ok && !slices.Contains(s.lacks, c) {
+				kept.Values.Set(c, x)
+			}
+		}
+		rows = append(rows, kept)
+	}
+	if s.diagnoser == nil {
+		s.diagnoser = diagnose.New(diagnose.Config{})
+	}
+	s.diagnoser.Observe(rows, out.Site)
+	step := s.diagnoser.Step
+	if last {
+		step = s.diagnoser.Finish
+	}
+	for _, c := range step(now) {
+		s.incidents = append(slices.DeleteFunc(s.incidents, func(i fabric.Incident) bool { return i.ID == c.ID }), c)
 	}
 }
 
@@ -63,8 +113,7 @@ func (want answer) check(t *testing.T, got []fabric.Incident) {
 	}
 }
 
-// replay returns the last state of each incident that the trace in dir gives.
-func replay(t *testing.T, dir string) []fabric.Incident {
+func replay(t *testing.T, dir string, sites []*poorerSite) {
 	cables, err := plan.Load(filepath.Join(dir, "cabling.csv"), plan.Options{})
 	must(t, err)
 	runs, _, err := jobfile.Load(filepath.Join(dir, "jobs.csv"))
@@ -78,19 +127,16 @@ func replay(t *testing.T, dir string) []fabric.Incident {
 	n := normalize.New(normalize.Config{Now: func() fabric.Time { return now }, Profiles: profile.Builtin()})
 	n.SetPlan(cables)
 	n.PutRuns(runs...)
-	d, feeds := diagnose.New(diagnose.Config{}), map[string]*normalize.Feed{}
-	var incidents []fabric.Incident
-	store := func(changed []fabric.Incident) {
-		for _, c := range changed {
-			incidents = append(slices.DeleteFunc(incidents, func(i fabric.Incident) bool { return i.ID == c.ID }), c)
+	feeds := map[string]*normalize.Feed{}
+	step := func(out normalize.Output, last bool) {
+		for _, site := range sites {
+			site.step(out, now, last)
 		}
 	}
 	for ; record != nil; record = reader.Next() {
 		for ; sweep <= record.Time; sweep += fabric.Second {
 			now = sweep
-			out := n.Sweep(now)
-			d.Observe(out.Samples, out.Site)
-			store(d.Step(now))
+			step(n.Sweep(now), false)
 		}
 		now = max(now, record.Time)
 		if feeds[record.Source] == nil {
@@ -100,10 +146,7 @@ func replay(t *testing.T, dir string) []fabric.Incident {
 		}
 		record.Send(feeds[record.Source])
 	}
-	out := n.Flush(now)
-	d.Observe(out.Samples, out.Site)
-	store(d.Finish(now))
-	return incidents
+	step(n.Flush(now), true)
 }
 
 func must(t *testing.T, err error) {

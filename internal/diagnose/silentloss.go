@@ -8,19 +8,7 @@ import (
 	"railscope/fabric"
 )
 
-const (
-	// leastRetransmits under one leaf, over several seconds, are more than a healthy fabric's odd timeout.
-	leastRetransmits = 20
-	shownSuspects    = 8
-)
-
-// complaint is the NICs of one plane that keep retransmitting.
-type complaint struct {
-	nics []*port
-	span
-	// explained says that a counted loss or a stall may account for all of it.
-	explained bool
-}
+const shownSuspects = 8
 
 // suspect is a direction of a link, named by the port that sends.
 type suspect struct {
@@ -34,83 +22,19 @@ type suspect struct {
 func findSilentLoss(w *window, causes []finding) []finding {
 	var found []finding
 	for _, c := range w.complaints(causes) {
-		if !w.confirmed(c.first, 5) {
+		if !w.confirmed(c.first+c.grain()-1, 4) {
 			continue
 		}
 		suspects := w.suspects(c, causes)
 		if len(suspects) == 0 {
 			continue
 		}
-		sure := suspects[0].certainty >= sureDeficit
-		if sure || !c.explained {
+		if !c.explained || suspects[0].plain {
 			found = append(found, finding{kind: fabric.SilentLoss, root: suspects[0].port, span: c.span,
-				describe: func(r *report) { describeSilentLoss(r, c, suspects) }})
+				describe: func(r *report) { describeSilentLoss(r, c, suspects) }, replaces: imbalancesNear(suspects[0].port)})
 		}
 	}
 	return append(found, w.unheardLosses(slices.Concat(causes, found))...)
-}
-
-// complaints pools the NICs under each leaf, since a small loss strikes each of them only now and then.
-func (w *window) complaints(causes []finding) []complaint {
-	var leaves []*device
-	under := map[*device][]*port{}
-	for _, p := range w.flagged[clueRetransmits] {
-		leaf := p.ends()[len(p.ends())-1].device
-		if under[leaf] == nil {
-			leaves = append(leaves, leaf)
-		}
-		under[leaf] = append(under[leaf], p)
-	}
-	var all []complaint
-	for _, leaf := range leaves {
-		c := complaint{nics: under[leaf]}
-		c.span = w.latest(w.slots(5), series(c.events).positive)
-		if c.none() || c.last < w.last-w.slots(patience)-c.nics[0].grain ||
-			!w.lasts(c.count(series(c.events).positive), 4) || c.sum(c.events) < leastRetransmits {
-			continue
-		}
-		c.explained = w.accountsFor(c, causes)
-		i := slices.IndexFunc(all, func(o complaint) bool { return o.nics[0].Plane == c.nics[0].Plane })
-		switch {
-		case i < 0:
-			all = append(all, c)
-		case all[i].explained == c.explained:
-			all[i].nics, all[i].span = slices.Concat(all[i].nics, c.nics), all[i].join(c.span)
-		case all[i].explained:
-			all[i] = c
-		}
-	}
-	return all
-}
-
-func (c complaint) events(t slot) float64 {
-	total := 0.0
-	for _, p := range c.nics {
-		total += orZero(p.at(retransmits, t))
-	}
-	return total
-}
-
-// accountsFor reports whether counted losses and stalls cover nearly all of the complaint's time.
-func (w *window) accountsFor(c complaint, causes []finding) bool {
-	var spans []span
-	slack := w.slots(3) + c.nics[0].grain
-	for _, cause := range causes {
-		if !cause.is(fabric.ECMPImbalance) && cause.widen(slack, 2*slack).overlaps(c.span) {
-			spans = append(spans, cause.widen(slack, 2*slack))
-		}
-	}
-	lossy := slices.Concat(w.flagged[clueDrops], w.flagged[clueCorrupt], w.flagged[clueDown], w.flagged[clueWatchdog])
-	complained := series(c.events).positive
-	uncovered := c.count(func(t slot) bool {
-		return complained(t) && !slices.ContainsFunc(spans, func(s span) bool { return s.has(t) }) &&
-			!slices.ContainsFunc(lossy, func(p *port) bool { return span{t - slack, t + p.grain}.sum(p.countedLoss) > 0 })
-	})
-	return !w.lasts(uncovered, 4) || uncovered < c.count(complained)/4
-}
-
-func (p *port) countedLoss(t slot) float64 {
-	return p.corrupted(t) + orZero(p.at(queueDrops, t)) + orZero(p.at(discards, t)) + orZero(p.at(linkDowns, t)) + orZero(p.at(watchdogs, t))
 }
 
 // suspects ranks links by the bytes that went missing on them, then by how many complaints they could explain.
@@ -127,12 +51,14 @@ func (w *window) suspects(c complaint, causes []finding) []suspect {
 		switch {
 		case p.isHost():
 			s.fit = senders.ports[p]
-		case p.peer.isHost():
-			s.fit = receivers.ports[p.peer]
-		case p.isUplink():
+		case p.uplink && p.Role == fabric.Leaf:
 			s.fit = 0.8 * senders.leaves[p.device]
-		default:
+		case p.peer.isHost() && receivers.seen:
+			s.fit = receivers.ports[p.peer]
+		case p.peer.Role == fabric.Leaf && receivers.seen:
 			s.fit = 0.8 * receivers.leaves[p.peer.device]
+		default:
+			s.fit = 0.3 // nothing says who is at the end of it
 		}
 		if p.isHost() && s.fit == 0 {
 			continue
@@ -145,12 +71,12 @@ func (w *window) suspects(c complaint, causes []finding) []suspect {
 	return suspects[:min(len(suspects), shownSuspects+1)]
 }
 
-func (s suspect) score() float64 { return (0.25 + s.fit) * (1 + s.certainty*s.certainty/4) }
+func (s suspect) score() float64 { return (0.02 + s.fit*s.fit) * (1 + s.certainty*s.certainty/4) }
 
 // lossless reports whether the link carried traffic from p during s, and owned up to losing none.
 func (w *window) lossless(p *port, s span, causes []finding) bool {
 	for _, end := range p.ends() {
-		if max(end.clues[clueDrops], end.clues[clueCorrupt], end.clues[clueDown]) >= w.first && w.sum(end.countedLoss) >= leastErrors {
+		if max(end.clues[clueDrops], end.clues[clueCorrupt]) >= s.first && s.sum(end.countedLoss) >= s.sum(p.series(txBytes))/packetBytes*leastDeficit {
 			return false
 		}
 	}
@@ -163,14 +89,16 @@ func (w *window) lossless(p *port, s span, causes []finding) bool {
 type tally struct {
 	ports  map[*port]float64
 	leaves map[*device]float64
+	seen   bool
 }
 
 func shares(nics []*port, events func(*port) float64) tally {
-	t, total := tally{map[*port]float64{}, map[*device]float64{}}, 0.0
+	t, total := tally{ports: map[*port]float64{}, leaves: map[*device]float64{}}, 0.0
 	for _, p := range nics {
 		t.ports[p] = events(p)
 		total += t.ports[p]
 	}
+	t.seen = total >= 1
 	for _, p := range nics {
 		if t.ports[p] /= max(total, 1); p.peer != nil {
 			t.leaves[p.peer.device] += t.ports[p]
@@ -179,17 +107,21 @@ func shares(nics []*port, events func(*port) float64) tally {
 	return t
 }
 
-// reorderedShares finds the receivers that saw gaps, unless packets arrive out of order by design.
+// reorderedShares finds the receivers that saw more gaps than before. Adaptive routing makes some by design.
 func (w *window) reorderedShares(c complaint) tally {
 	var nics []*port
 	for i := range w.ports {
-		if p := &w.ports[i]; p.tracks[reordered].ring != nil && p.Plane == c.nics[0].Plane && !w.intent.adaptive {
+		if p := &w.ports[i]; p.tracks[reordered].ring != nil && p.Plane == c.nics[0].Plane {
 			nics = append(nics, p)
 		}
 	}
 	return shares(nics, func(p *port) float64 {
 		gaps := p.series(reordered)
-		return max(0, orZero(c.mean(gaps))-2*orZero(span{w.first, c.first - 2}.mean(gaps))) * float64(c.length())
+		usual := span{w.first, c.first - 2}.mean(gaps)
+		if w.intent.adaptive && !known(usual) {
+			return 0
+		}
+		return max(0, orZero(c.mean(gaps))-2*orZero(usual)) * float64(c.length())
 	})
 }
 
@@ -217,7 +149,7 @@ func (w *window) unheardLosses(causes []finding) []finding {
 			continue
 		}
 		d := w.deficitOf(p, s)
-		if d.certainty >= 3*sureDeficit || d.certainty > sureDeficit/2 && w.stands(fabric.SilentLoss, p) {
+		if d.plain || d.certainty > sureDeficit/2 && w.stands(fabric.SilentLoss, p) {
 			found = append(found, finding{kind: fabric.SilentLoss, root: p, span: s, describe: func(r *report) {
 				describeSilentLoss(r, complaint{}, []suspect{{port: p, deficit: d}})
 			}})
@@ -239,7 +171,7 @@ func describeSilentLoss(r *report, c complaint, suspects []suspect) {
 		r.doubt(0.9, "%s received %s fewer bytes than %s sent, which is %.0f times the uncertainty of that figure.", first.Peer, percent(first.share), first.PortID, first.certainty)
 	} else {
 		r.Summary = fmt.Sprintf("Packets vanish uncounted. The first suspect is %s.", first.link())
-		r.doubt(0.3+0.05*first.certainty, "No link's ends disagree beyond doubt, so the suspects are ranked by the NICs that they serve and by small differences.")
+		r.doubt(0.3+0.03*first.certainty, "No link's ends disagree beyond doubt, so the suspects are ranked by the NICs that they serve and by small differences.")
 	}
 	for _, s := range suspects[1:] {
 		r.Suspects, r.shown = append(r.Suspects, s.PortID), append(r.shown, s.port)

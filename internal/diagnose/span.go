@@ -15,6 +15,8 @@ func (s span) overlaps(o span) bool { return s.first <= o.last && o.first <= s.l
 
 func (s span) widen(before, after slot) span { return span{s.first - before, s.last + after} }
 
+func (s span) clip(o span) span { return span{max(s.first, o.first), min(s.last, o.last)} }
+
 func (s span) join(o span) span {
 	if s.none() || o.none() {
 		return span{s.first + o.first, s.last + o.last}

@@ -6,6 +6,7 @@ import (
 
 const (
 	assumedSpeed = 400e9
+	packetBytes  = 4096
 	// patience is the most seconds that a diagnosis by exclusion waits for slow devices.
 	patience = 12
 )
@@ -78,6 +79,11 @@ func (w *window) setTopology(topology *fabric.Topology) {
 		if j, ok := topology.Position(p.Peer); ok {
 			p.peer = &ports[j]
 		}
+	}
+	for i := range ports {
+		p := &ports[i]
+		p.uplink = p.peer != nil && p.device.tier() > 0 && p.peer.device.tier() > p.device.tier()
+		p.edge = !p.isHost() && (p.peer.isHost() || p.peer == nil && p.device.tier() < 2)
 	}
 	w.site.Topology, w.ports, w.feeds = topology, ports, make(map[*fabric.Series]feed, len(w.feeds))
 }

@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"fmt"
-	"slices"
 
 	"railscope/fabric"
 )
@@ -62,31 +61,28 @@ func (w *window) misqueuedByHost(ports []*port) (f finding, ok bool) {
 // misqueuedBySwitch finds a switch from which more traffic leaves outside the RoCE queue than its neighbours sent it so.
 func (w *window) misqueuedBySwitch(straying []*port) (finding, bool) {
 	d := straying[0].device
-	var out, added [depth]float64
-	for t := w.first; t <= w.last; t++ {
+	out := new(memo).of(func(t slot) (load float64) {
 		for _, p := range straying {
-			out[t-w.first] += orZero(p.stray(t))
+			load += orZero(p.stray(t))
 		}
-		added[t-w.first] = out[t-w.first]
-		for _, p := range d.ports {
-			switch {
-			case p.peer.reports(roceTxLoad) && known(p.peer.stray(t)):
-				// The two switches' samples begin and end at different moments.
-				slack := max(straying[0].grain, p.peer.grain)
-				added[t-w.first] -= span{t - slack, t + slack}.highest(p.peer.stray)
-			case p.peer.reports(roceTxLoad) || !w.expectsRoCE(p):
-				added[t-w.first] -= orZero(p.at(rxLoad, t)) // of unknown class, so it may all be other traffic
-			}
+		return load
+	})
+	made := new(memo).of(func(t slot) float64 {
+		load := out(t)
+		for i := 0; i < len(d.ports) && load > 0; i++ {
+			load -= w.mayHaveStrayedIn(d.ports[i], t)
 		}
-	}
-	made := series(func(t slot) float64 { return added[t-w.first] })
-	s, persists := w.persistent(straying[0], func(t slot) bool { return made(t) >= strayLoad && made(t) >= out[t-w.first]/2 })
-	if !persists || s.sum(made) < s.sum(func(t slot) float64 { return out[t-w.first] })/2 {
+		return max(0, load)
+	})
+	s, persists := w.persistent(straying[0], func(t slot) bool { return made(t) >= strayLoad && made(t) >= out(t)/2 })
+	if !persists || s.sum(made) < s.sum(out)/2 {
 		return finding{}, false
 	}
-	f := finding{kind: fabric.WrongQueue, span: s, involved: straying}
 	root, byIngress := misqueuedAt(d, s)
-	f.root = root
+	if root == nil {
+		return finding{}, false
+	}
+	f := finding{kind: fabric.WrongQueue, root: root, span: s, involved: straying}
 	f.describe = func(r *report) {
 		r.Summary = fmt.Sprintf("%s puts RoCE traffic outside queue %s, where it is not lossless; most at %s.", d.name, r.Queue, root.link())
 		r.note("%s sent %.0f Gb/s outside queue %s that did not reach it so from any measured neighbour.", d.name, r.mean(made)*root.speed/1e9, r.Queue)
@@ -101,23 +97,31 @@ func (w *window) misqueuedBySwitch(straying []*port) (finding, bool) {
 	return f, true
 }
 
-// expectsRoCE reports whether the port faces a server that a job holds.
-func (w *window) expectsRoCE(p *port) bool {
-	return p.peer.isHost() && len(w.site.Jobs.Holdings(p.PortID)) > 0
+// mayHaveStrayedIn is the most load that can have been outside the RoCE queue already when it reached p.
+func (w *window) mayHaveStrayedIn(p *port, t slot) float64 {
+	if !p.peer.reports(roceTxLoad) {
+		if p.peer.isHost() && len(w.site.Jobs.Holdings(p.PortID)) > 0 {
+			return 0 // a job's server is expected to send RoCE
+		}
+	} else if load := p.peer.around(p.peer.stray, t, p); known(load) {
+		return load
+	}
+	return orZero(p.at(rxLoad, t))
 }
 
 // misqueuedAt picks the port at which most traffic changes queue: on its way in, if the switch counts that.
+// That must be most of the port's traffic, or it may be no more than counters that are refreshed apart.
 func misqueuedAt(d *device, s span) (root *port, byIngress bool) {
 	for _, byIngress := range []bool{true, false} {
-		most := 0.0
+		most := strayLoad / 2
 		for _, p := range d.ports {
-			load := s.mean(p.stray)
+			load, all := s.mean(p.stray), s.mean(p.series(txLoad))
 			if byIngress {
-				if load = s.mean(p.strayIn); p.peer != nil {
+				if load, all = s.mean(p.strayIn), s.mean(p.series(rxLoad)); p.peer != nil {
 					load -= orZero(s.mean(p.peer.stray))
 				}
 			}
-			if load > most && (!byIngress || load >= strayLoad/2) {
+			if load > most && load >= all/2 {
 				root, most = p, load
 			}
 		}
@@ -125,56 +129,5 @@ func misqueuedAt(d *device, s span) (root *port, byIngress bool) {
 			return root, byIngress
 		}
 	}
-	return d.ports[0], false
-}
-
-// misqueuedCNPs finds NICs that send CNPs while their CNP queue stays empty, or else leaves that deliver them so.
-func (w *window) misqueuedCNPs(causes []finding) []finding {
-	for _, bySwitch := range []bool{false, true} {
-		var found []finding
-		for _, nics := range byDevice(w.flagged[clueCNPs]) {
-			for _, nic := range nics {
-				f, ok := w.cnpsOutsideQueue(nic, bySwitch)
-				if ok && !slices.ContainsFunc(slices.Concat(found, causes), func(o finding) bool { return o.root.device == f.root.device || o.overlaps(f.span) && bySwitch }) {
-					found = append(found, f)
-				}
-			}
-		}
-		if len(found) > 0 {
-			return found
-		}
-	}
-	return nil
-}
-
-func (w *window) cnpsOutsideQueue(nic *port, bySwitch bool) (finding, bool) {
-	p, cnps := nic, nic.series(cnpSent)
-	if bySwitch {
-		p, cnps = nic.peer, nic.series(cnpHandled)
-	}
-	if !p.reports(cnpQueued) || w.site.Facts.Get(nic.PortID, fabric.NICSharedRDMA) == "on" {
-		return finding{}, false
-	}
-	queued := p.series(cnpQueued)
-	s, persists := w.persistent(p, func(t slot) bool { return cnps(t) >= manyCNPs && queued(t) < cnps(t)/20 })
-	if !persists || s.sum(queued) > s.sum(cnps)/5 {
-		return finding{}, false
-	}
-	return finding{kind: fabric.WrongQueue, root: p, span: s, describe: func(r *report) {
-		r.Queue, r.InHost = p.CNPQueue, p.isHost()
-		r.Summary = fmt.Sprintf("CNPs leave %s outside queue %s, so they wait behind the congestion that they report.", p.link(), r.Queue)
-		r.doubt(0.85, "%s counted %.0f CNPs a second, but queue %s of %s sent %.0f packets a second.", nic.PortID, r.mean(cnps), r.Queue, p.PortID, r.mean(queued))
-		r.NextCheck = fmt.Sprintf("Check the DSCP that the NICs give CNPs (cnp_dscp), and that %s maps it to priority %s.", p.Device, r.Queue)
-	}}, true
-}
-
-// manyCNPs a second are enough for an empty CNP queue to mean something.
-const manyCNPs = 100
-
-// noteCNPs flags a NIC whose CNPs are missing from the CNP queue at either end of its link.
-func (p *port) noteCNPs(t slot) {
-	if p.at(cnpSent, t) >= manyCNPs && p.at(cnpQueued, t) < p.at(cnpSent, t)/20 ||
-		p.peer != nil && p.at(cnpHandled, t) >= manyCNPs && p.peer.at(cnpQueued, t) < p.at(cnpHandled, t)/20 {
-		p.clues[clueCNPs] = p.head
-	}
+	return nil, false
 }

@@ -1,0 +1,59 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+
+	"railscope/fabric"
+)
+
+// misqueuedCNPs finds NICs that send CNPs while their CNP queue stays empty, or else leaves that deliver them so.
+func (w *window) misqueuedCNPs(causes []finding) []finding {
+	for _, bySwitch := range []bool{false, true} {
+		var found []finding
+		for _, nics := range byDevice(w.flagged[clueCNPs]) {
+			for _, nic := range nics {
+				f, ok := w.cnpsOutsideQueue(nic, bySwitch)
+				if ok && !slices.ContainsFunc(slices.Concat(found, causes), func(o finding) bool { return o.root.device == f.root.device || o.overlaps(f.span) && bySwitch }) {
+					found = append(found, f)
+				}
+			}
+		}
+		if len(found) > 0 {
+			return found
+		}
+	}
+	return nil
+}
+
+func (w *window) cnpsOutsideQueue(nic *port, bySwitch bool) (finding, bool) {
+	p, cnps := nic, nic.series(cnpSent)
+	if bySwitch {
+		p, cnps = nic.peer, nic.series(cnpHandled)
+	}
+	if !p.reports(cnpQueued) || w.site.Facts.Get(nic.PortID, fabric.NICSharedRDMA) == "on" {
+		return finding{}, false
+	}
+	queued := p.series(cnpQueued)
+	s, persists := w.persistent(p, func(t slot) bool { return missingCNPs(cnps(t), queued(t)) })
+	surely := func(t slot) bool { return missingCNPs(cnps(t), p.around(queued, t, nic)) }
+	if !persists || !w.stands(fabric.WrongQueue, p) && !w.lasts(s.count(surely), 3) {
+		return finding{}, false
+	}
+	return finding{kind: fabric.WrongQueue, root: p, span: s, describe: func(r *report) {
+		r.Queue, r.InHost = p.CNPQueue, p.isHost()
+		r.Summary = fmt.Sprintf("CNPs leave %s outside queue %s, so they wait behind the congestion that they report.", p.link(), r.Queue)
+		r.doubt(0.85, "%s counted %.0f CNPs a second, but queue %s of %s sent %.0f packets a second.", nic.PortID, r.mean(cnps), r.Queue, p.PortID, r.mean(queued))
+		r.NextCheck = fmt.Sprintf("Check the DSCP that the NICs give CNPs (cnp_dscp), and that %s maps it to priority %s.", p.Device, r.Queue)
+	}}, true
+}
+
+// missingCNPs compares two rates, of which the first must be high enough for an empty queue to mean something.
+func missingCNPs(counted, queued float64) bool { return counted >= 100 && queued < counted/20 }
+
+// noteCNPs flags a NIC whose CNPs are missing from the CNP queue at either end of its link.
+func (p *port) noteCNPs(t slot) {
+	if missingCNPs(p.at(cnpSent, t), p.at(cnpQueued, t)) || p.peer != nil && missingCNPs(p.at(cnpHandled, t), p.peer.at(cnpQueued, t)) {
+		p.clues[clueCNPs] = p.head
+	}
+}
