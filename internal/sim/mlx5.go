@@ -19,6 +19,7 @@ func (s *Sim) hostCounters(w *sheet, p *port) {
 	w.count(ethtool+"rx_packets_phy"+value, t.rxPackets())
 	w.count(ethtool+"tx_packets_phy"+value, t.txPackets())
 	w.count(ethtool+"rx_crc_errors_phy"+value, t[corruptFrames])
+	w.count(ethtool+"rx_pcs_symbol_err_phy"+value, t[corruptFrames])
 	w.count(ethtool+"rx_bits_phy"+value, t[upSeconds]*s.net.lineRate()*8)
 	w.count(ethtool+"rx_corrected_bits_phy"+value, t[correctedBits])
 	w.count(ethtool+"link_down_events_phy"+value, float64(m.downs))

@@ -123,6 +123,9 @@ func TestEveryPacketIsAccountedFor(t *testing.T) {
 				if lost := tx - rx - rise(p.peer, corruptFrames)*packetBytes; lost < -1e3 || (lost > 1e3 && !silent) {
 					t.Errorf("seed %d: %.0f bytes vanished after %s", seed, lost, p.id)
 				}
+				if math.Abs(rise(p, txCNPs)-rise(p.peer, rxCNPs)) > 1 {
+					t.Errorf("seed %d: the ends of the link at %s disagree on CNPs", seed, p.id)
+				}
 				if tx > s.net.lineRate()*sc.Length.Seconds() {
 					t.Errorf("seed %d: %s sent above line rate", seed, p.id)
 				}
