@@ -250,11 +250,13 @@ func (d *decoder) keepLast(readings []fabric.Reading) {
 	if first < 0 {
 		return
 	}
-	clear(d.repeats)
 	for i, r := range readings {
 		if earlier, ok := d.repeats[r.Slot]; ok {
 			readings[earlier].Slot = fabric.NoSlot
 		}
 		d.repeats[r.Slot] = i
+	}
+	for _, r := range readings {
+		delete(d.repeats, r.Slot) // clear would take as long as the largest message so far
 	}
 }

@@ -85,11 +85,13 @@ rules:
       state/serial-no: module.serial
       state/vendor: module.vendor
       state/vendor-part: module.part
-  # Fans, CPUs and power supplies have temperatures too; only modules have module.serial.
-  - under: /components/component[name=$port]/state
-    unless: {module.serial: [""]}
+  # Fans and CPUs have temperatures too, so a module's is known by the component's name.
+  - under: /components
     leaves:
-      temperature/instant: optic.temperature_celsius
+      component[name=*ransceiver*][name=$port]/state/temperature/instant: optic.temperature_celsius
+      component[name=*TRANSCEIVER*][name=$port]/state/temperature/instant: optic.temperature_celsius
+      component[name=Ethernet*][name=$port]/state/temperature/instant: optic.temperature_celsius
+      component[name=swp*][name=$port]/state/temperature/instant: optic.temperature_celsius
   - under: /components/component[name=$port]/transceiver/thresholds/threshold[severity=*CRITICAL]/state
     leaves:
       input-power-lower: {fact: module.low_alarm, item: rx_power_dbm, format: dbm}
