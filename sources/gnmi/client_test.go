@@ -289,6 +289,7 @@ func TestBadMessagesAreReportedAndTheStreamGoesOn(t *testing.T) {
 			_ = call.Send(carrying(subtree("/huge", strings.Repeat(" ", maxMessageBytes))))
 		default:
 			_ = call.Send(carrying(subtree("/a", "{")))
+			_ = call.Send(carrying(subtree("/large", strings.Repeat(" ", 1<<20)+"2")))
 			return sample(call, list)
 		}
 		<-call.Context().Done()
@@ -296,6 +297,6 @@ func TestBadMessagesAreReportedAndTheStreamGoesOn(t *testing.T) {
 	}}), sink)
 	sink.await(t, "three problems", func() bool {
 		return strings.Contains(sink.problems["/huge"], "limit of 32 MiB") && strings.Contains(sink.problems["/old"], "told in band") &&
-			strings.Contains(sink.problems[partMessages], "not valid JSON") && sink.values["/a"] == "1"
+			strings.Contains(sink.problems[partMessages], "not valid JSON") && sink.values["/a"] == "1" && sink.values["/large"] == "2"
 	})
 }

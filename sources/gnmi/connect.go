@@ -7,68 +7,50 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
+	"net/url"
 	"strings"
-
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials"
-	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/metadata"
 
 	"railscope/internal/access"
 )
 
-// A fixed window caps what a stream holds while the collector is busy; gRPC would grow it
-// to 16 MiB. It also ends the pings that measure bandwidth, which some switches count against us.
 const (
+	// streamWindowBytes caps what a stream holds while the collector is busy.
 	streamWindowBytes = 128 << 10
-	connWindowBytes   = 1 << 20
-	writeBufferBytes  = 4 << 10
+	maxHeaderBytes    = 64 << 10
 )
 
-// A connection is one TCP connection. It is dialled here and never by gRPC, which would
-// redial on its own schedule and reduce errors to text.
+// A connection is one HTTP/2 connection. It never redials, and sends no pings, which some switches count against a client.
 type connection struct {
-	*grpc.ClientConn
-	socket net.Conn
+	*http.ClientConn
+	origin *url.URL
+	header http.Header
 }
 
-func (c connection) close() {
-	_ = c.ClientConn.Close()
-	_ = c.socket.Close() // in case gRPC never took it
-}
-
-func (c *Client) connect(ctx context.Context) (connection, error) {
-	socket, err := c.dial(ctx)
+func (s *session) connect(ctx context.Context) (connection, error) {
+	socket, err := s.dial(ctx)
 	if err != nil {
 		return connection{}, err
 	}
-	unused := make(chan net.Conn, 1)
-	unused <- socket
-	close(unused)
-	security := insecure.NewCredentials()
-	if !c.cfg.Access.Plaintext {
-		security = alreadyTLS{security}
+	// The socket is secured already, so net/http is told that it is plain. Servers without ALPN then work too.
+	transport := &http.Transport{
+		DialContext:            func(context.Context, string, string) (net.Conn, error) { return struct{ net.Conn }{socket}, nil },
+		Protocols:              new(http.Protocols),
+		HTTP2:                  &http.HTTP2Config{MaxReceiveBufferPerStream: streamWindowBytes, MaxReadFrameSize: readBufferBytes},
+		MaxResponseHeaderBytes: maxHeaderBytes,
+		DisableCompression:     true,
 	}
-	conn, err := grpc.NewClient("passthrough:///target",
-		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) {
-			if socket, ok := <-unused; ok {
-				return socket, nil
-			}
-			return nil, errors.New("the connection was closed")
-		}),
-		grpc.WithAuthority(c.cfg.Address),
-		grpc.WithTransportCredentials(security),
-		grpc.WithUserAgent("railscope"),
-		grpc.WithDisableRetry(),
-		grpc.WithIdleTimeout(0),
-		grpc.WithStaticStreamWindowSize(streamWindowBytes),
-		grpc.WithStaticConnWindowSize(connWindowBytes),
-		grpc.WithWriteBufferSize(writeBufferBytes),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxMessageBytes), grpc.ForceCodecV2(newCodec())))
+	transport.Protocols.SetUnencryptedHTTP2(true)
+	conn, err := transport.NewClientConn(ctx, "http", "target:80")
 	if err != nil {
 		_ = socket.Close()
+		return connection{}, broken(ctx, err)
 	}
-	return connection{conn, socket}, err
+	origin := &url.URL{Scheme: "https", Host: s.cfg.Address, Path: "/"}
+	if s.cfg.Access.Plaintext {
+		origin.Scheme = "http"
+	}
+	return connection{conn, origin, requestHeader(s.cfg.Access.Username, s.password)}, nil
 }
 
 func (c *Client) dial(ctx context.Context) (net.Conn, error) {
@@ -106,27 +88,18 @@ func (c *Client) explainHandshake(err error) error {
 	return access.Explain(err)
 }
 
-// alreadyTLS tells gRPC that the socket is secure, so that requests say https.
-type alreadyTLS struct {
-	credentials.TransportCredentials
-}
-
-func (alreadyTLS) Info() credentials.ProtocolInfo {
-	return credentials.ProtocolInfo{SecurityProtocol: "tls"}
-}
-
-func (a alreadyTLS) Clone() credentials.TransportCredentials { return a }
-
-// withLogin adds both forms of credentials: gNMI's own, and the Basic header that Cumulus 5.13 alone reads.
-func withLogin(ctx context.Context, user, password string) context.Context {
+// requestHeader has both forms of credentials: gNMI's own, and the Basic header that Cumulus 5.13 alone reads.
+func requestHeader(user, password string) http.Header {
+	header := http.Header{"Content-Type": {"application/grpc"}, "Te": {"trailers"}, "User-Agent": {"railscope"}}
 	if user == "" {
-		return ctx
+		return header
 	}
-	ctx = metadata.AppendToOutgoingContext(ctx, "authorization", "Basic "+basicToken(user, password))
-	if strings.ContainsFunc(user+password, func(r rune) bool { return r < ' ' || r > '~' }) {
-		return ctx // gRPC refuses to send such metadata
+	header.Set("Authorization", "Basic "+basicToken(user, password))
+	if !strings.ContainsFunc(user+password, func(r rune) bool { return r < ' ' || r > '~' }) { // gRPC allows no other text
+		header.Set("Username", user)
+		header.Set("Password", password)
 	}
-	return metadata.AppendToOutgoingContext(ctx, "username", user, "password", password)
+	return header
 }
 
 func basicToken(user, password string) string {

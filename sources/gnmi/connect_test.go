@@ -6,6 +6,8 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -144,5 +146,45 @@ func TestConfig(t *testing.T) {
 		if _, err := New(cfg, newRecorder(), nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+// A proxy in front of the server, as on Cumulus, answers in its own way.
+func TestAnswersThatAreNotGRPC(t *testing.T) {
+	grpcBody := func(body string) http.HandlerFunc {
+		return func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "application/grpc")
+			_, _ = w.Write([]byte(body))
+		}
+	}
+	failing := func(code int) http.HandlerFunc {
+		return func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(code) }
+	}
+	for want, handler := range map[string]http.HandlerFunc{
+		"wants credentials":     failing(http.StatusUnauthorized),
+		"HTTP 403":              failing(http.StatusForbidden),
+		"other than gNMI":       failing(http.StatusOK),
+		"not serving":           failing(http.StatusBadGateway),
+		"takes no subscription": failing(http.StatusTooManyRequests),
+		"without a status":      grpcBody(""),
+		"connection was lost":   grpcBody("\x00\x00\x00\x00\x09cut"),
+		"compresses":            grpcBody("\x01\x00\x00\x00\x00"),
+		"limit of 32 MiB":       grpcBody("\x00\xff\xff\xff\xff"),
+	} {
+		t.Run(want, func(t *testing.T) {
+			t.Parallel()
+			proxy := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if r.TLS == nil { // as it is unless the request's scheme is https
+					t.Error("the request does not say https")
+				}
+				handler(w, r)
+			}))
+			proxy.EnableHTTP2 = true
+			proxy.StartTLS()
+			t.Cleanup(proxy.Close)
+			sink, pin := newRecorder("/a"), access.TLS{Fingerprint: access.Fingerprint(proxy.Certificate().Raw)}
+			run(t, Config{Address: proxy.Listener.Addr().String(), Timeout: time.Second, Access: access.Config{TLS: pin}}, sink)
+			sink.awaitDown(t, want)
+		})
 	}
 }

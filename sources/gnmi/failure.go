@@ -9,8 +9,6 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-
-	"railscope/internal/access"
 )
 
 var (
@@ -25,11 +23,7 @@ func mentions(err error, words ...string) bool {
 
 // isBusy is for a subscription that may succeed a moment later: Cumulus setting up another, or a rate limit.
 func isBusy(err error) bool {
-	return mentions(err, "system is busy") || status.Code(err) == codes.ResourceExhausted && !isOversize(err)
-}
-
-func isOversize(err error) bool {
-	return status.Code(err) == codes.ResourceExhausted && mentions(err, "larger than max")
+	return mentions(err, "system is busy") || status.Code(err) == codes.ResourceExhausted
 }
 
 // isRefusal is for an error that one path may have caused. Devices disagree on the code,
@@ -40,7 +34,7 @@ func isRefusal(err error) bool {
 	case codes.Unavailable, codes.Canceled, codes.DeadlineExceeded, codes.Unauthenticated:
 		return false
 	}
-	return ok && !mentions(err, "RST_STREAM", "unknown service", "HTTP status code")
+	return ok && !mentions(err, "unknown service")
 }
 
 // said gives an error in the device's words, cut to a length that suits a log line.
@@ -53,34 +47,38 @@ func (c *Client) noAnswer() error {
 	return fmt.Errorf("connected, but no answer came within timeout=%s; check that this is the gNMI port and that its server is healthy", c.cfg.Timeout)
 }
 
+const checkServer = "if it does not return, check the target's gNMI server and the management network"
+
 // lost explains an error that ends the session.
 func (s *session) lost(err error) error {
-	code := status.Code(err)
-	switch _, isStatus := status.FromError(err); {
-	case errors.Is(err, io.EOF):
+	switch st, isStatus := status.FromError(err); {
+	case errors.Is(err, errBroken):
+		return s.explainBreak(err)
+	case err == io.EOF: //nolint:errorlint // One that is wrapped has been explained.
 		return errors.New("the target ended the subscription; if it keeps doing so, check the log of its gNMI server")
 	case !isStatus:
 		return err
-	case code == codes.Unauthenticated || code == codes.PermissionDenied:
+	case st.Code() == codes.Unauthenticated || st.Code() == codes.PermissionDenied:
 		return s.loginRefused(err)
-	case code == codes.DeadlineExceeded:
+	case st.Code() == codes.DeadlineExceeded:
 		return s.noAnswer()
-	case mentions(err, "tls:"):
-		return access.Explain(errors.New(said(err)))
-	case mentions(err, "unknown service", "HTTP status code 404", "status code received from server: 404"):
-		return fmt.Errorf("something other than gNMI answers here (%s); check the port", said(err))
-	case !s.answered && s.cfg.Access.Plaintext && mentions(err, hangUps...):
-		return fmt.Errorf("the target did not answer in plain text (%s); it probably wants TLS: "+
-			"remove plaintext: true, and set tls.ca_file or tls.fingerprint", said(err))
-	case !s.answered && mentions(err, hangUps...):
-		return fmt.Errorf("the target hung up after the TLS handshake (%s); check that this is the gNMI port, "+
-			"and whether it wants a client certificate in tls.cert_file and tls.key_file", said(err))
+	case mentions(err, "unknown service"):
+		return fmt.Errorf("something other than gNMI answered (%s); check the port", said(err))
 	}
-	return fmt.Errorf("the connection was lost (%s); if it does not return, check the target's gNMI server and the management network", said(err))
+	return fmt.Errorf("the target is not serving (%s); %s", said(err), checkServer)
 }
 
-// hangUps are gRPC's words for a peer that would not start HTTP/2.
-var hangUps = []string{"preface", "connection reset", "broken pipe", "initial settings", "closed network connection"}
+func (s *session) explainBreak(err error) error {
+	switch {
+	case s.answered:
+		return fmt.Errorf("%w; %s", err, checkServer)
+	case s.cfg.Access.Plaintext:
+		return fmt.Errorf("%w before any answer in plain text; the target probably wants TLS: "+
+			"remove plaintext: true, and set tls.ca_file or tls.fingerprint", err)
+	}
+	return fmt.Errorf("%w just after the TLS handshake; check that this is the gNMI port, "+
+		"and that tls.cert_file and tls.key_file hold a client certificate that the target trusts, if it wants one", err)
+}
 
 func (s *session) loginRefused(err error) error {
 	remedy := fmt.Sprintf("the password of user %q is wrong, or the account is locked or may not use gNMI: "+
@@ -93,8 +91,8 @@ func (s *session) loginRefused(err error) error {
 }
 
 func refusal(err error) error {
-	if isOversize(err) {
-		return fmt.Errorf("a message is over the limit of %d MiB; subscribe to smaller subtrees in the profile", maxMessageBytes>>20)
+	if errors.Is(err, errOversize) {
+		return errors.New(status.Convert(err).Message() + "; subscribe to smaller subtrees in the profile")
 	}
 	return fmt.Errorf("the target refused the subscription (%s); check that its release has the path, "+
 		"that the user may read it, and that the target's profile fits the device", said(err))
@@ -102,12 +100,10 @@ func refusal(err error) error {
 
 // withoutSecrets guards against a server that repeats credentials in its errors.
 func (s *session) withoutSecrets(err error) error {
-	if s.password == "" {
+	st, isStatus := status.FromError(err)
+	if s.password == "" || !isStatus || errors.Is(err, errOversize) {
 		return err
 	}
 	hide := strings.NewReplacer(basicToken(s.cfg.Access.Username, s.password), "***", s.password, "***")
-	if st, ok := status.FromError(err); ok && err != nil {
-		return status.Error(st.Code(), hide.Replace(st.Message()))
-	}
-	return err
+	return status.Error(st.Code(), hide.Replace(st.Message()))
 }

@@ -1,10 +1,13 @@
 package gnmi
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -140,6 +143,22 @@ func FuzzRead(f *testing.F) {
 		sink := newRecorder()
 		if err := Read("f", []byte(text), sink); errors.Is(err, sources.ErrOtherFormat) && len(sink.paths)+len(sink.events) > 0 {
 			t.Errorf("a file of another format gave %q", sink.events)
+		}
+	})
+}
+
+func FuzzFraming(f *testing.F) {
+	f.Add([]byte("\x00\x00\x00\x00\x02ab\x00\x00\x00\x00\x00\x00\x00"))
+	f.Fuzz(func(t *testing.T, body []byte) {
+		c := call{response: &http.Response{Request: new(http.Request)}, body: bufio.NewReaderSize(bytes.NewReader(body), readBufferBytes)}
+		rest := body
+		for c.receive(func(msg []byte) {
+			if !bytes.HasPrefix(rest[frameHeaderBytes:], msg) {
+				t.Fatalf("%x is not the next message of %x", msg, rest)
+			}
+			rest = rest[frameHeaderBytes+len(msg):]
+		}) == nil {
+			continue
 		}
 	})
 }

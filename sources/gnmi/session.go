@@ -11,8 +11,7 @@ import (
 	"time"
 
 	pb "github.com/openconfig/gnmi/proto/gnmi"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	"railscope/fabric"
 	"railscope/internal/access"
@@ -28,6 +27,8 @@ type session struct {
 	epoch    uint64
 	plan     fabric.Plan
 	encoding pb.Encoding
+	// guessed says that the target named no encodings.
+	guessed bool
 	// setUp is held by the stream that a serial device is setting up.
 	setUp chan struct{}
 
@@ -49,11 +50,11 @@ func (s *session) run(ctx context.Context) (err error) {
 		return err
 	}
 	if s.conn, err = s.connect(ctx); err != nil {
-		return err
+		return s.lost(err)
 	}
-	defer s.conn.close()
+	defer s.conn.Close()
 	defer s.running.Wait()
-	ctx, cancel := context.WithCancel(withLogin(ctx, s.cfg.Access.Username, s.password))
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if err := s.negotiate(ctx); err != nil {
 		return err
@@ -67,9 +68,7 @@ func (s *session) run(ctx context.Context) (err error) {
 
 // negotiate settles the plan and the encoding. A target need not answer Capabilities.
 func (s *session) negotiate(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, s.cfg.Timeout)
-	defer cancel()
-	offer, err := pb.NewGNMIClient(s.conn).Capabilities(ctx, &pb.CapabilityRequest{})
+	offer, err := s.capabilities(ctx)
 	if err != nil && !isRefusal(err) && !isBusy(err) {
 		return s.lost(s.withoutSecrets(err))
 	}
@@ -80,9 +79,25 @@ func (s *session) negotiate(ctx context.Context) error {
 		return fmt.Errorf("profile %q subscribes to nothing; set the target's profile to one for gNMI, such as openconfig", s.plan.Profile)
 	}
 	choices := encodings(s.plan.Encoding, offer.GetSupportedEncodings())
-	s.encoding = choices[s.encodingTurn%len(choices)]
+	s.encoding, s.guessed = choices[s.encodingTurn%len(choices)], len(offer.GetSupportedEncodings()) == 0
 	s.forgetUnplanned()
 	return nil
+}
+
+func (s *session) capabilities(ctx context.Context) (*pb.CapabilityResponse, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.cfg.Timeout)
+	defer cancel()
+	call, err := s.conn.start(ctx, pb.GNMI_Capabilities_FullMethodName, &pb.CapabilityRequest{}, false)
+	if err != nil {
+		return nil, err
+	}
+	defer call.close()
+	offer := new(pb.CapabilityResponse)
+	err = call.receive(func(msg []byte) { _ = proto.Unmarshal(msg, offer) }) // whatever can be read of it will do
+	if errors.Is(err, io.EOF) {
+		return offer, nil
+	}
+	return offer, err
 }
 
 // forgetUnplanned withdraws the problems of subscriptions that an earlier plan had.
@@ -194,48 +209,4 @@ func (s *session) silence(limit time.Duration) error {
 		return fmt.Errorf("the stream is open, but has been silent for %s; check the target's gNMI server, or raise timeout", limit)
 	}
 	return fmt.Errorf("subscribed, but no data came in %s; check that profile %q fits the device, or raise timeout", limit, s.plan.Profile)
-}
-
-// recover replaces a stream that has ended, or returns why the session cannot go on.
-func (s *session) recover(ctx context.Context, st *stream) error {
-	switch err := st.err; {
-	case st.stalled || errors.Is(err, io.EOF) && len(s.streams) > 1:
-		s.start(ctx, st, &st.busy)
-	case isBusy(err):
-		s.start(ctx, st, &st.busy)
-		st.turnedAway = err
-	case !isRefusal(err) || status.Code(err) == codes.PermissionDenied && !s.loggedIn:
-		return s.lost(err)
-	case !s.delivered && mentions(err, "encoding"):
-		s.encodingTurn++
-		return fmt.Errorf("the target refused encoding %s (%s), so another is tried next; set the right one in the profile", s.encoding, said(err))
-	case len(st.subs) > 1:
-		s.streams = slices.DeleteFunc(s.streams, func(other *stream) bool { return other == st })
-		s.add(ctx, st.subs[:len(st.subs)/2])
-		s.add(ctx, st.subs[len(st.subs)/2:])
-	default:
-		return s.refuse(ctx, st)
-	}
-	return nil
-}
-
-// refuse sets aside the one subscription of a stream, to be tried again later.
-func (s *session) refuse(ctx context.Context, st *stream) error {
-	sub := st.subs[0]
-	st.refusal, s.refused[nameOf(sub)] = refusal(st.err), true
-	if sub.Optional && !isOversize(st.err) {
-		s.log.Debug("optional path refused", "address", s.cfg.Address, "path", nameOf(sub), "error", st.refusal)
-	} else {
-		s.sink.Problem(nameOf(sub), st.refusal)
-	}
-	if slices.ContainsFunc(s.streams, func(other *stream) bool { return other.refusal == nil }) {
-		s.start(ctx, st, &st.again)
-		return nil
-	}
-	// The fault is in no one path.
-	for name := range s.refused {
-		s.accept(name)
-	}
-	s.encodingTurn++
-	return fmt.Errorf("no path of profile %q can be read: %w", s.plan.Profile, st.refusal)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -47,20 +46,17 @@ func (st *stream) run(ctx context.Context, s *session, release func()) (err erro
 		if conn, err = s.connect(ctx); err != nil {
 			return err
 		}
-		defer conn.close()
+		defer conn.Close()
 	}
-	call, err := pb.NewGNMIClient(conn).Subscribe(ctx)
+	call, err := conn.start(ctx, pb.GNMI_Subscribe_FullMethodName, s.cfg.request(st.subs, s.encoding), true)
 	if err != nil {
 		return err
 	}
-	// Send says only EOF when the call has failed; receiving then gives the reason.
-	if err := call.Send(s.cfg.request(st.subs, s.encoding)); err != nil && !errors.Is(err, io.EOF) {
-		return err
-	}
+	defer call.close()
 	r := &receiver{stream: st, decoder: newDecoder(s.sink, &s.commit)}
 	defer r.withdrawProblem()
 	for first := true; ; first = false {
-		if err := call.RecvMsg(r); err != nil {
+		if err := call.receive(r.take); err != nil {
 			return err
 		}
 		if r.reported != nil {
@@ -101,7 +97,7 @@ type receiver struct {
 	lastSkip, toldAt time.Time
 }
 
-func (r *receiver) borrow(msg []byte) {
+func (r *receiver) take(msg []byte) {
 	values, err := r.decoder.decode(msg)
 	if values > 0 && !r.gotData.Load() {
 		r.gotData.Store(true)

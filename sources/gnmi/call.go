@@ -1,0 +1,158 @@
+package gnmi
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/mem"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+)
+
+// Calls are made with net/http. gRPC's own client allocates several times for each message and,
+// even with a codec that decodes nothing, costs twice as much: more than all the rest of this package.
+
+const (
+	frameHeaderBytes = 5 // a flag for compression, then the length
+	readBufferBytes  = 16 << 10
+)
+
+var (
+	// errBroken marks a failure of the transport, as opposed to a status that the target sent.
+	errBroken   = errors.New("the connection was lost")
+	errOversize = status.Errorf(codes.OutOfRange, "a message is over the limit of %d MiB", maxMessageBytes>>20)
+)
+
+// A call is one gRPC call that has sent its only request.
+type call struct {
+	response *http.Response
+	body     *bufio.Reader
+	hangUp   context.CancelFunc
+}
+
+// start sends a request. With keepOpen it does not end its side, which some servers take as the end of a subscription.
+func (c connection) start(ctx context.Context, method string, request proto.Message, keepOpen bool) (*call, error) {
+	msg, err := proto.Marshal(request)
+	if err != nil {
+		return nil, err
+	}
+	ctx, hangUp := context.WithCancel(ctx)
+	rest, ending := io.Pipe()
+	context.AfterFunc(ctx, func() { ending.CloseWithError(ctx.Err()) })
+	if !keepOpen {
+		_ = ending.Close()
+	}
+	framed := append(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(msg))), msg...)
+	body := struct {
+		io.Reader
+		io.Closer
+	}{io.MultiReader(bytes.NewReader(framed), rest), rest}
+	r := &http.Request{Method: http.MethodPost, URL: c.origin.JoinPath(method), Header: c.header, Body: body, ContentLength: -1}
+	response, err := c.RoundTrip(r.WithContext(ctx)) //nolint:bodyclose // call.close does.
+	if err != nil {
+		defer hangUp()
+		return nil, broken(ctx, err)
+	}
+	started := &call{response, bufio.NewReaderSize(response.Body, readBufferBytes), hangUp}
+	if err := started.checkHeader(); err != nil {
+		started.close()
+		return nil, err
+	}
+	return started, nil
+}
+
+func (c *call) close() {
+	c.hangUp()
+	_ = c.response.Body.Close()
+}
+
+func broken(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return status.FromContextError(ctx.Err()).Err()
+	}
+	return fmt.Errorf("%w (%.300s)", errBroken, err.Error()) // not wrapped: an EOF here is no clean end
+}
+
+// checkHeader explains an answer that is not gRPC, such as that of a proxy in front of the server.
+func (c *call) checkHeader() error {
+	switch r := c.response; {
+	case r.Header.Get("Grpc-Status") != "",
+		r.StatusCode == http.StatusOK && strings.HasPrefix(r.Header.Get("Content-Type"), "application/grpc"):
+		return nil
+	case r.StatusCode == http.StatusUnauthorized:
+		return status.Error(codes.Unauthenticated, "HTTP "+r.Status)
+	case r.StatusCode == http.StatusForbidden:
+		return status.Error(codes.PermissionDenied, "HTTP "+r.Status)
+	case r.StatusCode == http.StatusTooManyRequests:
+		return status.Error(codes.ResourceExhausted, "HTTP "+r.Status)
+	case r.StatusCode >= http.StatusInternalServerError:
+		return status.Error(codes.Unavailable, "HTTP "+r.Status)
+	}
+	return fmt.Errorf("something other than gNMI answered (HTTP %s); check the port, and whether the target wants a client certificate", c.response.Status)
+}
+
+// receive lends the next message to use. It returns io.EOF once the target has ended the call without an error.
+func (c *call) receive(use func(msg []byte)) error {
+	header, err := c.body.Peek(frameHeaderBytes)
+	if err != nil {
+		if len(header) == 0 && errors.Is(err, io.EOF) {
+			return c.outcome()
+		}
+		return broken(c.response.Request.Context(), err)
+	}
+	size := int64(binary.BigEndian.Uint32(header[1:])) + frameHeaderBytes
+	switch {
+	case header[0] != 0:
+		return errors.New("the target compresses its messages unasked; turn that off in its gNMI server")
+	case size > maxMessageBytes+frameHeaderBytes:
+		return errOversize
+	case size > readBufferBytes:
+		return c.receiveLarge(int(size), use)
+	}
+	frame, err := c.body.Peek(int(size))
+	if err != nil {
+		return broken(c.response.Request.Context(), err)
+	}
+	use(frame[frameHeaderBytes:])
+	_, err = c.body.Discard(len(frame))
+	return err
+}
+
+// receiveLarge borrows from a pool, so that no stream keeps a buffer the size of its largest message.
+func (c *call) receiveLarge(size int, use func(msg []byte)) error {
+	frame := mem.DefaultBufferPool().Get(size)
+	defer mem.DefaultBufferPool().Put(frame)
+	if _, err := io.ReadFull(c.body, *frame); err != nil {
+		return broken(c.response.Request.Context(), err)
+	}
+	use((*frame)[frameHeaderBytes:])
+	return nil
+}
+
+// outcome reads the status, which is in the header if the call failed before its first message.
+func (c *call) outcome() error {
+	field := func(name string) string { return cmp.Or(c.response.Trailer.Get(name), c.response.Header.Get(name)) }
+	code, err := strconv.ParseUint(field("Grpc-Status"), 10, 32)
+	if err != nil {
+		return fmt.Errorf("%w (the call ended without a status)", errBroken)
+	}
+	if code == uint64(codes.OK) {
+		return io.EOF
+	}
+	message := field("Grpc-Message")
+	if unescaped, err := url.PathUnescape(message); err == nil {
+		message = unescaped
+	}
+	return status.Error(codes.Code(code), strings.ToValidUTF8(message, "?"))
+}
