@@ -4,7 +4,9 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"crypto/x509"
 	"encoding/json"
+	"encoding/pem"
 	"io"
 	"log/slog"
 	"net"
@@ -24,21 +26,21 @@ import (
 	"railscope/sources/gnmi"
 )
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func writeFile(t *testing.T, path, text string) string {
+func writeFile(t testing.TB, path, text string) string {
 	check(t, os.MkdirAll(filepath.Dir(path), 0o755))
 	check(t, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 
 // isolated gives flags that keep the agent away from this machine's own NICs and ports.
-func isolated(t *testing.T, sysfs string, more ...string) []string {
+func isolated(t testing.TB, sysfs string, more ...string) []string {
 	return append([]string{
 		"--gnmi.listen-address=127.0.0.1:0", "--web.listen-address=127.0.0.1:0", "--lldp.command=none",
 		"--path.sysfs", sysfs, "--path.procfs", t.TempDir(), "--log.format=json", "--interval=100ms",
@@ -60,7 +62,12 @@ func start(t *testing.T, args []string) (gnmiAddress, webAddress, fingerprint st
 		cancel()
 		running.Wait()
 	})
-	for lines := bufio.NewScanner(logs); (gnmiAddress == "" || webAddress == "" || fingerprint == "") && lines.Scan(); {
+	return listeners(t, logs)
+}
+
+// listeners reads the agent's log until it has told of its listeners, and discards the rest.
+func listeners(t testing.TB, logs io.Reader) (gnmiAddress, webAddress, fingerprint string) {
+	for lines := bufio.NewScanner(logs); (gnmiAddress == "" || webAddress == "") && lines.Scan(); {
 		var line struct{ Msg, Address, Fingerprint string }
 		check(t, json.Unmarshal(lines.Bytes(), &line))
 		switch fingerprint += line.Fingerprint; line.Msg {
@@ -70,11 +77,11 @@ func start(t *testing.T, args []string) (gnmiAddress, webAddress, fingerprint st
 			webAddress = line.Address
 		}
 	}
-	running.Go(func() { _, _ = io.Copy(io.Discard, logs) })
+	go func() { _, _ = io.Copy(io.Discard, logs) }()
 	return gnmiAddress, webAddress, fingerprint
 }
 
-func collect(t *testing.T, address string, reach access.Config) *normalize.Inspector {
+func collect(t testing.TB, address string, reach access.Config) *normalize.Inspector {
 	inspector := normalize.NewInspector(profile.Builtin())
 	client, err := gnmi.New(gnmi.Config{Address: address, Access: reach}, inspector, slog.New(slog.DiscardHandler))
 	check(t, err)
@@ -84,7 +91,7 @@ func collect(t *testing.T, address string, reach access.Config) *normalize.Inspe
 	return inspector
 }
 
-func await(t *testing.T, inspector *normalize.Inspector, done func(normalize.Inspection) bool) {
+func await(t testing.TB, inspector *normalize.Inspector, done func(normalize.Inspection) bool) {
 	t.Helper()
 	for deadline := time.Now().Add(30 * time.Second); !done(inspector.Result()); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -123,6 +130,28 @@ func TestCollectorReadsTheAgent(t *testing.T) {
 		await(t, collect(t, address, reach), func(r normalize.Inspection) bool {
 			return len(r.Values) == 0 && strings.Contains(strings.Join(r.Problems, ""), "password")
 		})
+	}
+}
+
+func TestClientCertificates(t *testing.T) {
+	dir := t.TempDir()
+	pair := func(name string) access.TLS {
+		cert, _, err := access.SelfSigned("127.0.0.1")
+		check(t, err)
+		key, err := x509.MarshalPKCS8PrivateKey(cert.PrivateKey)
+		check(t, err)
+		return access.TLS{
+			CAFile:   dir + "/agent.pem",
+			CertFile: writeFile(t, dir+"/"+name+".pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Certificate[0]}))),
+			KeyFile:  writeFile(t, dir+"/"+name+".key", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))),
+		}
+	}
+	own, known, stranger := pair("agent"), pair("collector"), pair("stranger")
+	writeFile(t, dir+"/class/infiniband/mlx5_0/ports/1/state", "4: ACTIVE")
+	address, _, _ := start(t, isolated(t, dir, "--tls.cert-file", own.CertFile, "--tls.key-file", own.KeyFile, "--tls.client-ca-file", known.CertFile))
+	await(t, collect(t, address, access.Config{TLS: known}), func(r normalize.Inspection) bool { return len(r.Values) == 1 })
+	for _, refused := range []access.TLS{stranger, {CAFile: own.CertFile}} {
+		await(t, collect(t, address, access.Config{TLS: refused}), func(r normalize.Inspection) bool { return len(r.Values) == 0 && len(r.Problems) > 0 })
 	}
 }
 

@@ -206,10 +206,10 @@ func TestWhenLeavesAreDue(t *testing.T) {
 	} {
 		tree, got := NewTree(), ""
 		v := must((&service{tree: tree}).viewOf(&gnmi.SubscriptionList{Subscription: []*gnmi.Subscription{c.sub}}))
-		for second := range time.Duration(7) {
-			write(tree, (second+1)*(time.Second-time.Millisecond), c.path, number(uint64(second/5)))
+		for second := range 7 {
+			write(tree, time.Duration(second+1)*999*time.Millisecond, c.path, number(uint64(second/5)))
 			if len(collected(v)) > 0 {
-				got += fmt.Sprint(int(second) + 1)
+				got += fmt.Sprint(second + 1)
 			}
 			equal(t, collected(v))
 		}

@@ -110,13 +110,13 @@ func (s *Server) serveGNMI(ctx context.Context, listener net.Listener) error {
 	server := grpc.NewServer(options...)
 	gnmi.RegisterGNMIServer(server, Service(s.tree))
 	defer context.AfterFunc(ctx, server.Stop)()
-	s.log.Info("serving gNMI", "address", listener.Addr().String(), "tls", s.tls != nil)
 	if s.fingerprint != "" {
 		s.log.Warn("the certificate is self-signed and changes at each start; set --tls.cert-file and --tls.key-file", "fingerprint", s.fingerprint)
 	}
 	if !s.cfg.gnmiGuarded() {
 		s.log.Warn("anyone who can reach this host can read its gNMI; set --auth.username or --tls.client-ca-file")
 	}
+	s.log.Info("serving gNMI", "address", listener.Addr().String(), "tls", s.tls != nil)
 	return server.Serve(listener)
 }
 

@@ -67,9 +67,6 @@ func BenchmarkEightNICs(b *testing.B) {
 		time.Sleep(time.Second)
 	}
 	b.ReportMetric(100*float64(cpuTime()-before)/float64(b.Elapsed()), "%core")
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
-	b.ReportMetric(float64(usage.Maxrss)/1024, "MiB-resident")
 	server.Stop()
 	b.ReportMetric(float64(<-received)/1000/b.Elapsed().Seconds(), "kB-sent/s")
 }

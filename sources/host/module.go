@@ -101,7 +101,9 @@ func (t *transceiver) add(values *snapshot.Values) {
 	default:
 		return
 	}
-	text := func(at int) string { return strings.Trim(string(identity[at:at+16]), " \x00\xff") }
+	text := func(at int) string {
+		return strings.Trim(strings.ToValidUTF8(string(identity[at:at+16]), ""), " \x00")
+	}
 	values.Text(snapshot.At(modulePath+"vendor", t.port), text(l.vendorAt))
 	values.Text(snapshot.At(modulePath+"part", t.port), text(l.partAt))
 	values.Text(snapshot.At(modulePath+"serial", t.port), text(l.serialAt))

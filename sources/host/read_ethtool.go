@@ -48,8 +48,11 @@ func addEthtoolText(values *snapshot.Values, file, text string) error {
 		}
 		seen[l.port] = true
 		values.Text(state(l.port, "driver"), l.driver)
+		path := choose(l.isRDMA(), rdmaPath, ethtoolPath)
 		for i, name := range l.names {
-			values.Uint(snapshot.At(ethtoolPath, l.port, name), l.numbers[i])
+			if name != cacheSetting {
+				values.Uint(snapshot.At(path, l.port, name), l.numbers[i])
+			}
 		}
 	}
 	return nil
@@ -96,8 +99,15 @@ func (l *listing) take(line string) bool {
 	return true
 }
 
+// isRDMA tells what grep prints inside an RDMA port's counters/ or hw_counters/, which has the same shape.
+func (l *listing) isRDMA() bool {
+	return slices.ContainsFunc(l.names, func(name string) bool {
+		return name == cacheSetting || name == "port_rcv_data" || name == "np_cnp_sent"
+	})
+}
+
 func (l *listing) plausible() bool {
-	return l.driver != "" || slices.ContainsFunc(l.names, func(name string) bool {
+	return l.driver != "" || l.isRDMA() || slices.ContainsFunc(l.names, func(name string) bool {
 		return strings.HasPrefix(name, "rx_") || strings.HasPrefix(name, "tx_")
 	})
 }

@@ -66,7 +66,8 @@ func parseDump(text string) (ports []*dumpedPort, firmware map[string]string) {
 		if file == "fw_ver" {
 			firmware[device] = value
 		}
-		if number == "" && !counter {
+		// Other trees have a counters/ too, so that counts only under a port, or with nothing above it.
+		if number == "" && !strings.HasPrefix(file, "hw_counters/") && (!counter || device != "") {
 			continue
 		}
 		key := [2]string{device, cmp.Or(number, "1")}

@@ -95,6 +95,7 @@ var typedForms = []struct {
 		[]string{"eth2 port.rx_bytes=1", "eth3 port.rx_bytes=2"}},
 	{"x", "     rx_prio3_pause: 12\n     rx_prio3_pause_duration: 900", []string{"nic queue.pause_rx_seconds 3=0.0009"}},
 	{"x", "./mlx5_2/ports/2/counters/port_rcv_data:2\n./mlx5_2/ports/2/rate:2.5 Gb/sec (1X SDR)", []string{"mlx5_2/2 rdma.rx_bytes=8", "mlx5_2/2 port.speed_bps=2500000000"}},
+	{"x", "lifespan:10\nlocal_ack_timeout_err:6\n", []string{"nic rdma.ack_timeouts=6"}},
 	{"x", "hw_counters/np_cnp_sent:3", []string{"nic rdma.cnp_sent=3"}},
 	{"x", "irdma0/hw_counters/Nak Sequence Error:4\nirdma0/ports/1/gid_attrs/ndevs/0:ens1", []string{"ens1 rdma.sequence_errors=4"}},
 	{"x", `[{"ifindex":0,"ifname":"mlx5_0","port":1,"np_cnp_sent":18446744073709551614}]`, []string{"mlx5_0 rdma.cnp_sent=18446744073709551614"}},
@@ -111,9 +112,10 @@ func TestTypedForms(t *testing.T) {
 
 func TestBadFilesWriteNothing(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                               sources.ErrOtherFormat.Error(),
-		"port: 9339\nretries: 3":         sources.ErrOtherFormat.Error(),
-		`[{"ifname":"eth0","mtu":1500}]`: sources.ErrOtherFormat.Error(),
+		"": sources.ErrOtherFormat.Error(),
+		"interfaces/interface[name=swp1]/state/counters/in-octets: 5": sources.ErrOtherFormat.Error(),
+		"port: 9339\nretries: 3":                                        sources.ErrOtherFormat.Error(),
+		`[{"ifname":"eth0","mtu":1500}]`:                                sources.ErrOtherFormat.Error(),
 		"NIC statistics:\n rx_bytes: 1\n tx_bytes: 1x":                  "line 3",
 		"NIC statistics:\n rx_bytes: 1\nNIC statistics:\n rx_bytes: 2":  "several listings",
 		`[{"ifname":"mlx5_0","port":1,"np_`:                             "cut short",
