@@ -12,7 +12,7 @@ import (
 	"railscope/fabric"
 )
 
-const epoch fabric.Time = 1_800_000_000_000
+const epoch fabric.Time = 1_767_571_200_000 // 2026-01-05, on the hour
 
 func at(from, to int) fabric.Interval {
 	return fabric.Interval{Start: epoch + fabric.Time(from)*fabric.Second, End: epoch + fabric.Time(to)*fabric.Second}
@@ -149,6 +149,11 @@ func TestVerdicts(t *testing.T) {
 		"drops at a neighbour's port": {evidence(slowed(100, 130, 0.6), incident(fabric.LosslessDrops, "leaf1:swp2", 100, 130)), Fabric, 12, "leaf1:swp2"},
 		"harmless to a neighbour":     {evidence(steady, incident(fabric.LosslessDrops, "leaf1:swp2", 100, 130)), NotFabric, 0, "off its paths"},
 		"a contained storm":           {evidence(slowed(100, 130, 0.5), incident(fabric.NICPauseStorm, "gpu2:eth0", 100, 130)), NotFabric, 0, "off its paths"},
+		"estimates across a gap": {with(evidence(slowed(100, 130, 0.6), flap), func(e *Evidence) {
+			for i := 150; i < 280; i++ {
+				e.Samples[i].MeasuredSeconds = float64(i % 2)
+			}
+		}), Fabric, 12, "measured for only"},
 		"bytes sent again": {with(evidence(slowed(100, 130, 0.5), flap), func(e *Evidence) {
 			for i := 100; i < 130; i++ {
 				e.Samples[i].TxBytes *= 2

@@ -12,7 +12,7 @@ import (
 
 const (
 	// longestFocus bounds the time over which every port of a job is read.
-	longestFocus = 5 * fabric.Minute
+	longestFocus = 2 * fabric.Minute
 	// storeLag is how long a quiet port's row stays open, and then some.
 	storeLag = 90 * fabric.Second
 )
@@ -30,7 +30,7 @@ func (l *loader) readPorts(ctx context.Context) error {
 	if err := l.readHosts(ctx); err != nil {
 		return err
 	}
-	return l.readSwitches(ctx, stored)
+	return l.readSwitches(ctx, lessGrace(stored))
 }
 
 // focus is in whole minutes, where the rows of all ports end.
@@ -125,58 +125,4 @@ func (h *Host) add(row *fabric.Row, end hostEnd, speed float64) {
 		}
 		addTo(&h.Retransmits, events, reported)
 	}
-}
-
-// readSwitches finds for how much of the run each switch was read, from the rows of one port of each:
-// over the whole of a short run, and of a long one where it lost most and over its latest whole hours.
-func (l *loader) readSwitches(ctx context.Context, run fabric.Interval) error {
-	l.Switches = map[string]float64{}
-	var ports []fabric.PortID
-	for _, name := range l.footprint.switches() {
-		device := l.Topology.Device(name)
-		if i := slices.IndexFunc(device, func(p fabric.Port) bool { return p.Measured && l.footprint.affectedBy(p.PortID) && !p.Virtual }); i >= 0 {
-			ports = append(ports, device[i].PortID)
-		}
-	}
-	if len(ports) == 0 {
-		return nil
-	}
-	recent := run
-	if run.End-run.Start > fabric.Hour {
-		recent = l.HostsDuring
-		hours := fabric.Time(wholeRunRows / len(ports))
-		// Rollups lag, so the latest hour is left out.
-		end := min(run.End, l.Now-fabric.Hour) / fabric.Hour * fabric.Hour
-		if err := l.noteReadShares(ctx, ports, fabric.Interval{Start: max(run.Start, end-hours*fabric.Hour), End: end}, true); err != nil {
-			return err
-		}
-	}
-	if len(l.Hosts) == 0 { // the samples have expired, or were never there
-		return nil
-	}
-	return l.noteReadShares(ctx, ports, lessGrace(recent), false)
-}
-
-func (l *loader) noteReadShares(ctx context.Context, ports []fabric.PortID, during fabric.Interval, hourly bool) error {
-	if during.End <= during.Start {
-		return nil
-	}
-	ending := during
-	if !hourly {
-		ending.End += fabric.Minute
-	}
-	rows, err := l.history.Rows(ctx, store.RowQuery{Scope: fabric.ScopePort, Ports: ports, During: ending, Hourly: hourly, Measured: true})
-	if err != nil || (hourly && len(rows) == 0) { // a replay has no rollups until its upkeep has run
-		return err
-	}
-	read := map[string]float64{}
-	for _, row := range rows {
-		read[row.Series.Device] += spans{row.Interval}.within(during).seconds() / during.Seconds()
-	}
-	for _, port := range ports {
-		if share, ok := l.Switches[port.Device]; !ok || read[port.Device] < share {
-			l.Switches[port.Device] = read[port.Device]
-		}
-	}
-	return nil
 }

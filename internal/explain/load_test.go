@@ -22,12 +22,17 @@ func must(t testing.TB, err error) {
 // stored returns a history that holds what fill puts.
 func stored(t testing.TB, fill func(put func(*fabric.Batch))) *store.Reader {
 	t.Helper()
+	return storedIn(t, store.Config{}, fill)
+}
+
+func storedIn(t testing.TB, cfg store.Config, fill func(put func(*fabric.Batch))) *store.Reader {
+	t.Helper()
 	dir := t.TempDir()
-	s, err := store.Open(store.Config{}, dir, slog.New(slog.DiscardHandler))
+	s, err := store.Open(cfg, dir, slog.New(slog.DiscardHandler))
 	must(t, err)
 	fill(func(b *fabric.Batch) { must(t, s.Append(b)) })
 	must(t, errors.Join(s.Drain(t.Context()), s.Close()))
-	history, err := store.OpenReader(store.Config{}, dir)
+	history, err := store.OpenReader(cfg, dir)
 	must(t, err)
 	t.Cleanup(func() { history.Close() })
 	return history
@@ -53,6 +58,37 @@ func TestFind(t *testing.T) {
 	_, err := Find(t.Context(), history, Query{Job: "Lama"})
 	if !errors.Is(err, ErrNoJob) || !strings.Contains(err.Error(), "are:\n  52 llama by bo") || strings.Contains(err.Error(), "\x1b") {
 		t.Errorf("%q", err)
+	}
+}
+
+func TestEarlierRunsAndChangesComeFromTheHistory(t *testing.T) {
+	history := stored(t, func(put func(*fabric.Batch)) {
+		before, after, stranger := record("before", at(0, 60), steady), record("after", at(9000, 9060), slowed(0, 60, 0.6)), record("other", at(100, 160), steady)
+		stranger.Run.User = "bo"
+		before.Run.User, after.Run.User = "ann", "ann"
+		b := &fabric.Batch{}
+		for _, r := range []Record{before, after, stranger} {
+			b.Runs, b.JobSamples = append(b.Runs, r.Run), append(b.JobSamples, r.Samples...)
+		}
+		for _, port := range site().Ports() {
+			b.Ports = append(b.Ports, fabric.PortChange{Port: port, Time: epoch})
+		}
+		for i, value := range []string{"3", "none"} {
+			fact := fabric.Fact{PortID: id("leaf1"), Name: fabric.QoSECN, Value: value}
+			b.Facts = append(b.Facts, fabric.FactChange{Fact: fact, Time: at(0, 1000*i).End})
+		}
+		put(b)
+	})
+	e, err := load(t.Context(), history, Query{Job: "train"}, epoch+1000*fabric.Hour)
+	must(t, err)
+	r := Judge(e)
+	if len(r.Speed.EarlierRuns) != 1 || math.Abs(float64(r.Speed.VersusEarlier)-0.6) > 0.05 || len(r.ConfigChanges) != 1 {
+		t.Errorf("%+v after %v", r.Speed, r.ConfigChanges)
+	}
+	c, err := CompareRuns(t.Context(), history, Query{Job: "before"}, Query{Job: "after"})
+	must(t, err)
+	if len(c.ConfigChanges) != 1 || c.ConfigChanges[0].After != "none" || !strings.Contains(c.Summary, "run after ran") {
+		t.Errorf("%s %v", c.Summary, c.ConfigChanges)
 	}
 }
 
@@ -106,7 +142,11 @@ func longRun(days, rails int, stormEvery fabric.Time) func(put func(*fabric.Batc
 }
 
 func TestLongRunIsReadInDetailWhereItMatters(t *testing.T) {
-	e, err := load(t.Context(), stored(t, longRun(8, 1, 48*fabric.Hour)), Query{Job: "7"}, epoch+1000*fabric.Hour)
+	checkLongRun(t, store.Config{})
+}
+
+func checkLongRun(t *testing.T, cfg store.Config) {
+	e, err := load(t.Context(), storedIn(t, cfg, longRun(8, 1, 48*fabric.Hour)), Query{Job: "7"}, epoch+1000*fabric.Hour)
 	must(t, err)
 	r := Judge(e)
 	if r.Verdict != Fabric || math.Abs(float64(r.TimeLostSeconds)-4*20) > 1 || math.Abs(float64(r.UnexplainedSeconds)-600) > 1 || r.Coverage.Share < 0.999 {

@@ -34,12 +34,14 @@ type pace struct {
 	rhythm fabric.Time
 	// wander is the roughness of blocks of that length.
 	wander float64
+	// shortNoise remembers the noise of lengths below rhythm.
+	shortNoise map[fabric.Time]float64
 	// usual is the run's own rate when calm, and expected that or the higher one of earlier runs. Either can be NaN.
 	usual, expected float64
 }
 
 func newPace(t *timeline, run fabric.Interval, incidents []fabric.Interval, leastCoverage float64) *pace {
-	p := &pace{timeline: t, leastCoverage: leastCoverage, rhythm: t.grain, usual: unknown}
+	p := &pace{timeline: t, leastCoverage: leastCoverage, rhythm: t.grain, usual: unknown, shortNoise: map[fabric.Time]float64{}}
 	active := p.active(run)
 	p.calm, p.started = spans{run}.within(active), active.Start
 	for _, incident := range incidents {
@@ -164,9 +166,12 @@ func (p *pace) noise(seconds float64) float64 {
 		return p.wander * math.Sqrt(p.rhythm.Seconds()*(1/seconds+1/max(seconds, p.calm.seconds()))) // the usual rate strays too
 	}
 	// Less than a rhythm can fall in the gap between two steps, so see how low such blocks go.
-	length = max(length, p.grain)
-	blocks := p.fine(length, 0)
-	return max(p.roughness(length), orZero(1-quantile(p.rates(blocks), 0.05)/p.over(blocks...).rate())/2)
+	length = max(length/p.grain, 1) * p.grain
+	if _, ok := p.shortNoise[length]; !ok {
+		blocks := p.fine(length, 0)
+		p.shortNoise[length] = max(p.roughness(length), orZero(1-quantile(p.rates(blocks), 0.05)/p.over(blocks...).rate())/2)
+	}
+	return p.shortNoise[length]
 }
 
 // slowdown is the share of reference that was lost over parts.
@@ -189,41 +194,4 @@ func (p *pace) around(incident fabric.Interval) float64 {
 		return level
 	}
 	return p.expected
-}
-
-// dips finds the stretches of parts in which the job was clearly slower than usual.
-func (p *pace) dips(parts spans) (dips spans) {
-	if math.IsNaN(p.usual) {
-		return nil
-	}
-	for _, part := range parts {
-		for cells := p.cut(0, part); len(cells) > 0; {
-			var dip fabric.Interval
-			dip, cells = p.nextDip(cells, p.usual*max(0.6, 1-2*leastSlowdown-p.wander))
-			length := dip.End - dip.Start
-			// The search tries every stretch, so chance gets a wider margin than for the known time of an incident.
-			margin := 2*leastSlowdown + 3*p.wander*math.Sqrt(float64(p.rhythm)/float64(length))
-			if length >= max(p.rhythm, leastCalm) && p.slowdown(p.usual, dip) >= min(margin, 0.9) {
-				dips = dips.add(dip.Start, dip.End)
-			}
-		}
-	}
-	return dips
-}
-
-// nextDip adds up the shortfall against line from where it starts, and ends the dip where that sum peaks.
-func (p *pace) nextDip(cells []fabric.Interval, line float64) (dip fabric.Interval, rest []fabric.Interval) {
-	var sum, peak float64
-	for i, cell := range cells {
-		sum += orZero(line-p.over(cell).rate()) * cell.Seconds()
-		switch {
-		case sum > peak:
-			peak, dip, rest = sum, fabric.Interval{Start: cmp.Or(dip.Start, cell.Start), End: cell.End}, cells[i+1:]
-		case peak == 0:
-			sum = 0
-		case sum <= 0 || cell.End-dip.End > 2*p.rhythm:
-			return dip, rest
-		}
-	}
-	return dip, rest
 }

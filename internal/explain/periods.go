@@ -114,3 +114,40 @@ func latestChanges(changes []fabric.ConfigChange) []fabric.ConfigChange {
 	slices.SortStableFunc(changes, func(a, b fabric.ConfigChange) int { return cmp.Compare(a.Time, b.Time) })
 	return changes[max(0, len(changes)-maxListed):]
 }
+
+// dips finds the stretches of parts in which the job was clearly slower than usual.
+func (p *pace) dips(parts spans) (dips spans) {
+	if math.IsNaN(p.usual) {
+		return nil
+	}
+	for _, part := range parts {
+		for cells := p.cut(0, part); len(cells) > 0; {
+			var dip fabric.Interval
+			dip, cells = p.nextDip(cells, p.usual*max(0.6, 1-2*leastSlowdown-p.wander))
+			length := dip.End - dip.Start
+			// The search tries every stretch, so chance gets a wider margin than for the known time of an incident.
+			margin := 2*leastSlowdown + 3*p.wander*math.Sqrt(float64(p.rhythm)/float64(length))
+			if length >= max(p.rhythm, leastCalm) && p.slowdown(p.usual, dip) >= min(margin, 0.9) {
+				dips = dips.add(dip.Start, dip.End)
+			}
+		}
+	}
+	return dips
+}
+
+// nextDip adds up the shortfall against line from where it starts, and ends the dip where that sum peaks.
+func (p *pace) nextDip(cells []fabric.Interval, line float64) (dip fabric.Interval, rest []fabric.Interval) {
+	var sum, peak float64
+	for i, cell := range cells {
+		sum += orZero(line-p.over(cell).rate()) * cell.Seconds()
+		switch {
+		case sum > peak:
+			peak, dip, rest = sum, fabric.Interval{Start: cmp.Or(dip.Start, cell.Start), End: cell.End}, cells[i+1:]
+		case peak == 0:
+			sum = 0
+		case sum <= 0 || cell.End-dip.End > 2*p.rhythm:
+			return dip, rest
+		}
+	}
+	return dip, rest
+}

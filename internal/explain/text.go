@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
@@ -135,7 +136,7 @@ func (c Comparison) WriteText(w io.Writer) error {
 	for _, m := range c.Measures {
 		change := missing
 		if m.Change.Known() && m.Unit != Share {
-			change = fmt.Sprintf("%+.0f%%", 100*m.Change)
+			change = fmt.Sprintf("%+d%%", int(math.Round(100*float64(m.Change))))
 		}
 		rows = append(rows, []string{m.Name, m.Unit.format(m.A), m.Unit.format(m.B), change})
 	}

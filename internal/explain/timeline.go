@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -169,49 +168,4 @@ func grainOf(edges []fabric.Time) fabric.Time {
 		return fabric.Second
 	}
 	return fabric.Time(quantile(lengths, 0.25))
-}
-
-// trafficOf counts the lesser direction as work. A collective receives what it sends, so
-// the excess is bytes sent again after a loss, or traffic that is not the job's own.
-func trafficOf(samples []fabric.JobSample) *timeline {
-	var rx, tx float64
-	for _, s := range samples {
-		rx, tx = rx+orZero(s.RxBytes), tx+orZero(s.TxBytes)
-	}
-	oneWay := min(rx, tx) < max(rx, tx)/2
-	entries := make([]entry, len(samples))
-	for i, s := range samples {
-		bytes := s.RxBytes
-		if oneWay == (tx > rx) {
-			bytes = s.TxBytes
-		}
-		entries[i] = entry{s.Interval, totals{
-			held: s.Ports * s.Seconds(), measured: s.MeasuredSeconds, work: bytes,
-			pausedRx: s.PauseRxSeconds, pausedTx: s.PauseTxSeconds, cnps: s.CNPHandled, drops: s.Drops,
-			retransmits: greatestKnown(s.Retransmits, s.AckTimeouts, s.SequenceErrors), // one loss can raise them all
-		}}
-	}
-	return newTimeline(entries)
-}
-
-// stepsOf takes a step's time as its end. Where only some steps are reported, each stands for those since the last.
-func stepsOf(steps []fabric.StepTime) *timeline {
-	steps = slices.SortedFunc(slices.Values(steps), func(a, b fabric.StepTime) int { return cmp.Compare(a.Time, b.Time) })
-	var entries []entry
-	var last fabric.StepTime
-	for _, s := range steps {
-		if !Figure(s.Seconds).Known() || s.Seconds <= 0 {
-			continue
-		}
-		during, count := fabric.Interval{Start: s.Time - fabric.Time(s.Seconds*1000), End: s.Time}, 1.0
-		if last.Time != 0 && s.Step > last.Step+1 && during.Start > last.Time {
-			during.Start, count = last.Time, float64(s.Step-last.Step)
-		}
-		if during.Start < last.Time { // steps do not overlap, so the times are those of a late report
-			during.Start, count = last.Time, (s.Time-last.Time).Seconds()/s.Seconds
-		}
-		entries = append(entries, entry{during, totals{held: during.Seconds(), measured: during.Seconds(), work: count}})
-		last = s
-	}
-	return newTimeline(entries)
 }

@@ -1,0 +1,14 @@
+//go:build servers
+
+package explain
+
+import (
+	"testing"
+
+	"railscope/internal/testenv"
+	"railscope/store"
+)
+
+func TestRealTimescaleLongRun(t *testing.T) {
+	checkLongRun(t, store.Config{URL: testenv.Postgres(t)})
+}
