@@ -71,7 +71,8 @@ func (c Config) postgres() (*pgx.ConnConfig, error) {
 		return nil, errors.New("store.url is not a PostgreSQL URL; " + form + ", or leave it out to use SQLite")
 	}
 	parsed, err := pgx.ParseConfig(c.URL)
-	if err != nil {
+	// A password with a bare @ or / would be taken for part of the host or database, and be shown.
+	if err != nil || strings.Contains(parsed.Host+parsed.Database, "@") {
 		return nil, errors.New("store.url cannot be used; " + form +
 			", check its options and the files that they name, and put the password in store.password_file")
 	}

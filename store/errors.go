@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"crypto/tls"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"io"
@@ -96,7 +97,7 @@ func remedy(err error) string {
 		return "it is down; start it, or correct the host and port in store.url"
 	case errors.Is(err, context.DeadlineExceeded):
 		return "it did not answer in time; check its load and locks, and the network to it"
-	case network, errors.Is(err, io.ErrUnexpectedEOF):
+	case network, errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, pgconn.ErrConnClosed), errors.Is(err, driver.ErrBadConn):
 		return "the connection failed; check that the server is running and can be reached"
 	}
 	return ""

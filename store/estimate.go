@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"railscope/fabric"
-	"railscope/store/internal/codec"
 )
 
 // cableGap is one host's cable during a part of a minute that has no job samples.
@@ -119,8 +118,8 @@ func (t *endTotals) paused(d fabric.Direction) float64 {
 func (t *endTotals) sample() fabric.JobSample {
 	s := fabric.JobSample{
 		MeasuredSeconds: slices.Max(t.measured[:]),
-		RxBytes:         t.first(fabric.RDMARxBytes, fabric.QueueRxBytes, fabric.PortRxBytes),
-		TxBytes:         t.first(fabric.RDMATxBytes, fabric.QueueTxBytes, fabric.PortTxBytes),
+		RxBytes:         t.first(fabric.PortRxBytes, fabric.RDMARxBytes),
+		TxBytes:         t.first(fabric.PortTxBytes, fabric.RDMATxBytes),
 		PauseRxSeconds:  t.paused(fabric.Rx), PauseTxSeconds: t.paused(fabric.Tx),
 		ECNReceived: t.first(fabric.RDMAECNReceived), CNPSent: t.first(fabric.RDMACNPSent), CNPHandled: t.first(fabric.RDMACNPHandled),
 		Retransmits: t.first(fabric.RDMARetransmits), AckTimeouts: t.first(fabric.RDMAAckTimeouts),
@@ -130,19 +129,15 @@ func (t *endTotals) sample() fabric.JobSample {
 	return s
 }
 
-// sample takes each figure from the host, or else from the leaf, seen from the host's side.
+// sample counts one end of the cable, as live job samples do: the host's, or else the leaf's
+// seen from the host's side.
 func (c *cableTotals) sample(key cableGap) fabric.JobSample {
-	s, leaf := c.host.sample(), c.leaf.sample()
-	leaf.RxBytes, leaf.TxBytes = leaf.TxBytes, leaf.RxBytes
-	leaf.PauseRxSeconds, leaf.PauseTxSeconds = leaf.PauseTxSeconds, leaf.PauseRxSeconds
-	if math.IsNaN(s.TxBytes) {
-		s.MeasuredSeconds = leaf.MeasuredSeconds
-	}
-	others := codec.Figures(&leaf)
-	for i, x := range codec.Figures(&s) {
-		if math.IsNaN(*x) {
-			*x = *others[i]
-		}
+	s := c.host.sample()
+	if c.host == (endTotals{}) {
+		s = c.leaf.sample()
+		s.RxBytes, s.TxBytes = s.TxBytes, s.RxBytes
+		s.PauseRxSeconds, s.PauseTxSeconds = s.PauseTxSeconds, s.PauseRxSeconds
+		s.ECNReceived = c.leaf.first(fabric.QueueECNMarked)
 	}
 	s.Rail, s.Plane, s.Interval, s.Ports = key.rail, key.plane, key.gap, 1
 	s.MeasuredSeconds = min(s.MeasuredSeconds, key.gap.Seconds())

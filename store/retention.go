@@ -44,11 +44,11 @@ func (w *writer) nextExpiry(ctx context.Context) (chore, error) {
 	return func(ctx context.Context, w *writer) error { return w.expireRecords(ctx, cutoff) }, nil
 }
 
-// expiredSamples finds a stretch of time whose samples are all rolled up and too old. It is one
-// hour, except with hypertables, where whole days go together so that their chunks can be dropped.
+// expiredSamples finds a stretch of time whose samples are all rolled up and too old. It holds one
+// hour's, except with hypertables, where whole days go together so that their chunks can be dropped.
 func (w *writer) expiredSamples(hours []storedHour) (during fabric.Interval, found bool) {
 	cutoff, byChunk := w.cutoff(w.cfg.Retention.Samples), w.hypertables[rowTable(fabric.ScopePort)]
-	until := cutoff
+	until := cutoff - cutoff%fabric.Hour
 	if byChunk && w.cfg.Retention.Samples >= Period(2*day) {
 		until -= until % fabric.Span(day)
 	}
@@ -56,8 +56,9 @@ func (w *writer) expiredSamples(hours []storedHour) (during fabric.Interval, fou
 		switch {
 		case !h.hasSamples:
 		case !h.stale && h.touched <= cutoff && h.end <= until && (byChunk || !found):
-			during.End, found = h.end, true
+			during.End, found = until, true
 		case found:
+			during.End = min(until, h.end-fabric.Hour)
 			return during, true
 		default:
 			during.Start = h.end

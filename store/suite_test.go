@@ -13,14 +13,36 @@ import (
 
 // suite is what every engine must do alike. Each case gets an empty history.
 var suite = map[string]func(*history){
-	"every counter round trip": everyCounterRoundTrip,
-	"exact totals":             exactTotals,
-	"query only reads":         queryOnlyReads,
+	"every counter round trip":      everyCounterRoundTrip,
+	"exact totals":                  exactTotals,
+	"query only reads":              queryOnlyReads,
+	"views match the reference":     viewsMatchReference,
+	"documented examples":           documentedExamples,
+	"recabling":                     recabling,
+	"ports across a restart":        portsAcrossRestart,
+	"facts and config changes":      factsAndConfigChanges,
+	"attribution":                   attribution,
+	"virtual functions":             virtualFunctions,
+	"job samples add up":            jobSamplesAddUp,
+	"late run":                      lateRun,
+	"late run without a host agent": lateRunFromLeaf,
+	"records":                       records,
+	"rollups":                       rollups,
+	"retention":                     retention,
+	"retention of replays":          retentionOfReplays,
+	"row reads":                     rowReads,
+	"a batch comes twice":           batchComesTwice,
+	"refusals":                      refusals,
+	"heavy reader":                  heavyReader,
+	"newer schema":                  newerSchema,
 }
 
 func runSuite(t *testing.T, config func(testing.TB) Config) {
 	for name, test := range suite {
-		t.Run(name, func(t *testing.T) { test(openHistory(t, config(t))) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(openHistory(t, config(t)))
+		})
 	}
 }
 

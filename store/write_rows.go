@@ -70,12 +70,12 @@ func (d *delivery) loadRows(ctx context.Context, scope fabric.Scope, rows []numb
 			switch x, ok := values.Get(c); {
 			case !ok || !isFinite(x):
 				*cell = nil
-			case !whole[column]:
-				*cell = x
-			case math.Abs(x) < math.MaxInt64:
+			case math.Abs(x) >= math.MaxInt64:
+				*cell, unfit = nil, fmt.Errorf("%w: %s is %g", errUnfit, c, x)
+			case whole[column]:
 				*cell = int64(math.Round(x))
 			default:
-				*cell, unfit = nil, fmt.Errorf("%w: %s is %g", errUnfit, c, x)
+				*cell = x
 			}
 		}
 	})

@@ -36,7 +36,17 @@ func (s *Spool) Take(maxBytes int64) (*Chunk, error) {
 		return nil, nil
 	}
 	err := s.load(chunk, frames)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) { // a file that someone removed counts as damaged
+	if errors.Is(err, fs.ErrNotExist) {
+		// Someone removed the file. Its records count as damaged, and later ones go to a new one.
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if chunk.segment == s.segments[len(s.segments)-1] {
+			s.seal()
+		}
+		for _, f := range frames {
+			chunk.lostEvents += f.events
+		}
+	} else if err != nil {
 		s.Release()
 		return nil, err
 	}
