@@ -1,6 +1,10 @@
 package gnmi
 
-import "railscope/fabric"
+import (
+	"unique"
+
+	"railscope/fabric"
+)
 
 // stepKind says how the bytes of a step read as path elements.
 type stepKind uint32
@@ -45,9 +49,10 @@ type node struct {
 // sample, so a lookup first tries whatever came next last time: that costs one comparison and
 // reads memory in order, where a hash table of a whole fabric would miss the CPU's caches.
 type cache struct {
-	nodes  []node
-	edges  map[edge]nodeID
-	texts  []string
+	nodes []node
+	edges map[edge]nodeID
+	// texts are shared between devices, most of which send the same paths.
+	texts  []unique.Handle[string]
 	textID map[string]uint32
 	// Prefixes and the steps below them are guessed apart, since a prefix may or may not repeat.
 	lastPrefix, lastStep nodeID
@@ -61,10 +66,13 @@ const (
 )
 
 func newCache() cache {
-	return cache{nodes: []node{{}}, edges: map[edge]nodeID{{}: root}, texts: []string{""}, textID: map[string]uint32{"": 0}}
+	return cache{
+		nodes: []node{{}}, edges: map[edge]nodeID{{}: root},
+		texts: []unique.Handle[string]{unique.Make("")}, textID: map[string]uint32{"": 0},
+	}
 }
 
-func (c *cache) text(l label) string { return c.texts[l>>kindBits] }
+func (c *cache) text(l label) string { return c.texts[l>>kindBits].Value() }
 
 // prefix returns the node of an encoded prefix.
 func (c *cache) prefix(text []byte) nodeID {
@@ -96,8 +104,8 @@ func (c *cache) find(parent nodeID, kind stepKind, text []byte) nodeID {
 	textID, known := c.textID[string(text)]
 	if !known {
 		textID = uint32(len(c.texts))
-		c.texts = append(c.texts, string(text))
-		c.textID[c.texts[textID]] = textID
+		c.texts = append(c.texts, unique.Make(string(text)))
+		c.textID[c.texts[textID].Value()] = textID
 		c.bytes += textBytes + len(text)
 	}
 	e := edge{parent, label(textID<<kindBits | uint32(kind))}

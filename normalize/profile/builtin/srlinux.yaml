@@ -31,7 +31,6 @@ rules:
       statistics/out-error-packets: port.tx_errors
       statistics/in-fcs-error-packets: port.fcs_errors
       statistics/carrier-transitions: {counter: port.link_downs, transitions: true}
-      ethernet/forward-error-correction/statistics/host-if-fec-router/frame-error-count: port.fec_uncorrectable_blocks
       ethernet/forward-error-correction/statistics/host-if-fec-router/pre-fec-ber/instant: port.pre_fec_ber
       transceiver/temperature/latest-value: optic.temperature_celsius
       transceiver/voltage/latest-value: optic.voltage_volts
