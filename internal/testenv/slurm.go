@@ -202,7 +202,7 @@ func (s *Slurm) await(t testing.TB, want, program string, args ...string) {
 func (s *Slurm) output(t testing.TB, program string, args ...string) (string, error) {
 	var complaint strings.Builder
 	command := exec.Command(Program(t, program), args...)
-	command.Env, command.Stderr = s.env(), &complaint
+	command.Env, command.Stderr, command.Dir = s.env(), &complaint, s.folder // a resize leaves scripts behind
 	output, err := command.Output()
 	if err != nil {
 		return "", fmt.Errorf("%s %q: %w: %s", program, args, err, &complaint)
@@ -251,7 +251,7 @@ func startDaemon(t testing.TB, env []string, name string, args ...string) (stop,
 	}
 	return stop, func() {
 		if output, err := os.ReadFile(log.Name()); err == nil && t.Failed() {
-			t.Logf("%s said:\n%s", name, output[max(0, len(output)-2000):])
+			t.Logf("%s said:\n%s", name, output[max(0, len(output)-1000):])
 		}
 	}
 }
