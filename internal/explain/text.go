@@ -75,7 +75,7 @@ func (r Report) incidentRows() [][]string {
 		if i.SlowedJob {
 			slowdown = percent(float64(i.Slowdown))
 		}
-		rows = append(rows, []string{string(i.Kind), i.PortID.String(), instant(i.Start), slowdown, duration(float64(i.TimeLostSeconds)), i.ID})
+		rows = append(rows, []string{string(i.Kind), fmt.Sprint(i.PortID), instant(i.Start), slowdown, duration(float64(i.TimeLostSeconds)), i.ID})
 	}
 	return rows
 }

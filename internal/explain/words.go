@@ -33,7 +33,7 @@ func cause(incident *fabric.Incident) string {
 	if !ok {
 		words = string(incident.Kind) + " at"
 	}
-	if words += " " + incident.PortID.String(); !incident.Peer.IsZero() {
+	if words += " " + fmt.Sprint(incident.PortID); !incident.Peer.IsZero() {
 		words += " (cabled to " + incident.Peer.String() + ")"
 	}
 	return words
@@ -127,7 +127,7 @@ func laneName(rail, plane fabric.Index) string {
 	return name
 }
 
-func changePlace(c fabric.ConfigChange) string { return strings.TrimSuffix(c.PortID.String(), ":") }
+func changePlace(c fabric.ConfigChange) string { return strings.TrimSuffix(c.Device+":"+c.Port, ":") }
 
 func changeSetting(c fabric.ConfigChange) string {
 	return strings.TrimSpace(string(c.Name) + " " + c.Item)

@@ -37,7 +37,9 @@ type message struct {
 	received             int64
 	updates              []update
 	deletes, prunes      [][]byte
-	known, event         bool
+	known                bool
+	// tags and values are the members of gnmic's event format.
+	tags, values bool
 }
 
 type update struct {
@@ -56,7 +58,7 @@ func (d *decoder) decode(data []byte) error {
 		return fmt.Errorf("the record is damaged: %w", plainError(err))
 	}
 	switch {
-	case d.event && len(d.updates) == 0:
+	case d.tags && d.values:
 		return errEventFormat
 	case !d.known:
 		return errNotMessage
@@ -106,7 +108,9 @@ func (d *decoder) field(name []byte) (err error) {
 	case "sync-response", "subscription-name", "extensions":
 		d.known, err = true, d.json.SkipValue()
 	case "tags":
-		d.event, err = true, d.json.SkipValue()
+		d.tags, err = true, d.json.SkipValue()
+	case "values":
+		d.values, err = true, d.json.SkipValue()
 	default:
 		err = d.json.SkipValue()
 	}

@@ -287,6 +287,22 @@ func TestCumulusCapture(t *testing.T) {
 	}
 }
 
+func TestOtherCapturesAreLeftToTheirReaders(t *testing.T) {
+	files, err := filepath.Glob(testenv.Shared(t, "captures", "*", "*.*"))
+	if err != nil || len(files) == 0 {
+		t.Fatalf("no captures: %v", err)
+	}
+	for _, file := range files {
+		data, err := os.ReadFile(file)
+		if err != nil || strings.HasPrefix(filepath.Base(file), "gnmic-") {
+			continue
+		}
+		if err := Read(file, data, &journal{}); !errors.Is(err, sources.ErrOtherFormat) {
+			t.Errorf("%s: %v", file, err)
+		}
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	f.Add([]byte(indented("["+line(1)+"]", " ")))
 	f.Add([]byte(zipped(line(1))))
