@@ -72,7 +72,9 @@ func (b *Backfill) storedAfter(device string, t fabric.Time) bool {
 }
 
 // Sink returns the sink for one source of one device.
-func (b *Backfill) Sink(config normalize.FeedConfig) (fabric.Sink, error) { return b.normalizer.Feed(config) }
+func (b *Backfill) Sink(config normalize.FeedConfig) (fabric.Sink, error) {
+	return b.normalizer.Feed(config)
+}
 
 // Add stores what needs no normalizing, such as step times.
 func (b *Backfill) Add(batch *fabric.Batch) error { return b.store.Append(batch) }

@@ -30,13 +30,13 @@ type Collector struct {
 	config  atomic.Pointer[Config]
 	history *store.Reader
 
-	targets   *targetSet
-	jobs      *jobSources
-	registry  *prometheus.Registry
-	exporter  *export.Exporter
-	router    *api.Router
-	listener  net.Listener
-	ready     atomic.Bool
+	targets  *targetSet
+	jobs     *jobSources
+	registry *prometheus.Registry
+	exporter *export.Exporter
+	router   *api.Router
+	listener net.Listener
+	ready    atomic.Bool
 
 	// parts run beside the sources, and stop before the last sweep.
 	parts []runner
@@ -96,12 +96,12 @@ func (c *Collector) sweepEachInterval(ctx context.Context) error {
 		now := fabric.Now()
 		out := c.normalizer.Sweep(now)
 		c.diagnose(now, &out, false)
-		c.append(&out.Batch)
+		c.Add(&out.Batch)
 	})
 }
 
-// append spools a batch. The store itself counts and logs what it has to drop.
-func (c *Collector) append(batch *fabric.Batch) {
+// Add spools a batch. The store itself counts and logs what it has to drop.
+func (c *Collector) Add(batch *fabric.Batch) {
 	if !batch.Empty() {
 		_ = c.store.Append(batch)
 	}
@@ -115,7 +115,7 @@ func (c *Collector) flush(ctx context.Context) {
 		now := fabric.Now()
 		out := c.normalizer.Flush(now)
 		c.diagnose(now, &out, false)
-		c.append(&out.Batch)
+		c.Add(&out.Batch)
 		more = out.More
 	}
 	if err := c.store.Drain(ctx); err != nil {

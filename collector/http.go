@@ -90,7 +90,7 @@ func (c *Collector) serve(ctx context.Context) error {
 func (c *Collector) logWrite(write api.Write) {
 	c.log.Info("write", "user", write.User, "from", write.From, "method", write.Method, "path", write.Path, "status", write.Status)
 	if now := fabric.Now(); write.Status < http.StatusBadRequest && !strings.HasSuffix(write.Path, "/steps") {
-		c.append(&fabric.Batch{Notes: []fabric.Note{{
+		c.Add(&fabric.Batch{Notes: []fabric.Note{{
 			Kind: "write", ID: rand.Text(), Interval: fabric.Interval{Start: now, End: now},
 			Author: write.User, Subject: write.Path, Text: write.Method + " from " + write.From,
 		}}})

@@ -39,9 +39,9 @@ type replay struct {
 
 // A replayedSource keeps its own time, so that a file which lists one device after another still replays.
 type replayedSource struct {
-	sink           fabric.Sink
-	device         string
-	now, unswept   fabric.Time
+	sink            fabric.Sink
+	device          string
+	now, unswept    fabric.Time
 	sweepsAtUnswept int
 }
 

@@ -20,6 +20,7 @@ import (
 	"railscope/sources/gnmi"
 	"railscope/sources/host"
 	"railscope/sources/nvue"
+	"railscope/sources/scrape"
 )
 
 // A target is an entry of the configuration's list and, once its name is expanded, one source of one device.
@@ -34,14 +35,15 @@ type target struct {
 	FileSD        []string `yaml:"file_sd"`
 	FromScheduler bool     `yaml:"from_scheduler"`
 
-	Interval          time.Duration  `yaml:"interval"`
-	Timeout           time.Duration  `yaml:"timeout"`
-	Role              fabric.Role    `yaml:"role"`
-	Release           string         `yaml:"release"`
-	Queues            profile.Queues `yaml:"queues"`
-	SuppressRedundant bool           `yaml:"suppress_redundant"`
-	DialOut           bool           `yaml:"dial_out"`
-	Local             host.Config    `yaml:"local"`
+	Interval          time.Duration     `yaml:"interval"`
+	Timeout           time.Duration     `yaml:"timeout"`
+	Role              fabric.Role       `yaml:"role"`
+	Release           string            `yaml:"release"`
+	Queues            profile.Queues    `yaml:"queues"`
+	SuppressRedundant bool              `yaml:"suppress_redundant"`
+	DialOut           bool              `yaml:"dial_out"`
+	Local             host.Config       `yaml:"local"`
+	RDMAPorts         map[string]string `yaml:"rdma_ports"`
 
 	// streamed says that another source carries this switch's fast counters.
 	streamed bool
@@ -137,14 +139,14 @@ func pairSources(targets []target) []target {
 
 func (t target) feedConfig() normalize.FeedConfig {
 	config := normalize.FeedConfig{Device: t.Name, Source: t.Source, Profile: t.Profile, Interval: t.Interval, Role: t.Role, Release: t.Release, Queues: t.Queues}
-	if t.Source == "nvue" {
-		config.Interval = cmp.Or(t.Interval, nvueInterval)
+	if t.Source == "nvue" || t.Source == "scrape" {
+		config.Interval = cmp.Or(t.Interval, pollInterval)
 	}
 	return config
 }
 
-// nvueInterval is gentle with an API that shares the switch's CPU with routing.
-const nvueInterval = 10 * time.Second
+// pollInterval is gentle with servers that do much work for each answer.
+const pollInterval = 10 * time.Second
 
 // A runner is a part that works until its context ends.
 type runner interface {
@@ -165,14 +167,17 @@ func (t target) newSource(sink fabric.Sink, interval time.Duration, receivers *r
 	case "local":
 		t.Local.Interval = cmp.Or(t.Local.Interval, interval)
 		return host.New(t.Local, sink, log)
+	case "scrape":
+		return scrape.New(scrape.Config{Address: t.Address, Access: t.Access, Interval: t.feedConfig().Interval, Timeout: t.Timeout, Ports: t.RDMAPorts}, sink, log)
 	case "otlp":
 		return receivers.otlpTarget(t, sink)
 	}
 	config := gnmi.Config{Address: t.Address, Access: t.Access, SuppressRedundant: t.SuppressRedundant, Timeout: t.Timeout}
 	if t.DialOut {
-		if config.Dial = receivers.dial; config.Dial == nil {
+		if receivers.tunnels == nil {
 			return nil, errors.New("dial_out needs a listener; set receivers.dial_out.listen")
 		}
+		config.Dial = receivers.tunnels.Dial
 	}
 	return gnmi.New(config, sink, log)
 }

@@ -27,7 +27,8 @@ type clock struct {
 
 	watchedSince, leastLag fabric.Time
 
-	learned, shortest fabric.Time
+	// learned is the pace; shortest and previous are the least time between two readings in this sweep and the last.
+	learned, shortest, previous fabric.Time
 }
 
 // pace is the usual time between two readings of a counter.
@@ -101,18 +102,20 @@ func (c *clock) observe(span fabric.Time) {
 	}
 }
 
-// learn updates the pace, once a sweep. It at most doubles, so that one gap does not pass for a habit.
+// learn updates the pace, once a sweep. One long gap does not pass for a habit, but two alike do.
 func (c *clock) learn() {
-	switch span := min(c.shortest, slowestPace); {
+	span := min(c.shortest, slowestPace)
+	switch {
 	case span == 0:
-	case c.learned == 0:
+		return
+	case c.learned == 0 || span > c.learned && max(span-c.previous, c.previous-span) < span/10:
 		c.learned = span
 	case span > c.learned:
 		c.learned = min(span, 2*c.learned)
 	default:
 		c.learned = (c.learned + span) / 2
 	}
-	c.shortest = 0
+	c.shortest, c.previous = 0, span
 }
 
 // horizon is how far the source's own time has got by now, whatever its delay.

@@ -5,14 +5,11 @@ import (
 	"strconv"
 
 	"railscope/fabric"
+	"railscope/internal/topology"
 	"railscope/normalize/profile"
 )
 
-const (
-	priorities  = 8
-	defaultRoCE = 3
-	defaultCNP  = 6
-)
+const priorities = 8
 
 // A queueMap says which priority each of a port's traffic classes and priority groups serves.
 type queueMap struct {
@@ -22,7 +19,7 @@ type queueMap struct {
 
 // queueMapOf takes the user's word first, then the device's, then the profile's.
 func queueMapOf(id fabric.PortID, user profile.Queues, facts func(fabric.PortID) []fabric.Fact, defaults profile.Queues) queueMap {
-	m := queueMap{roce: defaultRoCE, cnp: defaultCNP}
+	m := queueMap{roce: topology.DefaultRoCEQueue, cnp: topology.DefaultCNPQueue}
 	m.apply(defaults)
 	m.applyFacts(facts(fabric.PortID{Device: id.Device}))
 	m.applyFacts(facts(id))

@@ -1,0 +1,35 @@
+package main
+
+import (
+	"context"
+
+	"railscope/collector"
+	"railscope/internal/explain"
+	"railscope/internal/report"
+	"railscope/store"
+)
+
+type compareCommand struct {
+	formatFlag
+	A string `arg:"" name:"job" help:"A job ID, run ID or name."`
+	B string `arg:"" name:"other" help:"The one to set beside it."`
+}
+
+func (c compareCommand) Run(ctx context.Context, env *environment) error {
+	return env.withHistory(func(_ collector.Config, history *store.Reader) error {
+		comparison, err := explain.CompareRuns(ctx, history, explain.Query{Job: c.A}, explain.Query{Job: c.B})
+		switch {
+		case err != nil:
+			return err
+		case c.Format == report.JSON:
+			return report.Document(env.stdout, comparison)
+		case c.Format == report.Table:
+			return comparison.WriteText(env.stdout)
+		}
+		out := report.New(env.stdout, c.Format, "measure", "unit", "a", "b", "change")
+		for _, m := range comparison.Measures {
+			out.Row(m.Name, m.Unit, float64(m.A), float64(m.B), float64(m.Change))
+		}
+		return out.Close()
+	})
+}

@@ -1,0 +1,61 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"railscope/collector"
+	"railscope/fabric"
+	"railscope/internal/explain"
+	"railscope/internal/report"
+	"railscope/store"
+)
+
+type explainCommand struct {
+	formatFlag
+	periodFlags
+	Job  string `arg:"" optional:"" help:"A job ID (its latest run), a run ID, or a job's name."`
+	User string `help:"Only this user's runs."`
+	At   moment `placeholder:"TIME" help:"The run that was going at this time."`
+}
+
+func (c explainCommand) query() (explain.Query, error) {
+	query := explain.Query{Job: c.Job, User: c.User, During: c.interval()}
+	if at := fabric.Time(c.At); at != 0 {
+		query.During = fabric.Interval{Start: at, End: at + 1}
+	}
+	if query == (explain.Query{}) {
+		return query, usageError{errors.New("say which job: its ID or name, --user or --at; `railscope jobs` lists them")}
+	}
+	return query, nil
+}
+
+func (c explainCommand) Run(ctx context.Context, env *environment) error {
+	query, err := c.query()
+	if err != nil {
+		return err
+	}
+	return env.withHistory(func(_ collector.Config, history *store.Reader) error {
+		r, err := explain.Explain(ctx, history, query)
+		switch {
+		case err != nil:
+			return err
+		case c.Format == report.JSON:
+			return report.Document(env.stdout, r)
+		case c.Format == report.Table:
+			return r.WriteText(env.stdout)
+		}
+		var blamed fabric.PortID
+		if r.Fix != nil {
+			blamed = *r.Fix
+		}
+		var incidents []string
+		for _, incident := range r.Incidents {
+			incidents = append(incidents, incident.ID)
+		}
+		out := report.New(env.stdout, c.Format, "job_id", "run_id", "name", "verdict", "device", "port", "time_lost_seconds", "gpu_hours_lost", "coverage", "incidents", "summary")
+		out.Row(r.Job.JobID, r.Job.RunID, r.Job.Name, r.Verdict, blamed.Device, blamed.Port,
+			float64(r.TimeLostSeconds), float64(r.GPUHoursLost), float64(r.Coverage.Share), incidents, r.Summary)
+		return out.Close()
+	})
+}

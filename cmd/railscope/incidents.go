@@ -1,0 +1,47 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"railscope/collector"
+	"railscope/fabric"
+	"railscope/internal/report"
+	"railscope/store"
+)
+
+type incidentsCommand struct {
+	formatFlag
+	periodFlags
+	Kind   fabric.IncidentKind `help:"Only of this kind."`
+	Device string              `help:"Only those rooted at this device, or at the far end of its cables."`
+	Job    string              `help:"Only those that touched this job."`
+	Open   bool                `help:"Only those that have not ended."`
+}
+
+func (c incidentsCommand) Run(ctx context.Context, env *environment) error {
+	if c.Kind != "" && !slices.Contains(fabric.IncidentKinds(), c.Kind) {
+		return usageError{fmt.Errorf("--kind %q is unknown; use one of %v", c.Kind, fabric.IncidentKinds())}
+	}
+	return env.withHistory(func(_ collector.Config, history *store.Reader) error {
+		incidents, err := history.Incidents(ctx, store.IncidentFilter{Kind: c.Kind, Device: c.Device, Job: c.Job, Open: c.Open, During: c.interval()})
+		if err != nil {
+			return err
+		}
+		slices.Reverse(incidents)
+		if c.Format == report.JSON {
+			return report.Document(env.stdout, append([]fabric.Incident{}, incidents...))
+		}
+		out := report.New(env.stdout, c.Format, "kind", "device", "port", "start_time", "end_time", "victims", "jobs", "confidence", "summary")
+		for _, i := range incidents {
+			var victims any = len(i.Victims)
+			if c.Format == report.CSV {
+				victims = report.Ports(i.Victims)
+			}
+			out.Row(i.Kind, i.Device, i.Port, i.Start, i.End, victims, i.Jobs, math.Round(100*i.Confidence)/100, i.Summary)
+		}
+		return out.Close()
+	})
+}

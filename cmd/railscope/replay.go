@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"railscope/collector"
+	"railscope/sources/recording"
+)
+
+type replayCommand struct {
+	Files []string `arg:"" name:"file" help:"Files from record, or from gnmic with --format json; gzipped or not."`
+}
+
+func (c replayCommand) Run(ctx context.Context, env *environment) error {
+	config, err := env.config()
+	if err != nil {
+		return err
+	}
+	records, err := recording.Open(c.Files...)
+	if err != nil {
+		return err
+	}
+	defer records.Close()
+	replaying, stop := context.WithCancel(ctx)
+	var progress sync.WaitGroup
+	progress.Go(func() { showProgress(replaying, env, records) })
+	result, err := collector.Replay(ctx, config, records, env.log())
+	stop()
+	progress.Wait()
+	skipped := records.Skipped()
+	for _, damage := range skipped.First {
+		env.say("skipped: %v", damage)
+	}
+	if errors.Is(err, context.Canceled) {
+		return fmt.Errorf("stopped at %v; what came before is stored, and another replay carries on from there", result.End)
+	}
+	if err != nil {
+		return err
+	}
+	summary := fmt.Sprintf("Replayed %d messages from %d devices, %v to %v: %d new rows, %d incidents.\n",
+		result.Records, result.Devices, result.Start, result.End, result.Rows, result.Incidents)
+	if result.AlreadyStored > 0 {
+		summary += fmt.Sprintf("Skipped %d samples that were already stored.\n", result.AlreadyStored)
+	}
+	if skipped.Count > 0 {
+		summary += fmt.Sprintf("Skipped %d damaged records.\n", skipped.Count)
+	}
+	if result.Records > 0 && result.Rows+result.AlreadyStored == 0 {
+		summary += "No counter was read twice, so there is no increase to store; `railscope inspect` shows how a file is understood.\n"
+	}
+	_, err = fmt.Fprint(env.stdout, summary)
+	return err
+}
+
+func showProgress(ctx context.Context, env *environment, records *recording.Reader) {
+	for ticker := time.Tick(3 * time.Second); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker:
+		}
+		if read, size := records.Progress(); size > 0 {
+			env.say("%d%% read", 100*read/size)
+		} else {
+			env.say("%d MB read", read/1e6)
+		}
+	}
+}

@@ -1,0 +1,190 @@
+package collector
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"railscope/fabric"
+	"railscope/internal/topology"
+	"railscope/store"
+)
+
+// CheckStatus is how one thing fared in a check.
+type CheckStatus string
+
+// The statuses. Only CheckFailed is a finding.
+const (
+	CheckOK      CheckStatus = "ok"
+	CheckPartial CheckStatus = "partial"
+	CheckFailed  CheckStatus = "failed"
+)
+
+// CheckResult is one line of a check: a target, the database, the plan, a source of jobs, or the estimate.
+type CheckResult struct {
+	Subject string      `json:"subject"`
+	Source  string      `json:"source"`
+	Status  CheckStatus `json:"status"`
+	// Detail is what was found or, after a failure, the cause and the remedy.
+	Detail  string   `json:"detail"`
+	Reports []string `json:"reports"`
+	Lacks   []string `json:"lacks"`
+	// Remedies say what each lack costs, and what to do about it.
+	Remedies []string `json:"remedies"`
+}
+
+func checked(subject, source, detail string, err error) CheckResult {
+	if err != nil {
+		return CheckResult{Subject: subject, Source: source, Status: CheckFailed, Detail: err.Error()}
+	}
+	return CheckResult{Subject: subject, Source: source, Status: CheckOK, Detail: detail}
+}
+
+// A need is a counter without which diagnosis is weaker.
+type need struct {
+	counter        fabric.Counter
+	switches, host bool
+	remedy         string
+}
+
+var needs = []need{
+	{fabric.PortTxBytes, true, true, "traffic is unknown; check that the profile fits the device"},
+	{fabric.QueuePauseRxFrames, true, true, "pause storms cannot be seen here; use the vendor's profile, and enable PFC for the RoCE priority"},
+	{fabric.QueuePauseRxSeconds, true, true, "paused time is estimated from frames, with less confidence; a later release may report it"},
+	{fabric.QueueECNMarked, true, false, "congestion shows only once it pauses; enable the switch's ECN counters"},
+	{fabric.QueueTxDrops, true, false, "drops in the RoCE queue cannot be seen; enable the switch's queue counters"},
+	{fabric.QueueWatchdogEvents, true, false, "the PFC watchdog is not seen; on Cumulus, list the switch again with source: nvue"},
+	{fabric.RDMACNPHandled, false, true, "senders that are slowed cannot be told; check that the NIC is in RoCE mode and its firmware reports congestion counters"},
+	{fabric.RDMAAckTimeouts, false, true, "loss that no switch counts cannot be seen; check that the RDMA driver is loaded"},
+}
+
+// Check tries everything that the configuration names. The error is for a mistake in the configuration itself.
+func (c Config) Check(ctx context.Context, timeout time.Duration) ([]CheckResult, error) {
+	var warnings []string
+	cables, err := c.Plan(func(err error) { warnings = append(warnings, err.Error()) })
+	if err != nil {
+		return nil, err
+	}
+	var targets []CheckResult
+	site := siteSurvey{}
+	err = c.ProbeTargets(ctx, timeout, func(p Probe) {
+		targets = append(targets, site.add(p))
+	})
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(targets, func(a, b CheckResult) int {
+		return cmp.Or(fabric.CompareNames(a.Subject, b.Subject), cmp.Compare(a.Source, b.Source))
+	})
+	for i := range targets {
+		c.addLacks(&targets[i], site[targets[i].Subject])
+	}
+	results := []CheckResult{c.checkDatabase(ctx, timeout)}
+	if c.Topology.Plan != "" {
+		plan := checked("plan", "", fmt.Sprintf("%d cables", len(cables)), nil)
+		if plan.Remedies = warnings; warnings != nil {
+			plan.Status = CheckPartial
+		}
+		results = append(results, plan)
+	}
+	return slices.Concat(results, c.Jobs.check(ctx), targets, c.estimate(site)), nil
+}
+
+func (c Config) checkDatabase(ctx context.Context, timeout time.Duration) CheckResult {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	history, err := c.OpenHistory()
+	if err == nil {
+		err = errors.Join(history.Check(ctx), history.Close())
+	}
+	if errors.Is(err, store.ErrNoHistory) {
+		return checked("database", "", "empty; it is set up at the first start", nil)
+	}
+	return checked("database", "", "holds a history that this version reads", err)
+}
+
+// A siteSurvey is what each device reports, over all its sources.
+type siteSurvey map[string]*deviceSurvey
+
+type deviceSurvey struct {
+	profile  string
+	counters map[fabric.Counter]bool
+	ports    int
+	// series counts what Prometheus would get: the counters of ports, and of the RoCE and CNP queues.
+	series int
+}
+
+func (s siteSurvey) add(p Probe) CheckResult {
+	if p.Err == nil && len(p.Values)+len(p.Facts) == 0 {
+		p.Err = fmt.Errorf("it sent %d paths, and profile %s knows none of them; name another profile, or write one", len(p.Unknown), p.Profile)
+	}
+	if p.Err != nil {
+		return checked(p.Device, p.Source, "", p.Err)
+	}
+	if s[p.Device] == nil {
+		s[p.Device] = &deviceSurvey{profile: p.Profile, counters: map[fabric.Counter]bool{}}
+	}
+	device, ports, reports, series := s[p.Device], map[string]bool{}, map[string]bool{}, 0
+	for _, v := range p.Values {
+		device.counters[v.Counter], reports[v.Counter.String()] = true, true
+		if v.Scope != fabric.ScopeOptic {
+			ports[v.Port] = true
+		}
+		if v.Scope != fabric.ScopeQueue || v.Index == topology.DefaultRoCEQueue || v.Index == topology.DefaultCNPQueue || v.Value > 0 {
+			series++
+		}
+	}
+	device.ports, device.series = max(device.ports, len(ports)), max(device.series, series)
+	result := checked(p.Device, p.Source, fmt.Sprintf("profile %s, %d ports, %d counters", p.Profile, len(ports), len(reports)), nil)
+	if result.Reports, result.Remedies = slices.Sorted(maps.Keys(reports)), p.Problems; p.Problems != nil {
+		result.Status = CheckPartial
+	}
+	return result
+}
+
+func (c Config) addLacks(result *CheckResult, device *deviceSurvey) {
+	if result.Status == CheckFailed {
+		return
+	}
+	used, _ := c.profiles.Named(device.profile) // it has just been used
+	for _, n := range needs {
+		if !device.counters[n.counter] && (n.host && used.Host || n.switches && !used.Host) {
+			result.Status, result.Lacks = CheckPartial, append(result.Lacks, n.counter.String())
+			result.Remedies = append(result.Remedies, fmt.Sprintf("without %v, %s", n.counter, n.remedy))
+		}
+	}
+}
+
+// Bytes that a busy, healthy port adds to the history in a day, as docs/performance.md measures them.
+const (
+	sqlitePortDay   = 0.45e6
+	postgresPortDay = 1.3e6
+	// gaugesAPort is the live gauges that come on top of a port's counters.
+	gaugesAPort = 14
+)
+
+func (c Config) estimate(site siteSurvey) []CheckResult {
+	ports, series := 0, 0
+	for _, device := range site {
+		ports, series = ports+device.ports, series+device.series+device.ports*gaugesAPort
+	}
+	if ports == 0 {
+		return nil
+	}
+	day, engine := sqlitePortDay, "SQLite"
+	if c.Store.URL != "" {
+		day, engine = postgresPortDay, "PostgreSQL, uncompressed,"
+	}
+	days := cmp.Or(time.Duration(c.Store.Retention.Samples).Hours()/24, 30)
+	detail := fmt.Sprintf("%d ports: about %d Prometheus series with every port exported, and up to %.2f GB in %s for %.0f days while healthy",
+		ports, series, float64(ports)*day*days/1e9, engine, days)
+	if c.Store.Resolution == "full" {
+		detail = strings.Replace(detail, "while healthy", fmt.Sprintf("at adaptive resolution; full takes %.0f times that", time.Minute.Seconds()/c.Interval.Seconds()), 1)
+	}
+	return []CheckResult{checked("estimate", "", detail, nil)}
+}
