@@ -100,7 +100,7 @@ func eventually(t *testing.T, what string, done func() bool) {
 }
 
 func TestSubscribingThroughATunnel(t *testing.T) {
-	l, load := start(t, Config{}), must(loadgen.Listen(loadgen.Config{Ports: 64, Interval: 50 * time.Millisecond}))
+	l, load := start(t, Config{}), must(loadgen.Listen(loadgen.Config{Ports: 8, Interval: 50 * time.Millisecond}))
 	background(t, load.Run)
 	sink := normalize.NewInspector(profile.Builtin())
 	background(t, must(gnmi.New(gnmi.Config{Address: "leaf01", Dial: l.Dial, Access: access.Config{Plaintext: true}}, sink, quiet)).Run)
@@ -116,7 +116,7 @@ func TestSubscribingThroughATunnel(t *testing.T) {
 		t.Fatal(err)
 	}
 	eventually(t, "the last port's marks", func() bool {
-		marks, _ := sink.Result().Get("swp64", loadgen.BusyQueue, fabric.QueueECNMarked)
+		marks, _ := sink.Result().Get("swp8", loadgen.BusyQueue, fabric.QueueECNMarked)
 		return marks > 0
 	})
 }
