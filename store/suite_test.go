@@ -33,6 +33,7 @@ var suite = map[string]func(*history){
 	"row reads":                     rowReads,
 	"a batch comes twice":           batchComesTwice,
 	"refusals":                      refusals,
+	"killed at any moment":          killRounds,
 	"heavy reader":                  heavyReader,
 	"newer schema":                  newerSchema,
 }
