@@ -21,7 +21,8 @@ func cpuTime() time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-// BenchmarkEightNICs runs in real time, a second an operation: give it -benchtime 30x -cpu 1.
+// BenchmarkEightNICs runs in real time, a second an operation: give it -benchtime 30x,
+// and -cpu 1 and GOGC=30 as the agent has.
 // Each NIC has 6,000 ethtool statistics, 300 of them sent, and streams to a client whose cost is included.
 // The time that a real driver and its firmware take is not.
 func BenchmarkEightNICs(b *testing.B) {
