@@ -30,7 +30,7 @@ type Config struct {
 	// Timeout defaults to 10 seconds.
 	Timeout time.Duration `yaml:"timeout"`
 	// Ports gives the netdev of an RDMA device, which node_exporter does not say.
-	Ports map[string]string `yaml:"ports"`
+	Ports map[string]string `yaml:"rdma_ports"`
 }
 
 func (c Config) url() (string, error) {

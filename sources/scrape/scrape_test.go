@@ -188,7 +188,7 @@ func TestScrapesAndNamesRemedies(t *testing.T) {
 	address, reach := server.Listener.Addr().String(), access.Config{Username: "me", PasswordEnv: "EXPORTER_PASSWORD", TLS: trust}
 
 	await(t, start(t, Config{Address: address, Access: reach, Ports: map[string]string{"mlx5_0": "eth0"}}), "", "eth0 rdma.rx_bytes=400", "mlx5_0 rdma.rx_bytes=")
-	await(t, start(t, Config{Address: address, Access: reach}), "set ports, such as {mlx5_0: eth0}")
+	await(t, start(t, Config{Address: address, Access: reach}), "set rdma_ports, such as {mlx5_0: eth0}")
 	await(t, start(t, Config{Address: address}), "tls.fingerprint")
 	await(t, start(t, Config{Address: address, Access: access.Config{TLS: trust}}), "check username and the password")
 	await(t, start(t, Config{Address: server.URL + "/moved", Access: reach}), "status 302")

@@ -149,7 +149,7 @@ func (h *host) unjoined() error {
 	if len(h.alone) == 0 {
 		return nil
 	}
-	return fmt.Errorf("the netdev of %s is unknown, so each is a port of its own; set ports, such as {%s: eth0}", strings.Join(h.alone, ", "), h.alone[0])
+	return fmt.Errorf("the netdev of %s is unknown, so each is a port of its own; set rdma_ports, such as {%s: eth0}", strings.Join(h.alone, ", "), h.alone[0])
 }
 
 func (h *host) add(s sample) {
