@@ -19,7 +19,7 @@ func findBadLinks(w *window, causes []finding) []finding {
 			return p.corrupted(t) > 0 && span{t - 2 - p.grain, t + 2 + p.grain}.count(p.wentDown) == 0
 		}
 		f := finding{kind: fabric.BadLink, root: p, span: w.latest(w.slots(20), corrupt), describe: describeBadLink}
-		f.replaces = []claim{{vanishing, planeID(p.Plane)}}
+		f.replaces = imbalancesNear(p)
 		enough := f.sum(series(p.corrupted).only(corrupt)) >= leastErrors && w.lasts(f.count(corrupt), 2) && w.confirmed(f.first, 2)
 		flapping := slices.ContainsFunc(causes, func(c finding) bool { return c.is(fabric.LinkFlap) && c.touches(p) && c.overlaps(f.span) })
 		if !f.none() && !flapping && (enough || w.stands(f.kind, p)) {

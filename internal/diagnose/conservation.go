@@ -6,8 +6,8 @@ import "math"
 type deficit struct {
 	// share is of the bytes sent, and certainty is that share in standard errors.
 	share, certainty float64
-	// plain says that it needs no other evidence: it is far beyond doubt, and the ends agreed slot by slot before.
-	plain bool
+	// agreed says that the ends agreed slot by slot before, so that skew cannot be what parts them.
+	agreed bool
 }
 
 const (
@@ -15,7 +15,7 @@ const (
 	leastDeficit = 5e-5
 	// sureDeficit is far out, because the errors of readings are neither normal nor independent.
 	sureDeficit = 12
-	// plainDeficit holds though every link of the fabric gets its chance to reach it.
+	// plainDeficit stands even while another cause accounts for the retransmits.
 	plainDeficit = 30
 )
 
@@ -63,9 +63,9 @@ func (w *window) deficitOf(p *port, s span) deficit {
 	if !hasBaseline || !detailed {
 		d.certainty *= sureDeficit / (sureDeficit + d.certainty) // never sure, but still in order
 	}
-	if d.certainty >= plainDeficit && w.lasts(s.length(), 8) {
+	if d.certainty >= sureDeficit && w.lasts(s.length(), 8) {
 		disagreed := span{both.first, s.first - 1}.quantile(func(t slot) float64 { return math.Abs(missing(t)) }, 0.5)
-		d.plain = disagreed < min(share, 0.003)
+		d.agreed = disagreed < min(2*share, 0.002)
 	}
 	return d
 }

@@ -32,7 +32,7 @@ func findDeadlocks(w *window, causes []finding) []finding {
 			continue
 		}
 		f := finding{kind: fabric.PFCDeadlock, describe: func(r *report) { describeDeadlock(r, members, closed) }}
-		f.root = slices.MinFunc(members, func(a, b stall) int { return cmp.Or(cmp.Compare(b.fired, a.fired), cmp.Compare(a.first, b.first)) }).port
+		f.root = surestOf(members)
 		for _, s := range members {
 			f.span, f.involved = f.join(s.span), append(f.involved, s.port)
 			f.replaces = append(f.replaces, claim{dropping, wholeID(s.Device)})
@@ -104,6 +104,18 @@ func cycleOf(stalls []stall) []stall {
 		})
 	}
 	return stalls
+}
+
+// surestOf picks the queue most surely in the cycle. Of parallel links that stall, some may only be its victims.
+func surestOf(members []stall) *port {
+	parallel := map[[2]*device]int{}
+	hop := func(s stall) [2]*device { return [2]*device{s.device, s.peer.device} }
+	for _, s := range members {
+		parallel[hop(s)]++
+	}
+	return slices.MinFunc(members, func(a, b stall) int {
+		return cmp.Or(cmp.Compare(parallel[hop(a)], parallel[hop(b)]), cmp.Compare(b.fired, a.fired), cmp.Compare(a.first, b.first))
+	}).port
 }
 
 func describeDeadlock(r *report, members []stall, closed bool) {

@@ -66,9 +66,10 @@ func (d *Diagnoser) Open() []fabric.Incident { return d.tracker.open() }
 func (d *Diagnoser) step(now fabric.Time, final bool) []fabric.Incident {
 	w := d.window
 	w.advance(now, final, d.tracker.standing())
-	var found []finding
+	causes := d.tracker.faded(w)
+	faded := len(causes)
 	for _, detect := range detectors {
-		found = append(found, detect(w, found)...)
+		causes = append(causes, detect(w, causes)...)
 	}
-	return d.tracker.update(w, found)
+	return d.tracker.update(w, causes[faded:])
 }

@@ -31,7 +31,6 @@ func findLosslessDrops(w *window, causes []finding) []finding {
 		if f.root == nil || !w.stands(f.kind, f.root) && (total < leastErrors || !w.confirmed(f.first, 2)) {
 			continue
 		}
-		f.replaces = []claim{{vanishing, planeID(f.root.Plane)}}
 		for _, p := range f.root.device.ports {
 			f.replaces = append(f.replaces, claim{congestion, p.PortID}, claim{dropping, wholeID(p.Peer.Device)})
 		}

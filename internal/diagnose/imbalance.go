@@ -21,7 +21,10 @@ func findImbalances(w *window, causes []finding) []finding {
 		if !slices.ContainsFunc(busy, func(p *port) bool { return w.fresh(p, clueBusy) }) {
 			continue
 		}
-		if f, ok := w.uplinksOf(busy[0].device, causes).diagnose(w, busy); ok && (w.stands(f.kind, f.root) || !slices.ContainsFunc(causes, f.follows)) {
+		if f, ok := w.uplinksOf(busy[0].device, causes).diagnose(w, busy); ok && !slices.ContainsFunc(causes, func(c finding) bool {
+			// Once both began before the window, only the open incident knows that they began apart.
+			return c.kind != f.kind && f.follows(c) && (c.first > w.first || !w.stands(f.kind, f.root))
+		}) {
 			found = append(found, f)
 		}
 	}
@@ -119,7 +122,7 @@ func (u uplinks) diagnose(w *window, busy []*port) (best finding, ok bool) {
 			continue
 		}
 		f := finding{kind: fabric.ECMPImbalance, root: p, span: w.latest(w.slots(4), uneven)}
-		if excess := f.sum(sent) - f.sum(rest); !f.none() && excess > most && u.congested(w, &f, uneven) {
+		if excess := f.sum(sent) - f.sum(rest); !f.none() && excess > most && u.congested(w, &f, rest, uneven) {
 			f.describe = func(r *report) { u.describe(r, rest) }
 			best, most = f, excess
 		}
@@ -128,21 +131,22 @@ func (u uplinks) diagnose(w *window, busy []*port) (best finding, ok bool) {
 }
 
 // congested tells an overloaded link from one that a single flow fills, or that is slower than its siblings.
-func (u uplinks) congested(w *window, f *finding, uneven func(slot) bool) bool {
+func (u uplinks) congested(w *window, f *finding, rest series, uneven func(slot) bool) bool {
 	p := f.root
 	if slices.ContainsFunc(u.ports, func(q *port) bool { return q.speed > p.speed }) {
 		return false
 	}
-	if !w.lasts(f.count(uneven), 6) || !w.confirmed(f.first, 4) || f.mean(p.series(txLoad).only(uneven)) < 0.5 {
+	load, marks := f.mean(p.series(txLoad).only(uneven)), f.mean(p.series(markShare).only(uneven))
+	isVictim := p.timed && f.mean(p.series(pauseRx)) >= slowShare
+	if !w.lasts(f.count(uneven), 6) || !w.confirmed(f.first, 4) || load < 0.5 || isVictim {
 		return false
 	}
-	marks := f.mean(p.series(markShare).only(uneven))
-	upstream, timed := p.device.upstreamPause()
-	pauses := f.mean(upstream.only(uneven))
-	if p.timed && f.mean(p.series(pauseRx)) >= slowShare {
-		return false // its queue is a victim's
+	if marks > 0.005 {
+		return marks >= 0.35 || marks >= 0.15 && f.mean(rest.only(uneven)) <= load*roomRatio*2/3
 	}
-	return marks >= 0.35 || marks >= 0.15 && timed && pauses >= spreadingShare || !(marks > 0.005) && (timed && pauses >= spreadingShare || !timed && pauses >= 0.9) && p.holdsTheBacklog((f.first+f.last)/2)
+	// Without ECN, only the pauses that its queue causes show the congestion.
+	upstream, timed := p.device.upstreamPause()
+	return f.mean(upstream.only(uneven)) >= spreading(timed) && p.holdsTheBacklog((f.first+f.last)/2)
 }
 
 func (u uplinks) describe(r *report, rest series) {

@@ -8,17 +8,24 @@ import (
 )
 
 const (
-	// burstingLoad is the least that a link carries while its queue is full most of the time.
-	burstingLoad  = 0.6
 	saturatedLoad = 0.85
-	// heavyMarks is above the 10 to 30% that the worst port of a busy, healthy fabric marks.
-	heavyMarks        = 0.5
+	// burstingLoad is the least that a congested link carries when its senders cut their rates too far.
+	burstingLoad = 0.6
+	// The worst port of a busy, healthy fabric marks 10 to 30% of its packets, and it is an uplink.
+	heavyMarks        = 0.3
 	overwhelmingMarks = 0.75
 	// deepQueue is twice the depth at which switches start to mark by default.
 	deepQueue = 300e3
-	// spreadingShare is twice what a healthy switch pauses its worst port on average.
-	spreadingShare = 0.08
 )
+
+// spreading is the least that a switch pauses its worst port when congestion spreads from it:
+// over twice what a healthy one does, or where only frames are counted, frames throughout.
+func spreading(timed bool) float64 {
+	if timed {
+		return 0.08
+	}
+	return 0.9
+}
 
 // findIncasts finds full queues towards servers that are not paused themselves, and from which pauses spread.
 func findIncasts(w *window, causes []finding) []finding {
@@ -37,35 +44,33 @@ func findIncasts(w *window, causes []finding) []finding {
 	return found
 }
 
+// isFull reports whether the port's queue is congested by its own link's speed, and not by a pause.
+func (p *port) isFull(t slot) bool {
+	sent := p.at(txLoad, t)
+	return sent >= burstingLoad && p.at(markShare, t) >= heavyMarks && !(p.timed && p.at(pauseRx, t) >= slowShare) ||
+		sent >= saturatedLoad && (p.at(queueDepth, t) >= deepQueue || !p.reports(queueDepth))
+}
+
 func diagnoseIncast(w *window, p *port) (finding, bool) {
-	sent, marks := p.series(txLoad), p.series(markShare)
-	full := func(t slot) bool {
-		// Senders that cut their rates too far leave the link idle between its bursts.
-		return sent(t) >= burstingLoad && marks(t) >= heavyMarks && !(p.timed && p.at(pauseRx, t) >= slowShare) ||
-			sent(t) >= saturatedLoad && (p.at(queueDepth, t) >= deepQueue || !p.reports(queueDepth))
+	f, stands := finding{kind: fabric.Incast, root: p}, w.stands(fabric.Incast, p)
+	if !stands && !p.isFull(p.head) && !p.isFull(p.head-1) {
+		return f, false
 	}
 	upstream, timed := p.device.upstreamPause()
-	least, typical := fabric.TroubleShare/2, spreadingShare
-	if !timed {
-		least, typical = 0.5, 0.9
-	}
+	marks, needed := p.series(markShare), spreading(timed)
 	active := func(t slot) bool {
-		return full(t) && (marks(t) >= overwhelmingMarks || upstream(t) >= least && (marks(t) >= heavyMarks || p.holdsTheBacklog(t)))
+		return p.isFull(t) && (marks(t) >= overwhelmingMarks || upstream(t) >= needed/3 && p.holdsTheBacklog(t))
 	}
-	if !w.stands(fabric.Incast, p) && !active(p.head) && !active(p.head-1) {
-		return finding{}, false
+	f.span = w.latest(w.slots(4), active)
+	if n := f.count(active); f.none() || !stands && (!w.lasts(n, 5) || 2*n < f.length()) {
+		return f, false
 	}
-	f := finding{kind: fabric.Incast, root: p, span: w.latest(w.slots(4), active)}
-	n, stands := f.count(active), w.stands(f.kind, p)
-	if f.none() || !stands && (!w.lasts(n, 5) || 2*n < f.length()) {
+	paused := span{f.last - w.slots(10), f.last}.clip(f.span).mean(upstream.only(active))
+	if !stands && paused < needed/2 {
 		return f, false
 	}
 	marked := f.quantile(marks.only(active), 0.5)
-	if marked >= overwhelmingMarks {
-		typical /= 2
-	}
-	paused := span{f.last - w.slots(10), f.last}.mean(upstream.only(active))
-	if !stands && paused < typical {
+	if !stands && paused < needed && !(marked >= overwhelmingMarks) {
 		return f, false
 	}
 	// A queue that is deep enough to pause is deep enough to mark every packet, if marking works.
@@ -81,8 +86,8 @@ func (p *port) holdsTheBacklog(t slot) bool {
 	if p.reports(queueDepth) {
 		return 1.5*p.at(queueDepth, t) >= p.device.deepestQueue()(t)
 	}
-	return !slices.ContainsFunc(p.device.ports, func(q *port) bool {
-		return q != p && (q.at(pauseRx, t) >= slowShare || q.at(markShare, t) >= heavyMarks || q.uplink && q.at(txLoad, t) >= saturatedLoad)
+	return p.at(markShare, t) >= 2*heavyMarks || !slices.ContainsFunc(p.device.ports, func(q *port) bool {
+		return q != p && (q.at(pauseRx, t) >= slowShare || q.at(markShare, t) >= 2*heavyMarks || q.uplink && q.at(txLoad, t) >= saturatedLoad)
 	})
 }
 

@@ -88,7 +88,6 @@ func (w *window) groupOutages(links []lostLink) []finding {
 		if f.root == nil {
 			f.root = slices.MinFunc(f.involved, comparePorts)
 		}
-		f.replaces = append(f.replaces, claim{vanishing, planeID(f.root.Plane)})
 		f.describe = func(r *report) { describeOutage(r, group) }
 		found, rest = append(found, f), slices.DeleteFunc(rest, member)
 	}

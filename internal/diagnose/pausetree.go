@@ -57,8 +57,8 @@ func (r *report) pausedBy(p *port) (float64, bool) {
 
 // noteQueue describes an egress queue, as far as the switch reports it.
 func (r *report) noteQueue(egress *port) {
-	if marks := r.mean(egress.series(markShare)); known(marks) {
-		r.note("%s marked %s of its packets with ECN.", egress.PortID, percent(marks))
+	if marks := r.quantile(egress.series(markShare), 0.5); known(marks) {
+		r.note("%s marked %s of its packets with ECN in a typical sample.", egress.PortID, percent(marks))
 	}
 	if deepest := r.highest(egress.series(queueDepth)); deepest > 0 {
 		r.note("Its queue reached %s.", megabytes(deepest))

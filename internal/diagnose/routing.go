@@ -76,7 +76,7 @@ func findRoutingDown(w *window, _ []finding) []finding {
 				return q.clues[clueDown] > 0 && span{t - w.slots(15), t + w.slots(patience)}.count(q.wentDown) > 0
 			})
 		})
-		f.replaces = append(imbalancesNear(p), claim{vanishing, planeID(p.Plane)})
+		f.replaces = imbalancesNear(p)
 		if !f.none() && w.lasts(f.length(), 4) && w.confirmed(f.first, 3) && !slices.ContainsFunc(found, func(o finding) bool { return o.touches(p) }) {
 			found = append(found, f)
 		}

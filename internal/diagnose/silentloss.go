@@ -22,14 +22,14 @@ type suspect struct {
 func findSilentLoss(w *window, causes []finding) []finding {
 	var found []finding
 	for _, c := range w.complaints(causes) {
-		if !w.confirmed(c.first+c.grain()-1, 4) {
+		if !w.confirmed(c.first+c.grain()-1, 5) {
 			continue
 		}
 		suspects := w.suspects(c, causes)
 		if len(suspects) == 0 {
 			continue
 		}
-		if !c.explained || suspects[0].plain {
+		if !c.explained || suspects[0].agreed && suspects[0].certainty >= plainDeficit {
 			found = append(found, finding{kind: fabric.SilentLoss, root: suspects[0].port, span: c.span,
 				describe: func(r *report) { describeSilentLoss(r, c, suspects) }, replaces: imbalancesNear(suspects[0].port)})
 		}
@@ -60,7 +60,7 @@ func (w *window) suspects(c complaint, causes []finding) []suspect {
 		default:
 			s.fit = 0.3 // nothing says who is at the end of it
 		}
-		if p.isHost() && s.fit == 0 {
+		if p.isHost() && s.fit == 0 || c.explained && !(p.peer != nil && p.lostShare(span{c.last - 7, c.last}) >= leastDeficit) {
 			continue
 		}
 		if s.deficit = w.deficitOf(p, c.span); s.fit > 0 || s.certainty >= sureDeficit {
@@ -123,39 +123,6 @@ func (w *window) reorderedShares(c complaint) tally {
 		}
 		return max(0, orZero(c.mean(gaps))-2*orZero(usual)) * float64(c.length())
 	})
-}
-
-// unheardLosses finds links that lose bytes where no NIC is measured to complain. It takes a steady deficit
-// on a link whose ends agreed before, so it needs ends that are read at nearly the same moment.
-func (w *window) unheardLosses(causes []finding) []finding {
-	const turns = 8 // each link is looked at in one slot of so many
-	var found []finding
-	if slices.ContainsFunc(w.devices, func(d *device) bool { return d.ports[0].reports(retransmits) }) {
-		return nil
-	}
-	for i := range w.ports {
-		p := &w.ports[i]
-		if !p.peer.reports(rxBytes) || (slot(i)+w.last)%turns != 0 && !w.final && !w.stands(fabric.SilentLoss, p) {
-			continue
-		}
-		lost := series(func(t slot) float64 { return 1 - p.peer.bytes(rxBytes, t)/p.bytes(txBytes, t) })
-		recent := span{w.settled - 9, w.settled}
-		if !w.final && recent.count(lost.atLeast(4*leastDeficit)) < 8 {
-			continue
-		}
-		steady := func(t slot) bool { return span{t - 1, t + 1}.count(lost.atLeast(4*leastDeficit)) == 3 }
-		s := w.latest(3, steady).widen(1, 1)
-		if s.count(steady) < 6 || !w.lossless(p, s, causes) {
-			continue
-		}
-		d := w.deficitOf(p, s)
-		if d.plain || d.certainty > sureDeficit/2 && w.stands(fabric.SilentLoss, p) {
-			found = append(found, finding{kind: fabric.SilentLoss, root: p, span: s, describe: func(r *report) {
-				describeSilentLoss(r, complaint{}, []suspect{{port: p, deficit: d}})
-			}})
-		}
-	}
-	return found
 }
 
 func describeSilentLoss(r *report, c complaint, suspects []suspect) {

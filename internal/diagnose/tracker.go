@@ -74,6 +74,18 @@ func (t *tracker) standing() map[claim]bool {
 	return standing
 }
 
+// faded lists the incidents in view that have ended or are no longer found, since their effects may still show.
+func (t *tracker) faded(w *window) []finding {
+	var faded []finding
+	for _, r := range t.records {
+		s := span{w.slotAt(r.Start) + 1, w.slotAt(r.last)}
+		if root := w.port(r.PortID); root != nil && (!r.found || r.End != 0) && r.claims != nil && s.overlaps(w.span) && r.Kind != fabric.SilentLoss {
+			faded = append(faded, finding{kind: r.Kind, root: root, span: s.clip(w.span)})
+		}
+	}
+	return faded
+}
+
 func (t *tracker) update(w *window, found []finding) []fabric.Incident {
 	now, byClaim := w.interval(w.span).End, map[claim][]*record{}
 	for _, r := range t.records {
@@ -117,7 +129,9 @@ func matching(byClaim map[claim][]*record, claims []claim, during fabric.Interva
 // begin opens an incident for f, or turns into it a first guess that nothing supports any more.
 func (t *tracker) begin(w *window, f *finding, byClaim map[claim][]*record) {
 	during := w.interval(f.span)
-	guesses := slices.DeleteFunc(matching(byClaim, f.replaces, during), func(r *record) bool {
+	// Silent loss is diagnosed by exclusion, so any cause may turn out to be behind it.
+	replaced := append(f.replaces, claim{vanishing, planeID(f.root.Plane)})
+	guesses := slices.DeleteFunc(matching(byClaim, replaced, during), func(r *record) bool {
 		return r.found || r.restored || r.Start < during.Start-2*patience*fabric.Second || r.last < during.Start
 	})
 	if len(guesses) > 0 {

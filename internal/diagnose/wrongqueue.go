@@ -22,7 +22,6 @@ func findWrongQueues(w *window, _ []finding) []finding {
 			diagnose = w.misqueuedByHost
 		}
 		if f, ok := diagnose(ports); ok {
-			f.replaces = []claim{{vanishing, planeID(f.root.Plane)}}
 			found = append(found, f)
 		}
 	}

@@ -1,0 +1,60 @@
+package diagnose
+
+import (
+	"slices"
+
+	"railscope/fabric"
+)
+
+// unheardLosses finds links that lose bytes where no NIC is measured to complain. It takes a steady deficit
+// on a link whose ends agreed before, so it needs ends that are read at nearly the same moment.
+func (w *window) unheardLosses(causes []finding) []finding {
+	const turns = 4 // each link is looked at in one slot of so many
+	if slices.ContainsFunc(w.devices, func(d *device) bool { return d.ports[0].reports(retransmits) }) {
+		return nil
+	}
+	var found []finding
+	for i := range w.ports {
+		p := &w.ports[i]
+		if !p.peer.reports(rxBytes) || (slot(i)+w.last)%turns != 0 && !w.final && !w.stands(fabric.SilentLoss, p) {
+			continue
+		}
+		s := w.losing(p)
+		if !w.lasts(s.length(), 8) || !w.lossless(p, s, causes) {
+			continue
+		}
+		if d := w.deficitOf(p, s); d.agreed && d.certainty >= sureDeficit || s.first <= w.first+5 && d.certainty > sureDeficit/2 && w.stands(fabric.SilentLoss, p) {
+			found = append(found, finding{kind: fabric.SilentLoss, root: p, span: s, replaces: imbalancesNear(p), describe: func(r *report) {
+				describeSilentLoss(r, complaint{}, []suspect{{port: p, deficit: d}})
+			}})
+		}
+	}
+	return found
+}
+
+// losing is the latest spell in which p's peer received less than p sent, at over half the recent rate.
+func (w *window) losing(p *port) span {
+	level := p.lostShare(span{w.settled - 9, w.settled})
+	if !(level >= 4*leastDeficit) {
+		return span{}
+	}
+	return w.latest(2, func(t slot) bool { return p.lostShare(span{t - 1, t + 1}) >= level/2 })
+}
+
+// lostShare is of the bytes that p sent during s, stretched to readings that both ends made.
+func (p *port) lostShare(s span) float64 {
+	both := p.readings & p.peer.readings
+	for i := 0; i < 3 && both&(s.first-1).bit() == 0; i++ {
+		s.first--
+	}
+	for i := 0; i < 3 && both&s.last.bit() == 0; i++ {
+		s.last++
+	}
+	sent, received := 0.0, 0.0
+	for t := s.first; t <= s.last; t++ {
+		if tx, rx := p.bytes(txBytes, t), p.peer.bytes(rxBytes, t); known(tx + rx) {
+			sent, received = sent+tx, received+rx
+		}
+	}
+	return 1 - received/sent
+}
