@@ -149,10 +149,12 @@ func BenchmarkReads(b *testing.B) {
 	})
 	for name, step := range map[string]fabric.Time{"job month by hour": hour, "job month by 10 minutes": 10 * minute} {
 		b.Run(name, func(b *testing.B) {
+			start := cpuTime()
 			for b.Loop() {
 				_, err := h.reader.JobSamples(h.ctx, "a", fabric.Interval{}, step)
 				h.must(err)
 			}
+			b.ReportMetric((cpuTime()-start).Seconds()/float64(b.N), "cpu-s/op")
 		})
 	}
 }

@@ -96,6 +96,10 @@ func attribution(h *history) {
 	h.expect("SELECT job_id FROM port_hourly WHERE device = 'gpu1'", "-")
 	h.put(runs(runOn("a", span(0, hour), host1)))
 	h.expect("SELECT job_id FROM port_hourly WHERE device = 'gpu1'", "a")
+
+	// A restarted collector hears of the run's end before it knows the node's ports.
+	h.put(runs(runOn("a", span(0, 2*minute), fabric.PortID{Device: host1.Device})))
+	owners(host1, "a", "a", "-", "-", "-", "-")
 }
 
 func virtualFunctions(h *history) {

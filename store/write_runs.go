@@ -56,6 +56,9 @@ func (d *delivery) writeRun(ctx context.Context, run *fabric.Run) error {
 	during := fabric.Interval{Start: run.Start, End: storedEnd(run.End)}
 	claims, err := d.claimsOf(ctx, run.Allocations, during)
 	if err == nil {
+		err = d.keepClaims(ctx, key, run.Allocations, during, claims)
+	}
+	if err == nil {
 		err = d.describeRun(ctx, key, run)
 	}
 	if err == nil {
@@ -115,6 +118,30 @@ func (d *delivery) claimsOf(ctx context.Context, allocations []fabric.Allocation
 		}
 	}
 	return claims, nil
+}
+
+// keepClaims adds the stored claims on nodes whose ports the allocations do not name. A collector
+// that has just started, or no longer reads a node, must not erase what an earlier one knew.
+func (d *delivery) keepClaims(ctx context.Context, run runKey, allocations []fabric.Allocation, during fabric.Interval, claims map[claim]fabric.Time) error {
+	portless := slices.DeleteFunc(slices.Clone(allocations), func(a fabric.Allocation) bool { return a.Port != "" })
+	if len(portless) == 0 {
+		return nil
+	}
+	_, onNode := groupBy(portless, func(a *fabric.Allocation) string { return a.Node })
+	var node string
+	var c claim
+	var was fabric.Interval
+	return d.each(ctx, "SELECT device, port_id, function, pod, rank, start_ms, end_ms FROM claims JOIN port_names ON id = port_id WHERE run = ?",
+		args{run}, args{&node, &c.port, &c.function, &c.pod, &c.rank, &was.Start, &was.End}, func() error {
+			for _, a := range onNode[node] {
+				allocated, _ := overlap(fabric.Interval{Start: a.Start, End: storedEnd(a.End)}, during)
+				if held, ok := overlap(was, allocated); ok {
+					c.start = held.Start
+					claims[c] = max(claims[c], held.End)
+				}
+			}
+			return nil
+		})
 }
 
 // replaceClaims stores what a run holds, and marks what follows from that for correction.

@@ -187,6 +187,7 @@ CREATE TABLE optic_rollups (
   estimated boolean NOT NULL, PRIMARY KEY (time_ms, series_id, generation)
 ) WITHOUT ROWID;
 
+-- Each interval is found by its whole key, so a row costs the same however many runs its port has had.
 CREATE VIEW port_samples AS SELECT
   strftime('%Y-%m-%d %H:%M:%f', r.time_ms / 1000.0, 'unixepoch') AS time, r.time_ms, CAST(r.span_ms AS real) / 1000 AS seconds,
   r.estimated, n.device, n.port, coalesce(p.role, 'unknown') AS role, nullif(p.rail, -1) AS rail,
@@ -199,9 +200,10 @@ CREATE VIEW port_samples AS SELECT
 FROM port_rows r
 CROSS JOIN series s ON s.id = r.series_id
 JOIN port_names n ON n.id = s.port_id
-LEFT JOIN port_history p ON p.port_id = s.port_id AND p.start_ms < r.time_ms AND p.end_ms >= r.time_ms
-LEFT JOIN owners o ON o.port_id = s.port_id AND o.function = s.function
-  AND o.start_ms < r.time_ms AND o.end_ms >= r.time_ms
+LEFT JOIN port_history p ON p.port_id = s.port_id AND p.start_ms < r.time_ms
+  AND p.end_ms = (SELECT min(x.end_ms) FROM port_history x WHERE x.port_id = s.port_id AND x.end_ms >= r.time_ms)
+LEFT JOIN owners o ON o.port_id = s.port_id AND o.function = s.function AND o.start_ms < r.time_ms
+  AND o.end_ms = (SELECT min(x.end_ms) FROM owners x WHERE x.port_id = s.port_id AND x.function = s.function AND x.end_ms >= r.time_ms)
 LEFT JOIN runs j ON j.id = o.run;
 
 CREATE VIEW port_hourly AS SELECT
@@ -216,9 +218,10 @@ CREATE VIEW port_hourly AS SELECT
 FROM port_rollups r
 CROSS JOIN series s ON s.id = r.series_id
 JOIN port_names n ON n.id = s.port_id
-LEFT JOIN port_history p ON p.port_id = s.port_id AND p.start_ms < r.end_ms AND p.end_ms >= r.end_ms
-LEFT JOIN owners o ON o.port_id = s.port_id AND o.function = s.function
-  AND o.start_ms <= r.start_ms AND o.end_ms >= r.end_ms
+LEFT JOIN port_history p ON p.port_id = s.port_id AND p.start_ms < r.end_ms
+  AND p.end_ms = (SELECT min(x.end_ms) FROM port_history x WHERE x.port_id = s.port_id AND x.end_ms >= r.end_ms)
+LEFT JOIN owners o ON o.port_id = s.port_id AND o.function = s.function AND o.start_ms <= r.start_ms
+  AND o.end_ms = (SELECT min(x.end_ms) FROM owners x WHERE x.port_id = s.port_id AND x.function = s.function AND x.end_ms >= r.end_ms)
 LEFT JOIN runs j ON j.id = o.run;
 
 CREATE VIEW queue_samples AS SELECT
@@ -231,9 +234,10 @@ CREATE VIEW queue_samples AS SELECT
 FROM queue_rows r
 CROSS JOIN series s ON s.id = r.series_id
 JOIN port_names n ON n.id = s.port_id
-LEFT JOIN port_history p ON p.port_id = s.port_id AND p.start_ms < r.time_ms AND p.end_ms >= r.time_ms
-LEFT JOIN owners o ON o.port_id = s.port_id AND o.function = s.function
-  AND o.start_ms < r.time_ms AND o.end_ms >= r.time_ms
+LEFT JOIN port_history p ON p.port_id = s.port_id AND p.start_ms < r.time_ms
+  AND p.end_ms = (SELECT min(x.end_ms) FROM port_history x WHERE x.port_id = s.port_id AND x.end_ms >= r.time_ms)
+LEFT JOIN owners o ON o.port_id = s.port_id AND o.function = s.function AND o.start_ms < r.time_ms
+  AND o.end_ms = (SELECT min(x.end_ms) FROM owners x WHERE x.port_id = s.port_id AND x.function = s.function AND x.end_ms >= r.time_ms)
 LEFT JOIN runs j ON j.id = o.run;
 
 CREATE VIEW queue_hourly AS SELECT
@@ -247,9 +251,10 @@ CREATE VIEW queue_hourly AS SELECT
 FROM queue_rollups r
 CROSS JOIN series s ON s.id = r.series_id
 JOIN port_names n ON n.id = s.port_id
-LEFT JOIN port_history p ON p.port_id = s.port_id AND p.start_ms < r.end_ms AND p.end_ms >= r.end_ms
-LEFT JOIN owners o ON o.port_id = s.port_id AND o.function = s.function
-  AND o.start_ms <= r.start_ms AND o.end_ms >= r.end_ms
+LEFT JOIN port_history p ON p.port_id = s.port_id AND p.start_ms < r.end_ms
+  AND p.end_ms = (SELECT min(x.end_ms) FROM port_history x WHERE x.port_id = s.port_id AND x.end_ms >= r.end_ms)
+LEFT JOIN owners o ON o.port_id = s.port_id AND o.function = s.function AND o.start_ms <= r.start_ms
+  AND o.end_ms = (SELECT min(x.end_ms) FROM owners x WHERE x.port_id = s.port_id AND x.function = s.function AND x.end_ms >= r.end_ms)
 LEFT JOIN runs j ON j.id = o.run;
 
 CREATE VIEW rdma_samples AS SELECT
@@ -262,9 +267,10 @@ CREATE VIEW rdma_samples AS SELECT
 FROM rdma_rows r
 CROSS JOIN series s ON s.id = r.series_id
 JOIN port_names n ON n.id = s.port_id
-LEFT JOIN port_history p ON p.port_id = s.port_id AND p.start_ms < r.time_ms AND p.end_ms >= r.time_ms
-LEFT JOIN owners o ON o.port_id = s.port_id AND o.function = s.function
-  AND o.start_ms < r.time_ms AND o.end_ms >= r.time_ms
+LEFT JOIN port_history p ON p.port_id = s.port_id AND p.start_ms < r.time_ms
+  AND p.end_ms = (SELECT min(x.end_ms) FROM port_history x WHERE x.port_id = s.port_id AND x.end_ms >= r.time_ms)
+LEFT JOIN owners o ON o.port_id = s.port_id AND o.function = s.function AND o.start_ms < r.time_ms
+  AND o.end_ms = (SELECT min(x.end_ms) FROM owners x WHERE x.port_id = s.port_id AND x.function = s.function AND x.end_ms >= r.time_ms)
 LEFT JOIN runs j ON j.id = o.run;
 
 CREATE VIEW rdma_hourly AS SELECT
@@ -278,9 +284,10 @@ CREATE VIEW rdma_hourly AS SELECT
 FROM rdma_rollups r
 CROSS JOIN series s ON s.id = r.series_id
 JOIN port_names n ON n.id = s.port_id
-LEFT JOIN port_history p ON p.port_id = s.port_id AND p.start_ms < r.end_ms AND p.end_ms >= r.end_ms
-LEFT JOIN owners o ON o.port_id = s.port_id AND o.function = s.function
-  AND o.start_ms <= r.start_ms AND o.end_ms >= r.end_ms
+LEFT JOIN port_history p ON p.port_id = s.port_id AND p.start_ms < r.end_ms
+  AND p.end_ms = (SELECT min(x.end_ms) FROM port_history x WHERE x.port_id = s.port_id AND x.end_ms >= r.end_ms)
+LEFT JOIN owners o ON o.port_id = s.port_id AND o.function = s.function AND o.start_ms <= r.start_ms
+  AND o.end_ms = (SELECT min(x.end_ms) FROM owners x WHERE x.port_id = s.port_id AND x.function = s.function AND x.end_ms >= r.end_ms)
 LEFT JOIN runs j ON j.id = o.run;
 
 CREATE VIEW optic_samples AS SELECT
@@ -292,9 +299,10 @@ CREATE VIEW optic_samples AS SELECT
 FROM optic_rows r
 CROSS JOIN series s ON s.id = r.series_id
 JOIN port_names n ON n.id = s.port_id
-LEFT JOIN port_history p ON p.port_id = s.port_id AND p.start_ms < r.time_ms AND p.end_ms >= r.time_ms
-LEFT JOIN owners o ON o.port_id = s.port_id AND o.function = s.function
-  AND o.start_ms < r.time_ms AND o.end_ms >= r.time_ms
+LEFT JOIN port_history p ON p.port_id = s.port_id AND p.start_ms < r.time_ms
+  AND p.end_ms = (SELECT min(x.end_ms) FROM port_history x WHERE x.port_id = s.port_id AND x.end_ms >= r.time_ms)
+LEFT JOIN owners o ON o.port_id = s.port_id AND o.function = s.function AND o.start_ms < r.time_ms
+  AND o.end_ms = (SELECT min(x.end_ms) FROM owners x WHERE x.port_id = s.port_id AND x.function = s.function AND x.end_ms >= r.time_ms)
 LEFT JOIN runs j ON j.id = o.run;
 
 CREATE VIEW optic_hourly AS SELECT
@@ -306,9 +314,10 @@ CREATE VIEW optic_hourly AS SELECT
 FROM optic_rollups r
 CROSS JOIN series s ON s.id = r.series_id
 JOIN port_names n ON n.id = s.port_id
-LEFT JOIN port_history p ON p.port_id = s.port_id AND p.start_ms < r.end_ms AND p.end_ms >= r.end_ms
-LEFT JOIN owners o ON o.port_id = s.port_id AND o.function = s.function
-  AND o.start_ms <= r.start_ms AND o.end_ms >= r.end_ms
+LEFT JOIN port_history p ON p.port_id = s.port_id AND p.start_ms < r.end_ms
+  AND p.end_ms = (SELECT min(x.end_ms) FROM port_history x WHERE x.port_id = s.port_id AND x.end_ms >= r.end_ms)
+LEFT JOIN owners o ON o.port_id = s.port_id AND o.function = s.function AND o.start_ms <= r.start_ms
+  AND o.end_ms = (SELECT min(x.end_ms) FROM owners x WHERE x.port_id = s.port_id AND x.function = s.function AND x.end_ms >= r.end_ms)
 LEFT JOIN runs j ON j.id = o.run;
 
 CREATE VIEW ports AS SELECT
