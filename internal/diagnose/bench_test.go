@@ -8,8 +8,25 @@ import (
 	"railscope/fabric"
 )
 
-// BenchmarkLargeFabric is one second of 51,200 ports, busy and healthy.
+// BenchmarkLargeFabric is one second of 51,200 busy ports.
 func BenchmarkLargeFabric(b *testing.B) {
+	b.Run("healthy", func(b *testing.B) { benchmarkSecond(b, 0, func(*lab) {}) })
+	b.Run("storm that stalls everything", func(b *testing.B) {
+		benchmarkSecond(b, 1, func(l *lab) {
+			l.storm()
+			for _, p := range l.order {
+				if p.Role == fabric.Host || p.Role == fabric.Leaf && p.peer.Role == fabric.Spine || p.peer.Device == "leaf0" {
+					p.stall()
+				}
+			}
+		})
+	})
+	b.Run("silent loss", func(b *testing.B) {
+		benchmarkSecond(b, 1, func(l *lab) { l.ports["gpu0-0:eth0"].rdma.Set(fabric.RDMASequenceErrors, 100) })
+	})
+}
+
+func benchmarkSecond(b *testing.B, incidents int, fault func(*lab)) {
 	l := newLab(Config{}, shape{leaves: 200, hosts: 64, spines: 160, uplinks: 64})
 	r := rand.New(rand.NewPCG(1, 2))
 	busy := func() {
@@ -35,13 +52,13 @@ func BenchmarkLargeFabric(b *testing.B) {
 	}
 	second := func() {
 		l.Observe(l.rows, l.site)
-		if incidents := l.Step(l.now); len(incidents) > 0 {
-			b.Fatalf("a healthy fabric has an incident: %s", incidents[0].Summary)
-		}
+		l.Step(l.now)
 	}
 	before := heapBytes()
-	for range depth {
-		busy()
+	for i := range depth {
+		if busy(); i > depth-10 {
+			fault(l)
+		}
 		second()
 	}
 	held := heapBytes() - before
@@ -49,8 +66,12 @@ func BenchmarkLargeFabric(b *testing.B) {
 	for b.Loop() {
 		b.StopTimer()
 		busy()
+		fault(l)
 		b.StartTimer()
 		second()
+	}
+	if open := l.Open(); len(open) != incidents {
+		b.Fatalf("%d incidents are open, want %d", len(open), incidents)
 	}
 	b.ReportMetric(held/1e6, "MB-held")
 	b.ReportMetric(float64(len(l.order)), "ports")

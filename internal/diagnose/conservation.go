@@ -6,7 +6,8 @@ import "math"
 type deficit struct {
 	// share is of the bytes sent, and certainty is that share in standard errors.
 	share, certainty float64
-	// agreed says that the ends agreed slot by slot before, so that skew cannot be what parts them.
+	// agreed says that the ends agreed slot by slot before, and still do about the
+	// other direction, so that skew cannot be what parts them.
 	agreed bool
 }
 
@@ -65,7 +66,7 @@ func (w *window) deficitOf(p *port, s span) deficit {
 	}
 	if d.certainty >= sureDeficit && w.lasts(s.length(), 8) {
 		disagreed := span{both.first, s.first - 1}.quantile(func(t slot) float64 { return math.Abs(missing(t)) }, 0.5)
-		d.agreed = disagreed < min(2*share, 0.002)
+		d.agreed = disagreed < min(2*share, 0.002) && !(math.Abs(p.peer.lostShare(s)) > share/3)
 	}
 	return d
 }

@@ -11,8 +11,8 @@ type device struct {
 	name  string
 	role  fabric.Role
 	ports []*port
-	// pauses and depths are the highest over its ports. Many of them ask, so each step works them out once.
-	pauses, depths memo
+	// highs last for a step, in which many of its ports ask for them.
+	highs [signalCount]*memo
 }
 
 // tier is a device's height in the fabric, or -1 if unknown.
@@ -46,25 +46,21 @@ func (m *memo) of(v series) series {
 	}
 }
 
-// upstreamPause is the most that the switch pauses any of its ports, and whether that is a duration.
-func (d *device) upstreamPause() (series, bool) {
-	timed := slices.ContainsFunc(d.ports, func(p *port) bool { return p.timed })
-	return d.pauses.of(func(t slot) float64 {
+// highest is the most that a signal reaches on any port of the device.
+func (d *device) highest(s signal) series {
+	if d.highs[s] == nil {
+		d.highs[s] = new(memo)
+	}
+	return d.highs[s].of(func(t slot) float64 {
 		most := 0.0
 		for _, p := range d.ports {
-			most = max(most, orZero(p.at(pauseTx, t)))
-		}
-		return most
-	}), timed
-}
-
-// deepestQueue is the depth of the switch's fullest RoCE queue.
-func (d *device) deepestQueue() series {
-	return d.depths.of(func(t slot) float64 {
-		most := 0.0
-		for _, p := range d.ports {
-			most = max(most, orZero(p.at(queueDepth, t)))
+			most = max(most, orZero(p.at(s, t)))
 		}
 		return most
 	})
+}
+
+// upstreamPause is the most that the switch pauses any of its ports, and whether that is a duration.
+func (d *device) upstreamPause() (series, bool) {
+	return d.highest(pauseTx), slices.ContainsFunc(d.ports, func(p *port) bool { return p.timed })
 }

@@ -100,6 +100,7 @@ func describeDrops(r *report) {
 		r.note("%s of %s dropped too, most of all %s.", counted(len(others), "other port"), p.Device, others[0].Port.Port)
 	}
 	r.noteQueue(p)
+	r.blame([]*port{p}, (*port).sent)
 	dropping := span{r.first + 1, r.last - 1}
 	pauses := slices.ContainsFunc(p.device.ports, func(q *port) bool { return dropping.mean(q.series(pauseTx)) > 0.002 })
 	switch {

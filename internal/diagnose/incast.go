@@ -83,8 +83,11 @@ func diagnoseIncast(w *window, p *port) (finding, bool) {
 
 // holdsTheBacklog reports whether p's queue, and not another's, is what makes its switch pause.
 func (p *port) holdsTheBacklog(t slot) bool {
+	if p.timed && p.device.highest(pauseRx)(t) >= 0.5 {
+		return false
+	}
 	if p.reports(queueDepth) {
-		return 1.5*p.at(queueDepth, t) >= p.device.deepestQueue()(t)
+		return 1.5*p.at(queueDepth, t) >= p.device.highest(queueDepth)(t)
 	}
 	return p.at(markShare, t) >= 2*heavyMarks || !slices.ContainsFunc(p.device.ports, func(q *port) bool {
 		return q != p && (q.at(pauseRx, t) >= slowShare || q.at(markShare, t) >= 2*heavyMarks || q.uplink && q.at(txLoad, t) >= saturatedLoad)

@@ -8,7 +8,11 @@ import (
 	"railscope/fabric"
 )
 
-const shownSuspects = 8
+const (
+	shownSuspects = 8
+	// unknownFit is for a link of which the complaints say nothing either way.
+	unknownFit = 0.3
+)
 
 // suspect is a direction of a link, named by the port that sends.
 type suspect struct {
@@ -47,28 +51,33 @@ func (w *window) suspects(c complaint, causes []finding) []suspect {
 		if p.Plane != c.nics[0].Plane || p.peer == nil && senders.ports[p] == 0 || !w.lossless(p, c.span, causes) {
 			continue
 		}
-		s := suspect{port: p}
-		switch {
-		case p.isHost():
-			s.fit = senders.ports[p]
-		case p.uplink && p.Role == fabric.Leaf:
-			s.fit = 0.8 * senders.leaves[p.device]
-		case p.peer.isHost() && receivers.seen:
-			s.fit = receivers.ports[p.peer]
-		case p.peer.Role == fabric.Leaf && receivers.seen:
-			s.fit = 0.8 * receivers.leaves[p.peer.device]
-		default:
-			s.fit = 0.3 // nothing says who is at the end of it
+		s := suspect{port: p, fit: fitOf(p, senders, receivers)}
+		// Measuring a deficit is too slow for every link of a large fabric, so those that nothing points to must first look short.
+		if s.fit > unknownFit && !c.explained || p.peer != nil && p.lostShare(c.span) >= leastDeficit {
+			s.deficit = w.deficitOf(p, c.span)
 		}
-		if p.isHost() && s.fit == 0 || c.explained && !(p.peer != nil && p.lostShare(span{c.last - 7, c.last}) >= leastDeficit) {
-			continue
-		}
-		if s.deficit = w.deficitOf(p, c.span); s.fit > 0 || s.certainty >= sureDeficit {
+		if s.fit > 0 || s.certainty >= sureDeficit {
 			suspects = append(suspects, s)
 		}
 	}
 	slices.SortStableFunc(suspects, func(a, b suspect) int { return cmp.Compare(b.score(), a.score()) })
 	return suspects[:min(len(suspects), shownSuspects+1)]
+}
+
+// fitOf discounts a leaf's links to the spines, since each is one of several.
+func fitOf(p *port, senders, receivers tally) float64 {
+	switch {
+	case p.isHost():
+		return senders.ports[p]
+	case p.uplink && p.Role == fabric.Leaf:
+		return 0.8 * senders.leaves[p.device]
+	case p.peer.isHost() && receivers.seen:
+		return receivers.ports[p.peer]
+	case p.peer.Role == fabric.Leaf && receivers.seen:
+		return 0.8 * receivers.leaves[p.peer.device]
+	default:
+		return unknownFit
+	}
 }
 
 func (s suspect) score() float64 { return (0.02 + s.fit*s.fit) * (1 + s.certainty*s.certainty/4) }

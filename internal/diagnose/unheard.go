@@ -38,7 +38,9 @@ func (w *window) losing(p *port) span {
 	if !(level >= 4*leastDeficit) {
 		return span{}
 	}
-	return w.latest(2, func(t slot) bool { return p.lostShare(span{t - 1, t + 1}) >= level/2 })
+	return w.latest(2, func(t slot) bool {
+		return p.lostShare(span{t - 1, t + 1}) >= level/2 && p.lostShare(span{t, t}) >= level/4
+	})
 }
 
 // lostShare is of the bytes that p sent during s, stretched to readings that both ends made.

@@ -114,7 +114,7 @@ func (w *window) advance(now fabric.Time, final bool, standing map[claim]bool) {
 		}
 	}
 	for _, d := range w.devices {
-		d.pauses.has, d.depths.has = 0, 0
+		clear(d.highs[:])
 	}
 	for c := range standing {
 		if c.family == outage {
