@@ -47,6 +47,10 @@ func (w *writer) backfill(ctx context.Context, run runKey, hour, due, until fabr
 		return err
 	}
 	during := fabric.Interval{Start: hour - fabric.Hour, End: min(hour, until)}
+	first, last, err := w.rowTimes(ctx, during)
+	if err != nil {
+		return err
+	}
 	cables, err := w.cablesOf(ctx, run, during)
 	if err != nil {
 		return err
@@ -56,7 +60,7 @@ func (w *writer) backfill(ctx context.Context, run runKey, hour, due, until fabr
 		return err
 	}
 	var totals jobTotals
-	for end := during.Start + fabric.Minute; end <= hour; end += fabric.Minute {
+	for end := stepEnd(first, fabric.Minute); end <= stepEnd(last, fabric.Minute); end += fabric.Minute {
 		samples, err := w.estimateMinute(ctx, fabric.Interval{Start: end - fabric.Minute, End: end}, cables, gaps)
 		if err != nil {
 			return err
@@ -66,6 +70,25 @@ func (w *writer) backfill(ctx context.Context, run runKey, hour, due, until fabr
 		}
 	}
 	return w.addJobRows(ctx, &totals, true)
+}
+
+// jobScopes are those that job samples are made of.
+var jobScopes = [...]fabric.Scope{fabric.ScopePort, fabric.ScopeQueue, fabric.ScopeRDMA}
+
+// rowTimes returns when the first and the last row end, of the minutes that during touches.
+// Without any, first is after last.
+func (w *writer) rowTimes(ctx context.Context, during fabric.Interval) (first, last fabric.Time, err error) {
+	first = forever
+	for _, scope := range jobScopes {
+		from := fmt.Sprintf("FROM %s WHERE time_ms > %d AND time_ms <= %d", rowTable(scope), during.Start, stepEnd(during.End, fabric.Minute))
+		var earliest, latest fabric.Time
+		query := fmt.Sprintf("SELECT coalesce((SELECT min(time_ms) %s), %d), coalesce((SELECT max(time_ms) %[1]s), 0)", from, forever)
+		if err := w.get(ctx, query, nil, &earliest, &latest); err != nil {
+			return 0, 0, err
+		}
+		first, last = min(first, earliest), max(last, latest)
+	}
+	return first, last, nil
 }
 
 // cableEnd is a series that a run owned for a time, at either end of a host's cable.

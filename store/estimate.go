@@ -39,7 +39,7 @@ func (w *writer) estimateMinute(ctx context.Context, minute fabric.Interval, cab
 		return nil, nil
 	}
 	totals := map[cableGap]*cableTotals{}
-	for _, scope := range []fabric.Scope{fabric.ScopePort, fabric.ScopeQueue, fabric.ScopeRDMA} {
+	for _, scope := range jobScopes {
 		ends := slices.DeleteFunc(slices.Clone(cables), func(c cableEnd) bool { return c.scope != scope || open[c.lane] == nil })
 		ids, endsOf := groupBy(ends, func(c *cableEnd) seriesKey { return c.series })
 		if len(ids) == 0 {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -39,11 +41,25 @@ type history struct {
 	clock  atomic.Int64
 }
 
+// migrated is an empty SQLite history, kept because migrating is slow under the race detector.
+var migrated atomic.Pointer[[]byte]
+
 func openHistory(t testing.TB, cfg Config) *history {
 	t.Helper()
 	h := &history{t: t, ctx: t.Context()}
 	h.clock.Store(int64(t0))
-	h.open(cfg, t.TempDir())
+	dir := t.TempDir()
+	if file := migrated.Load(); cfg.URL == "" && file != nil {
+		h.must(os.WriteFile(filepath.Join(dir, sqliteFile), *file, 0o600))
+	}
+	h.open(cfg, dir)
+	if cfg.URL == "" && migrated.Load() == nil {
+		h.close()
+		file, err := os.ReadFile(filepath.Join(dir, sqliteFile))
+		h.must(err)
+		migrated.Store(&file)
+		h.open(cfg, dir)
+	}
 	t.Cleanup(h.close)
 	return h
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -24,9 +25,12 @@ var (
 )
 
 func (h *history) columnsOf(view string) []string {
-	table, err := h.reader.Query(h.ctx, "SELECT * FROM "+view+" LIMIT 0")
+	result, err := h.db.QueryContext(h.ctx, "SELECT * FROM "+view+" LIMIT 0")
 	h.must(err)
-	return table.Columns
+	defer result.Close()
+	columns, err := result.Columns()
+	h.must(errors.Join(err, result.Err()))
+	return columns
 }
 
 // reference describes the views that the database has, and checks the sample views against the catalog.

@@ -88,7 +88,10 @@ func (s *Store) tendSpool(ctx context.Context) {
 func (s *Store) Drain(ctx context.Context) error {
 	spoolErr := s.explainDisk(s.spool.Sync())
 	if err := untilIdle(func() (bool, error) { return s.storeChunk(ctx) }); err != nil {
-		return fmt.Errorf("%d rows stay in the spool until the next start: %w", s.spool.Stats().Spooled, err)
+		if waiting := s.spool.Stats().Spooled; waiting > 0 {
+			return fmt.Errorf("%d rows stay in the spool until the next start: %w", waiting, err)
+		}
+		return err
 	}
 	if err := untilIdle(func() (bool, error) { return s.upkeep(ctx, true) }); err != nil && ctx.Err() == nil {
 		return err

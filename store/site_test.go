@@ -123,6 +123,7 @@ func virtualFunctions(h *history) {
 
 // However runs arrive and change, the views must name the owner that the live state would.
 func TestOwnersAgreeWithLiveAttribution(t *testing.T) {
+	t.Parallel()
 	h := openHistory(t, Config{})
 	wiring := cable(0, host1, leaf1, 0)
 	topology := fabric.NewTopology([]fabric.Port{wiring.Ports[0].Port, wiring.Ports[1].Port}, nil)
@@ -157,6 +158,9 @@ func TestOwnersAgreeWithLiveAttribution(t *testing.T) {
 				want[len(want)-1] = owner.JobID
 			}
 		}
-		h.expect("SELECT job_id FROM (SELECT job_id, time_ms, device FROM port_samples UNION ALL SELECT job_id, time_ms, device FROM rdma_samples) ORDER BY time_ms, device", want...)
+		got, err := list(h.ctx, h.writer.session, `SELECT coalesce(job_id, '-') FROM (SELECT job_id, time_ms, device FROM port_samples
+			UNION ALL SELECT job_id, time_ms, device FROM rdma_samples) ORDER BY time_ms, device`, nil, itself[string])
+		h.must(err)
+		equal(t, got, want)
 	}
 }
