@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/http/pprof"
 	"strings"
 	"time"
 
@@ -42,6 +43,10 @@ func (c *Collector) listen(config Config) error {
 	})
 	c.router.Handle("POST /-/reload", api.Admin, reload)
 	c.router.Handle("PUT /-/reload", api.Admin, reload)
+	if config.Web.Profiling {
+		c.router.Handle("GET /debug/pprof/", api.Admin, http.HandlerFunc(pprof.Index))
+		c.router.Handle("GET /debug/pprof/profile", api.Admin, http.HandlerFunc(pprof.Profile))
+	}
 	return nil
 }
 

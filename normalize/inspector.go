@@ -41,6 +41,8 @@ type Inspection struct {
 	Facts   []fabric.Fact
 	// Unknown lists the paths that no profile explains, and Unreadable those whose value made no sense.
 	Unknown, Unreadable []string
+	// Raw has the value of each of those, as the device sent it.
+	Raw map[string]string
 	Problems            []string
 }
 
@@ -114,6 +116,7 @@ func (n *Inspector) Write(stamp int64, readings []fabric.Reading) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.writes++
+	delete(n.problems, "connection")
 	for _, reading := range readings {
 		entry := n.paths[reading.Slot]
 		reading.Data = slices.Clone(reading.Data)
@@ -158,13 +161,13 @@ func (n *Inspector) Problem(part string, err error) {
 func (n *Inspector) Result() Inspection {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	result := Inspection{Profile: n.selection.Profile().Name, Problems: describeProblems(n.problems)}
+	result := Inspection{Profile: n.selection.Profile().Name, Problems: describeProblems(n.problems), Raw: map[string]string{}}
 	var facts, counters []*inspected
 	for _, entry := range n.paths[1:] {
 		switch {
 		case entry.write == 0 || entry.match.Ignored:
 		case entry.profile == nil:
-			result.Unknown = append(result.Unknown, entry.path.String())
+			result.Unknown = append(result.Unknown, result.keepRaw(entry))
 		case entry.match.Rule.IsCounter():
 			counters = append(counters, entry)
 		default:
@@ -194,9 +197,15 @@ func preferred(a, b *inspected) int {
 	return cmp.Or(cmp.Compare(a.match.Rule.Fallback, b.match.Rule.Fallback), cmp.Compare(b.write, a.write))
 }
 
+func (r *Inspection) keepRaw(e *inspected) (path string) {
+	path = e.path.String()
+	r.Raw[path] = profile.Spell(&e.reading)
+	return path
+}
+
 func (r *Inspection) readable(e *inspected, err error) bool {
 	if errors.Is(err, profile.ErrUnreadable) {
-		r.Unreadable = append(r.Unreadable, e.path.String())
+		r.Unreadable = append(r.Unreadable, r.keepRaw(e))
 	}
 	return err == nil
 }

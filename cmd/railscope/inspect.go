@@ -79,7 +79,7 @@ func (c inspectCommand) print(env *environment, result normalize.Inspection) err
 		facts = append(facts, []any{report.Optional(f.Port), nil, nil, nil, nil, nil, f.Name, report.Optional(f.Item), f.Value, nil})
 	}
 	for _, path := range append(result.Unknown, result.Unreadable...) {
-		unknown = append(unknown, append(make([]any, len(columns)-1), path))
+		unknown = append(unknown, append(make([]any, len(columns)-2), result.Raw[path], path))
 	}
 	if c.Format != report.Table {
 		return printColumns(env, c.Format, columns, append(append(counters, facts...), unknown...), 0, 1, 2, 3, 4, 5, 6, 7, 8, 9)
@@ -91,7 +91,7 @@ func (c inspectCommand) print(env *environment, result normalize.Inspection) err
 	}
 	if err == nil && unknown != nil {
 		_, _ = fmt.Fprintln(env.stdout)
-		err = printColumns(env, c.Format, columns, unknown, 9)
+		err = printColumns(env, c.Format, columns, unknown, 9, 8)
 	}
 	return err
 }

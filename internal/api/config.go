@@ -35,6 +35,8 @@ type Config struct {
 	AllowUnauthenticated bool `yaml:"allow_unauthenticated"`
 	// ExternalURL is where people reach the collector, if not at its listen address.
 	ExternalURL string `yaml:"external_url"`
+	// Profiling serves Go's profiles under /debug/pprof/ to those who can administer.
+	Profiling bool `yaml:"profiling"`
 }
 
 // User may give a name and password as Basic authorization, or the password alone as a bearer token.

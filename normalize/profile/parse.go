@@ -63,6 +63,7 @@ func (p *Profile) addGroup(g group) error {
 		if err != nil {
 			return err
 		}
+		rule.Profile = p.Name
 		rule.Evidence, rule.Refresh = cmp.Or(rule.Evidence, g.Evidence), cmp.Or(rule.Refresh, g.Refresh, p.Refresh)
 		if !rule.Conditional() {
 			rule.When, rule.Unless = g.When, g.Unless

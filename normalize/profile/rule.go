@@ -40,6 +40,8 @@ type Rule struct {
 
 	// Counter is CounterName, looked up. It means nothing when Fact is set.
 	Counter fabric.Counter `yaml:"-"`
+	// Profile names the profile that has the rule as its own.
+	Profile string `yaml:"-"`
 	// Origin is a hash of the pattern.
 	Origin uint32 `yaml:"-"`
 

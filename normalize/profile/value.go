@@ -93,17 +93,43 @@ func (r *Rule) isSpeed() bool {
 	return r.Format == "speed" || r.IsCounter() && r.Counter == fabric.PortSpeed
 }
 
+// Spell shows a reading that no rule explains. What may be a 4-byte float is given as that too.
+func Spell(reading *fabric.Reading) string {
+	text := asText(reading)
+	if reading.Kind == fabric.Binary {
+		text = base64.StdEncoding.EncodeToString(reading.Data)
+	}
+	if x, ok := base64Float(text); ok {
+		return text + " (" + strconv.FormatFloat(x, 'g', -1, 64) + " as a float)"
+	}
+	return text
+}
+
+func base64Float(text string) (float64, bool) {
+	if len(text) != base64.StdEncoding.EncodedLen(4) || !strings.HasSuffix(text, "==") {
+		return 0, false
+	}
+	data, _ := base64.StdEncoding.DecodeString(text) // bad base64 comes out short
+	x, err := float32Of(data)
+	return x, err == nil
+}
+
+func asText(reading *fabric.Reading) string {
+	switch x := math.Float64frombits(reading.Bits); {
+	case reading.Kind == fabric.Uint:
+		return strconv.FormatUint(reading.Bits, 10)
+	case reading.Kind != fabric.Float:
+		return strings.TrimSpace(string(reading.Data))
+	case math.Abs(x) < 1e-6:
+		return strconv.FormatFloat(x, 'g', -1, 64)
+	default:
+		return strconv.FormatFloat(x, 'f', -1, 64)
+	}
+}
+
 // replace spells a reading as text, and looks it up in the rule's values.
 func (r *Rule) replace(reading *fabric.Reading) string {
-	var text string
-	switch reading.Kind {
-	case fabric.Uint:
-		text = strconv.FormatUint(reading.Bits, 10)
-	case fabric.Float:
-		text = strconv.FormatFloat(math.Float64frombits(reading.Bits), 'f', -1, 64)
-	default:
-		text = strings.TrimSpace(string(reading.Data))
-	}
+	text := asText(reading)
 	if len(r.Values) == 0 {
 		return text
 	}
@@ -154,9 +180,8 @@ func (r *Rule) parseNumber(written string) (float64, error) {
 	if x, err := strconv.ParseFloat(written, 64); err == nil {
 		return x, nil
 	}
-	if len(written) == base64.StdEncoding.EncodedLen(4) && strings.HasSuffix(written, "==") {
-		data, _ := base64.StdEncoding.DecodeString(written) // bad base64 comes out short
-		return float32Of(data)
+	if x, ok := base64Float(written); ok {
+		return x, nil
 	}
 	text := strings.TrimPrefix(strings.ToLower(withoutModule(written)), "speed_")
 	switch {

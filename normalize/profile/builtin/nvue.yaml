@@ -15,6 +15,8 @@ detect:
     - /vrf/default/router/bgp
 min_interval: 2s
 refresh: 2s
+queues:
+  groups: {1: 3, 2: 3, 4: 3, 5: 3, 6: 3, 7: 3} # as in the cumulus profile
 rules:
   - under: /interface/$port
     evidence: capture

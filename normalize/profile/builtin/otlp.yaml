@@ -6,6 +6,8 @@ sources: [otlp]
 detect:
   paths: [/otlp]
 ignore_ports: "eth\\d+|lo|mgmt|bond.*|br_.*|vlan.*"
+queues:
+  groups: {1: 3, 2: 3, 4: 3, 5: 3, 6: 3, 7: 3} # as in the cumulus profile
 rules:
   - under: /otlp
     leaves:
