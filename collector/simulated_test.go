@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -35,8 +36,13 @@ func (s *site) smallPod() *serve.Site {
 	servers, err := serve.Listen(pod)
 	s.must(err)
 	background(s.t, servers)
-	s.write("password", servers.Targets()[0].Password)
+	s.write("password", firstSwitch(servers).Password)
 	return servers
+}
+
+func firstSwitch(servers *serve.Site) serve.Target {
+	targets := servers.Targets()
+	return targets[slices.IndexFunc(targets, func(t serve.Target) bool { return t.Source == "gnmi" })]
 }
 
 const podFiles = "topology: {plan: cabling.csv}\njobs: {file: jobs.csv}\n"
@@ -56,7 +62,7 @@ func podTargets(servers *serve.Site) string {
 func TestFaultsOutsideNameTheirRemedyAndStopNothing(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "")
-	leaf := s.smallPod().Targets()[0]
+	leaf := firstSwitch(s.smallPod())
 	s.write("wrong", "not-the-password")
 	s.configure(strings.NewReplacer("LEAF", fmt.Sprintf("address: %q, username: %s", leaf.Address, leaf.Username), "PIN", leaf.Fingerprint, "NOBODY", testenv.FreeAddress(t)).Replace(`
 store: {url: "postgres://railscope:database-secret@NOBODY/railscope"}
@@ -118,7 +124,7 @@ func TestARecordingReplays(t *testing.T) {
 		return nil
 	})
 	stop()
-	if strings.Contains(saved.String(), servers.Targets()[0].Password) {
+	if strings.Contains(saved.String(), firstSwitch(servers).Password) {
 		t.Error("the recording holds the password")
 	}
 	file := filepath.Join(s.dir, "saved.jsonl")

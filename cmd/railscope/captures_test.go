@@ -1,8 +1,8 @@
 package main
 
 import (
-	"encoding/csv"
 	"bytes"
+	"encoding/csv"
 	"slices"
 	"strings"
 	"testing"
