@@ -45,7 +45,7 @@ func DeviceKey(name string) string {
 // PortKey is equal for every spelling of a port's name, such as Et1/1, eth1/1 and Ethernet1/1,
 // or swp1s0 and swp1/0. A host's eth0 and a switch's Ethernet0 share a key, but never a device.
 func PortKey(name string) string {
-	name = strings.ToLower(strings.Join(strings.Fields(name), ""))
+	name = strings.ToLower(strings.ReplaceAll(strings.TrimSpace(name), " ", ""))
 	for _, short := range []string{"ethernet-", "ethernet", "eth", "et"} {
 		if rest, ok := strings.CutPrefix(name, short); ok && leadingDigits(rest) != "" {
 			return "eth" + rest

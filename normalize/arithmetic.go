@@ -22,7 +22,7 @@ func (c *counter) readTotal(raw uint64) error {
 	}
 	if t <= c.stamp {
 		switch {
-		case raw == c.raw || c.inDoubt && raw == c.doubted:
+		case raw == c.raw || c.inDoubt && raw == c.doubted():
 			// A repeat, or a value stamped with its last change: it still holds now.
 			if t = clock.latest; t <= c.stamp {
 				return nil
@@ -73,25 +73,26 @@ func (c *counter) advance(raw uint64, t fabric.Time) (increase uint64, err error
 	if c.inDoubt {
 		c.inDoubt = false
 		flicker := raw >= c.raw && c.plausible(raw-c.raw, t)
-		if c.doubted < c.raw && (c.track.port.resetAt > c.through || c.rule.Width == 32 && c.doubted != 0) {
+		if c.doubted() < c.raw && (c.track.port.resetAt > c.through || c.rule.Width == 32 && c.doubted() != 0) {
 			flicker = false
 		}
 		if !flicker {
 			increase, err = c.believe(t)
 		}
+		delete(c.feed.device.doubts, c)
 	}
 	if raw >= c.raw && c.plausible(raw-c.raw, t) {
 		increase += raw - c.raw
 		c.raw = raw
 	} else {
-		c.inDoubt, c.doubted = true, raw
+		c.inDoubt, c.feed.device.doubts[c] = true, raw
 	}
 	return increase, err
 }
 
 // believe takes the doubted total as real: a wrap, a reset, or a leap that can only be a new baseline.
 func (c *counter) believe(t fabric.Time) (uint64, error) {
-	before, after := c.raw, c.doubted
+	before, after := c.raw, c.doubted()
 	c.raw, c.inDoubt, c.track.unsaved = after, false, true
 	if after > before {
 		return 0, errImpossible
@@ -127,7 +128,7 @@ func (c *counter) wrap(before, after uint64) (uint64, bool) {
 // neighbourReset reports whether a counter too wide to wrap fell together with c.
 func (c *counter) neighbourReset() bool {
 	for _, o := range c.track.counters {
-		if o.inDoubt && o.rule.Width == 64 && o.doubted < o.raw && (c.rule.Width < 64 || o.raw >= 1<<32) {
+		if o.inDoubt && o.rule.Width == 64 && o.doubted() < o.raw && (c.rule.Width < 64 || o.raw >= 1<<32) {
 			return true
 		}
 	}

@@ -19,8 +19,6 @@ type counter struct {
 
 	// raw is the last accepted total, or the bits of a level.
 	raw uint64
-	// doubted is a total that fell or leapt, held until the next reading shows what it meant.
-	doubted uint64
 	// total is every increase so far, in the device's unit.
 	total uint64
 	// stamp is the placed time of the last reading, and through the end of the last sample that it is accounted in.
@@ -44,10 +42,14 @@ type counter struct {
 	linkDown bool
 }
 
+// doubted is a total that fell or leapt, held until the next reading shows what it meant.
+func (c *counter) doubted() uint64 { return c.feed.device.doubts[c] }
+
 const maxCountersInTrack = math.MaxUint8
 
 // bind finds or adds the counter of a rule and part.
 func (k *track) bind(f *Feed, rule *profile.Rule, partName string) fabric.Slot {
+	k.statedRefresh = max(k.statedRefresh, fabric.Span(rule.Refresh))
 	origin := crc32.Update(rule.Origin, crc32.IEEETable, []byte(partName))<<8 | uint32(rule.Counter)
 	for _, c := range k.counters {
 		if c.origin != origin || c.feed != f && !c.feed.closed {

@@ -27,6 +27,7 @@ type device struct {
 	aliases map[string]*port
 	tracks  []*track
 	saved   map[fabric.Series]fabric.Saved
+	doubts  map[*counter]uint64
 
 	// For the next sweep.
 	factChanges []fabric.FactChange
@@ -56,7 +57,7 @@ func (n *Normalizer) device(name string) *device {
 	if d == nil {
 		d = &device{
 			n: n, name: name, saved: n.saved[name], self: &port{id: fabric.PortID{Device: name}},
-			byKey: map[string]*port{}, aliases: map[string]*port{},
+			byKey: map[string]*port{}, aliases: map[string]*port{}, doubts: map[*counter]uint64{},
 		}
 		delete(n.saved, name)
 		n.byName[name], n.devices = d, append(n.devices, d)

@@ -42,8 +42,8 @@ type Inspection struct {
 	// Unknown lists the paths that no profile explains, and Unreadable those whose value made no sense.
 	Unknown, Unreadable []string
 	// Raw has the value of each of those, as the device sent it.
-	Raw map[string]string
-	Problems            []string
+	Raw      map[string]string
+	Problems []string
 }
 
 // InspectedValue is one counter.

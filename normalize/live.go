@@ -2,6 +2,7 @@ package normalize
 
 import (
 	"math"
+	"slices"
 
 	"railscope/fabric"
 )
@@ -14,7 +15,23 @@ type recent struct {
 	number    [buckets]int64
 	seconds   [buckets]float32
 	pausePeak [buckets][2]float32
-	sums      []float32 // by bucket, then column
+	// columns has only the counters that have been other than zero.
+	columns []recentColumn
+}
+
+type recentColumn struct {
+	counter fabric.Counter
+	buckets [buckets]float32
+}
+
+func (r *recent) column(c fabric.Counter) *recentColumn {
+	for i := range r.columns {
+		if r.columns[i].counter == c {
+			return &r.columns[i]
+		}
+	}
+	r.columns = append(slices.Clip(r.columns), recentColumn{counter: c})
+	return &r.columns[len(r.columns)-1]
 }
 
 func (n *Normalizer) bucketWidth() fabric.Time {
@@ -22,26 +39,26 @@ func (n *Normalizer) bucketWidth() fabric.Time {
 }
 
 func (r *recent) add(k *track, over fabric.Interval, v *fabric.Values, width fabric.Time) {
-	columns := k.series.Scope.Counters()
 	if k.series.Scope == fabric.ScopeOptic {
 		return
 	}
-	if r.sums == nil {
-		r.sums = make([]float32, buckets*len(columns))
-	}
 	number := int64(over.End / width)
 	b := int(uint64(number) % buckets)
-	sums := r.sums[b*len(columns):][:len(columns)]
 	if r.number[b] != number {
 		r.number[b], r.seconds[b], r.pausePeak[b] = number, 0, [2]float32{}
-		clear(sums)
+		for i := range r.columns {
+			r.columns[i].buckets[b] = 0
+		}
 	}
 	r.seconds[b] += float32(over.Seconds())
-	for i, c := range columns {
-		if c.Spec().Kind == fabric.Peak {
-			sums[i] = max(sums[i], float32(v.OrZero(c)))
-		} else {
-			sums[i] += float32(v.OrZero(c))
+	for _, c := range k.series.Scope.Counters() {
+		switch x := float32(v.OrZero(c)); {
+		case x == 0:
+		case c.Spec().Kind == fabric.Increase:
+			r.column(c).buckets[b] += x
+		case c.Spec().Kind == fabric.Peak:
+			peak := &r.column(c).buckets[b]
+			*peak = max(*peak, x)
 		}
 	}
 	if k.series.Scope == fabric.ScopeQueue {
@@ -110,12 +127,12 @@ func (k *track) addRecent(now, width fabric.Time, state *fabric.Live) {
 		}
 	}
 	for b := range buckets {
-		if r.sums == nil || r.number[b] <= int64(now/width)-buckets {
+		if r.number[b] <= int64(now/width)-buckets {
 			continue
 		}
 		state.RecentSeconds += float64(r.seconds[b])
-		for i, c := range columns {
-			add(c, float64(r.sums[b*len(columns)+i]))
+		for _, column := range r.columns {
+			add(column.counter, float64(column.buckets[b]))
 		}
 		state.PausePeak = [2]float64{max(state.PausePeak[0], float64(r.pausePeak[b][0])), max(state.PausePeak[1], float64(r.pausePeak[b][1]))}
 	}
@@ -138,6 +155,8 @@ func (k *track) addRecent(now, width fabric.Time, state *fabric.Live) {
 	}
 	if state.RecentSeconds == 0 && k.asleep {
 		state.RecentSeconds = ((buckets - 1) * width).Seconds()
+	}
+	if state.RecentSeconds > 0 {
 		for _, c := range columns {
 			add(c, 0)
 		}

@@ -103,7 +103,7 @@ func (r *restored) take() uint64 {
 
 // save says where the rows yielded so far end.
 func (w *sweeper) save(k *track) {
-	saved, first := fabric.Saved{Series: &k.series, Time: k.end}, len(w.savedCounters)
+	saved := fabric.Saved{Series: &k.series, Time: k.end, Counters: make([]fabric.SavedCounter, 0, len(k.counters))}
 	h := k.history
 	if h != nil {
 		saved.Time = h.storedThrough
@@ -115,12 +115,12 @@ func (w *sweeper) save(k *track) {
 		if h == nil {
 			saved.Time = max(saved.Time, c.through)
 		}
-		w.savedCounters = append(w.savedCounters, fabric.SavedCounter{Origin: c.origin, Raw: c.raw, Pending: k.pending(c)})
+		saved.Counters = append(saved.Counters, fabric.SavedCounter{Origin: c.origin, Raw: c.raw, Pending: k.pending(c)})
 	}
 	if k.restored != nil {
-		w.savedCounters = append(w.savedCounters, k.restored.unclaimed...)
+		saved.Counters = append(saved.Counters, k.restored.unclaimed...)
 	}
-	if k.unsaved, saved.Counters = false, slices.Clip(w.savedCounters[first:]); len(saved.Counters) > 0 {
+	if k.unsaved = false; len(saved.Counters) > 0 {
 		w.out.Batch.Saved = append(w.out.Batch.Saved, saved)
 	}
 }

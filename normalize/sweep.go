@@ -18,9 +18,8 @@ type sweeper struct {
 	estimatedRows  int
 	factsExpiredAt fabric.Time
 	// Buffers.
-	savedCounters []fabric.SavedCounter
-	piece         sample
-	values        fabric.Values
+	piece  sample
+	values fabric.Values
 }
 
 func newSweeper(n *Normalizer) sweeper {
@@ -41,8 +40,8 @@ func (n *Normalizer) sweep(now fabric.Time, flush bool) Output {
 	n.sweeping.Lock()
 	defer n.sweeping.Unlock()
 	w := &n.sweeper
-	w.now, w.estimatedRows, w.savedCounters = now, 0, w.savedCounters[:0]
-	w.out = Output{Samples: w.out.Samples[:0], Batch: fabric.Batch{Rows: w.out.Batch.Rows[:0], Saved: w.out.Batch.Saved[:0]}}
+	// Rows and saved values come in bursts, whose buffers are not worth keeping.
+	w.now, w.estimatedRows, w.out = now, 0, Output{Samples: w.out.Samples[:0]}
 	devices := n.allDevices()
 	w.updateSite(devices, flush)
 	w.jobs.wait = 0
@@ -65,11 +64,7 @@ func (n *Normalizer) sweep(now fabric.Time, flush bool) Output {
 // hold is how long a track's samples stay open.
 func (k *track) hold() fabric.Time {
 	clock := &k.feed.clock
-	slowest := max(clock.pace(), k.refresh, min(k.stillFor, longestRefresh))
-	for _, c := range k.counters {
-		slowest = max(slowest, fabric.Span(c.rule.Refresh))
-	}
-	return slowest + 2*min(clock.interval, fabric.Second)
+	return max(clock.pace(), k.refresh, k.statedRefresh, min(k.stillFor, longestRefresh)) + 2*min(clock.interval, fabric.Second)
 }
 
 func (w *sweeper) sweepTrack(k *track, flush bool) {
@@ -103,7 +98,7 @@ func (w *sweeper) sweepTrack(k *track, flush bool) {
 
 func (k *track) resolveDoubts() {
 	for _, c := range k.counters {
-		if !c.inDoubt || c.doubted == 0 { // a last reading of zero adds nothing, and may yet be a flicker
+		if !c.inDoubt || c.doubted() == 0 { // a last reading of zero adds nothing, and may yet be a flicker
 			continue
 		}
 		increase, _ := c.believe(c.stamp) // an impossible one adds nothing

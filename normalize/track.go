@@ -30,8 +30,9 @@ type track struct {
 	asleep, awoke bool
 	// unsaved says that the saved values are out of date.
 	unsaved bool
-	// refresh is how often the device really refreshes these counters, where that has shown.
-	refresh fabric.Time
+	// refresh is how often the device really refreshes these counters, where that has shown, and
+	// statedRefresh the longest that their rules give.
+	refresh, statedRefresh fabric.Time
 	// stillFor is how long the bytes stood still before they last grew; briskAt is when they last did not.
 	stillFor, briskAt fabric.Time
 
@@ -133,7 +134,10 @@ func (k *track) extend(f *Feed, t fabric.Time) {
 }
 
 func (k *track) push(end fabric.Time, estimated bool) {
-	k.open = slices.Grow(k.open, 1)[:len(k.open)+1]
+	if len(k.open) == cap(k.open) {
+		k.open = append(make([]sample, 0, len(k.open)+1+len(k.open)/8), k.open...) // doubling would waste too much
+	}
+	k.open = k.open[:len(k.open)+1]
 	s := &k.open[len(k.open)-1]
 	*s = sample{Interval: fabric.Interval{Start: k.end, End: end}, estimated: estimated, values: slices.Grow(s.values[:0], len(k.counters))}
 	for _, c := range k.counters {

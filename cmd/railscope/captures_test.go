@@ -23,7 +23,7 @@ func TestInspectTellsEveryKindOfCapture(t *testing.T) {
 		"nvidia-cumulus/cli-qos-roce-counters.txt":        "3 queue.ecn_marked 693777677344",
 		"nvidia-cumulus/gnmic-5.13-queue.json":            "swp1 1 queue.tx_bytes 0",
 		"nvidia-cumulus/nvue-sn4700-swp1s0-counters.json": "swp1s0 0 queue.rx_drops 1",
-		"nvidia-cumulus/otlp-metrics.json":                "1.5e-254",
+		"nvidia-cumulus/otlp-metrics.json":                "1077334 /otlp/nvswitch_histogram_interface_egress_buffer[interface=swp1s1][tc=0]/count",
 		"other-gnmi/json-ietf-binary-floats.json":         "(208.5 as a float)",
 		"sonic/reply-ports-wildcard.json":                 "Ethernet68/1 7 queue.pause_rx_frames 2",
 	} {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"railscope/collector"
@@ -18,6 +19,10 @@ func (runCommand) Run(ctx context.Context, env *environment) error {
 	config, err := env.requireConfig()
 	if err != nil {
 		return err
+	}
+	// Nearly all of the heap is state that lasts, so the default of doubling it between collections is waste.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(25)
 	}
 	running, err := collector.New(config, env.log())
 	if err != nil {
