@@ -186,3 +186,22 @@ func TestRecoveryTime(t *testing.T) {
 		t.Errorf("recovery took %v s, want 6", got)
 	}
 }
+
+func TestUnreadLinkThatIsStillDownHasNotFlapped(t *testing.T) {
+	l := newLab(Config{}, smallShape)
+	l.run(20, nil)
+	l.run(20, l.ports["leaf0:up0"].cut)
+	l.run(80, func() { l.each("", unread) })
+	l.run(20, l.ports["leaf0:up0"].cut)
+	l.expect(t, "link_down leaf0:up0 20-open")
+}
+
+func TestStartHoldsAsAnIntermittentCauseLeavesTheWindow(t *testing.T) {
+	l := newLab(Config{}, smallShape)
+	l.run(20, nil)
+	for range 50 {
+		l.run(1, func() { l.ports["leaf0:swp0"].pausedFor(0.4) })
+		l.run(2, nil)
+	}
+	l.expect(t, "slow_receiver gpu0-0:eth0 20-open")
+}

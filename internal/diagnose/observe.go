@@ -19,7 +19,9 @@ type sample struct {
 	span
 	values  *fabric.Values
 	seconds float64
-	// weight is the sample's share of its slot so far: below 1 only when several samples fit in one.
+	end     fabric.Time
+	// short says that several such samples fit in a slot, and weight is this one's share of the slot so far.
+	short  bool
 	weight float64
 }
 
@@ -38,7 +40,7 @@ func (w *window) add(row *fabric.Row) {
 	if f.port == nil {
 		return
 	}
-	s := sample{port: f.port, values: &row.Values, seconds: row.Seconds(), weight: 1}
+	s := sample{port: f.port, values: &row.Values, seconds: row.Seconds(), end: row.End, short: row.End-row.Start < w.step*2/3, weight: 1}
 	s.span = span{slot((row.Start+f.shift)/w.step) + 1, slot((row.End + f.shift) / w.step)}
 	if s.first > s.last {
 		s.first, s.weight = s.last, s.seconds/(s.seconds+((row.Start+f.shift)%w.step).Seconds())
@@ -77,6 +79,7 @@ func (s *sample) addPort() {
 	s.load(rxLoad, fabric.PortRxBytes)
 	s.exact(txBytes, fabric.PortTxBytes)
 	s.exact(rxBytes, fabric.PortRxBytes)
+	s.countedTo = max(s.countedTo, s.end)
 	s.note(clueCorrupt, s.events(fcsErrors, fabric.PortFCSErrors)+s.events(fecFailures, fabric.PortFECUncorrectableBlocks) > 0)
 	s.note(clueDrops, s.events(discards, fabric.PortRxDiscards, fabric.PortTxDiscards) > 0)
 	s.note(cluePausing, s.events(stormEvents, fabric.PortPauseStormEvents) > 0)
@@ -172,6 +175,10 @@ func (s *sample) put(sig signal, x float64) {
 			x = old + s.weight*(x-old)
 		}
 	}
+	s.fill(sig, x)
+}
+
+func (s *sample) fill(sig signal, x float64) {
 	for t := max(s.first, s.head-depth+1); t <= s.last; t++ {
 		s.tracks[sig].set(t, x)
 	}
@@ -190,13 +197,14 @@ func (s *sample) load(sig signal, c fabric.Counter) float64 { return s.rate(sig,
 // exact keeps an amount in sig and in the signal after it.
 func (s *sample) exact(sig signal, c fabric.Counter) {
 	x, ok := s.values.Get(c)
-	if s.weight < 1 {
-		s.tracks[sig].known &^= s.last.bit() // the slot no longer holds all that was counted
-	} else if ok {
-		x /= float64(s.length())
-		s.put(sig, x)
-		s.put(sig+1, x-toHalf(x).value())
+	if !ok || s.short && s.end <= s.countedTo {
+		return // a revision cannot be taken back out of a slot that several samples share
 	}
+	if x /= float64(s.length()); s.weight < 1 {
+		x += orZero(s.bytes(sig, s.last))
+	}
+	s.fill(sig, x)
+	s.fill(sig+1, x-toHalf(x).value())
 }
 
 // events keeps the highest count that a slot is given, so that neither a revision nor a second function hides one.

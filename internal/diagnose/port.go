@@ -40,9 +40,10 @@ type port struct {
 	wasUp, isDown bool
 	downAt        slot
 	// readings has the slots at whose end the byte counters were really read.
-	readings uint64
-	clues    [clueCount]slot
-	tracks   [signalCount]track
+	readings  uint64
+	countedTo fabric.Time
+	clues     [clueCount]slot
+	tracks    [signalCount]track
 }
 
 func (p *port) at(s signal, t slot) float64 {

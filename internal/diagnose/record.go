@@ -11,14 +11,14 @@ func (r *record) take(w *window, f *finding, anew bool) {
 	now, during := w.interval(w.span).End, w.interval(f.span)
 	r.found = true
 	// While all of the evidence is in view a later opinion is a better one. After that, it only adds.
-	inView := anew || !r.restored && during.Start <= r.Start+3*w.step && during.End >= r.last-3*w.step && f.first > w.first
-	if !inView && during.End <= r.described {
+	inView := anew || r.covers(w, during)
+	if !anew && (!inView || r.End != 0) && during.End <= r.described {
 		return
 	}
 	if during.End > r.last || anew {
 		r.End = 0
 	}
-	returned := f.is(fabric.LinkDown) && !anew && !r.restored && during.Start > r.last+w.step
+	returned := f.is(fabric.LinkDown) && !anew && !r.restored && during.Start > r.last+w.step && f.root.seenUp(f.first-1)
 	if r.last = max(r.last, during.End); inView {
 		r.last = during.End
 		if r.End != 0 {
@@ -27,7 +27,7 @@ func (r *record) take(w *window, f *finding, anew bool) {
 	}
 	root, _ := f.ids()
 	same := !anew && !returned && !r.restored && (f.kind == r.Kind && root == r.PortID || !inView)
-	if same && !w.final && now-r.describedAt < describeTime || same && r.End != 0 && during.End == r.described {
+	if same && !w.final && now-r.describedAt < describeTime {
 		return
 	}
 	next := w.report(f)
@@ -37,6 +37,12 @@ func (r *record) take(w *window, f *finding, anew bool) {
 	next.ID, next.End, next.Window = r.ID, r.End, extendTraces(r.Window, next.Window)
 	r.Incident, r.described, r.describedAt, r.restored = next, during.End, now, false
 	r.claims = claimsOf(r.Kind, r.PortID, r.Peer, r.Plane)
+}
+
+// covers reports whether a finding holds all of the record's evidence, give or take its edges.
+func (r *record) covers(w *window, during fabric.Interval) bool {
+	edge := 3 * w.step
+	return !r.restored && r.Start > w.interval(w.span).Start+edge && during.Start <= r.Start+edge && during.End >= r.last-edge
 }
 
 // extendedBy is the incident with what a report of only its latest part adds.
