@@ -4,7 +4,7 @@ FUZZTIME ?= 15s
 # The race detector needs a C compiler and one of these processors. The programs need neither.
 RACE = $(if $(filter 1-amd64 1-arm64,$(shell $(GO) env CGO_ENABLED)-$(shell $(GO) env GOARCH)),-race)
 
-.PHONY: build demo test test-servers lint bench accuracy fuzz
+.PHONY: build demo test test-servers lint bench soak accuracy fuzz
 
 build:
 	CGO_ENABLED=0 $(GO) build -o bin/ ./cmd/...
@@ -25,6 +25,10 @@ lint:
 
 bench:
 	CGO_ENABLED=0 $(GO) run ./internal/bench
+
+# SOAK takes flags, such as -short or -churn 5m. Without RAILSCOPE_TEST_POSTGRES it starts the test servers.
+soak: build
+	CGO_ENABLED=0 $(if $(RAILSCOPE_TEST_POSTGRES),,.ci/with-servers) $(GO) run ./internal/soak $(SOAK)
 
 accuracy:
 	CGO_ENABLED=0 $(GO) run ./internal/accuracy
