@@ -138,7 +138,7 @@ func (l nicLink) trim(s span) span {
 }
 
 func (l nicLink) describe(r *report, active func(slot) bool) {
-	nic, paused, taken := l.root.PortID.String(), r.mean(l.paused), r.mean(l.taken)
+	nic, paused, taken := l.root.String(), r.mean(l.paused), r.mean(l.taken)
 	if r.InHost = l.root.isHost(); !r.InHost {
 		nic = "The device behind " + nic
 		r.Confidence *= 0.7

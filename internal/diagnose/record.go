@@ -55,7 +55,7 @@ func (r *record) extendedBy(next fabric.Incident, returned bool) fabric.Incident
 		merged.Window = next.Window
 	case returned && r.Kind == fabric.LinkDown:
 		merged.Kind = fabric.LinkFlap
-		merged.Summary = "The link at " + r.PortID.String() + " keeps going down."
+		merged.Summary = "The link at " + r.String() + " keeps going down."
 		merged.Evidence = append([]string{"It was also down from " + r.Start.String() + " to " + r.described.String() + "."}, next.Evidence...)
 	}
 	merged.Start = min(r.Start, next.Start)

@@ -102,7 +102,7 @@ func (want answer) check(t *testing.T, got []fabric.Incident) {
 	}
 	near := func(a, b fabric.Time) bool { return max(a-b, b-a) <= 3*fabric.Second }
 	for _, i := range got {
-		if i.Kind != want.Kind || !slices.Contains(want.Link, i.PortID.String()) || !near(i.Start, want.Start) || !near(i.End, want.End) {
+		if i.Kind != want.Kind || !slices.Contains(want.Link, i.String()) || !near(i.Start, want.Start) || !near(i.End, want.End) {
 			t.Errorf("want %s at %v from %s to %s", want.Kind, want.Link, want.Start, want.End)
 		}
 		for job, verdict := range want.Verdicts {

@@ -35,7 +35,7 @@ func megabytes(bytes float64) string { return fmt.Sprintf("%.1f MB", bytes/1e6) 
 // link names both ends of the port's cable, as far as they are known.
 func (p *port) link() string {
 	if p.Peer.IsZero() {
-		return p.PortID.String()
+		return p.String()
 	}
 	return fmt.Sprintf("%s (to %s)", p.PortID, p.Peer)
 }
