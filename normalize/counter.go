@@ -56,19 +56,20 @@ func (k *track) bind(f *Feed, rule *profile.Rule, partName string) fabric.Slot {
 			continue
 		}
 		if c.feed != f {
-			c.feed, c.slot = f, f.addSlot(slot{counter: c})
+			f.addCounter(c)
 		}
 		c.rule, c.unbound = rule, false
 		return c.slot
 	}
-	if len(k.counters) == maxCountersInTrack {
+	if len(k.counters) == maxCountersInTrack || f.full() {
 		return fabric.NoSlot
 	}
-	c := &counter{track: k, feed: f, rule: rule, origin: origin, position: uint8(len(k.counters)), kind: rule.Counter.Spec().Kind}
+	c := &counter{track: k, rule: rule, origin: origin, position: uint8(len(k.counters)), kind: rule.Counter.Spec().Kind}
 	if partName != "" {
 		c.part = uint16(crc32.ChecksumIEEE([]byte(partName))) | 1
 	}
-	c.slot, k.counters = f.addSlot(slot{counter: c}), append(k.counters, c)
+	f.addCounter(c)
+	k.counters = append(k.counters, c)
 	return c.slot
 }
 

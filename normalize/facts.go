@@ -78,8 +78,8 @@ func (f *Feed) resolveFact(match profile.Match) fabric.Slot {
 		f.problems["ports"] = errTooManyPorts
 		return fabric.NoSlot
 	}
-	if len(f.slots) > maxPaths {
-		return f.addSlot(slot{})
+	if f.full() {
+		return fabric.NoSlot
 	}
 	entry := p.entry(match.Rule.Fact, match.Item)
 	for _, source := range entry.sources {
@@ -87,12 +87,13 @@ func (f *Feed) resolveFact(match profile.Match) fabric.Slot {
 			continue
 		}
 		if source.feed != f {
-			source.feed, source.slot = f, f.addSlot(slot{fact: source})
+			f.addFact(source)
 		}
 		return source.slot
 	}
-	source := &factSource{fact: entry, feed: f, rule: match.Rule}
-	source.slot, entry.sources = f.addSlot(slot{fact: source}), append(entry.sources, source)
+	source := &factSource{fact: entry, rule: match.Rule}
+	f.addFact(source)
+	entry.sources = append(entry.sources, source)
 	return source.slot
 }
 

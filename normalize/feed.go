@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"railscope/fabric"
@@ -37,8 +38,9 @@ type Feed struct {
 	rank      int
 	closed    bool
 
-	slots    []slot
-	release  string // as given away by a path
+	counters []*counter    // by slot; the first is for NoSlot
+	facts    []*factSource // by slot, less firstFactSlot
+	release  string        // as given away by a path
 	interval fabric.Time
 	clock    clock
 	writes   uint64
@@ -51,11 +53,8 @@ type Feed struct {
 	updates, skipped, resets uint64
 }
 
-// A slot leads to a counter or to a fact.
-type slot struct {
-	counter *counter
-	fact    *factSource
-}
+// firstFactSlot lies beyond the slot of any counter.
+const firstFactSlot = 1 << 31
 
 // Feed adds a source. The caller closes it when the source has stopped for good.
 func (n *Normalizer) Feed(config FeedConfig) (*Feed, error) {
@@ -71,7 +70,7 @@ func (n *Normalizer) Feed(config FeedConfig) (*Feed, error) {
 	defer d.mu.Unlock()
 	f := &Feed{
 		device: d, config: config, selection: selection, rank: slices.Index(sourcesByRank, config.Source),
-		slots: make([]slot, 1), problems: map[string]error{},
+		counters: make([]*counter, 1), problems: map[string]error{},
 	}
 	d.feeds, d.role, d.queues, d.reshaped = append(d.feeds, f), cmp.Or(config.Role, d.role), overlay(d.queues, config.Queues), true
 	f.replan()
@@ -155,13 +154,21 @@ func (f *Feed) Resolve(path fabric.Path) fabric.Slot {
 	return d.track(p, series).bind(f, match.Rule, part)
 }
 
-func (f *Feed) addSlot(s slot) fabric.Slot {
-	if len(f.slots) > maxPaths {
+// full reports whether the feed has all the paths that it may.
+func (f *Feed) full() bool {
+	full := len(f.counters)+len(f.facts) > maxPaths
+	if full {
 		f.problems["paths"] = errTooManyPaths
-		return fabric.NoSlot
 	}
-	f.slots = append(f.slots, s)
-	return fabric.Slot(len(f.slots) - 1)
+	return full
+}
+
+func (f *Feed) addCounter(c *counter) {
+	c.feed, c.slot, f.counters = f, fabric.Slot(len(f.counters)), append(f.counters, c)
+}
+
+func (f *Feed) addFact(s *factSource) {
+	s.feed, s.slot, f.facts = f, firstFactSlot+fabric.Slot(len(f.facts)), append(f.facts, s)
 }
 
 // Write implements fabric.Sink.
@@ -181,58 +188,14 @@ func (f *Feed) Write(stamp int64, readings []fabric.Reading) {
 	f.clock.receive(fabric.Time(stamp/int64(time.Millisecond)), now)
 	for i := range readings {
 		reading := &readings[i]
-		if int(reading.Slot) >= len(f.slots) {
-			continue
-		}
 		var err error
-		if s := f.slots[reading.Slot]; s.counter != nil {
-			err = s.counter.read(reading)
-		} else if s.fact != nil {
-			err = s.fact.read(reading)
+		if slot := reading.Slot; slot != fabric.NoSlot && slot < fabric.Slot(len(f.counters)) {
+			err = f.counters[slot].read(reading)
+		} else if slot -= firstFactSlot; slot < fabric.Slot(len(f.facts)) {
+			err = f.facts[slot].read(reading)
 		}
 		if err != nil && !errors.Is(err, profile.ErrAbsent) {
 			f.skipped++
-		}
-	}
-}
-
-// Delete implements fabric.Sink.
-func (f *Feed) Delete(path fabric.Path) { f.forget(path, true) }
-
-// Prune implements fabric.Sink.
-func (f *Feed) Prune(path fabric.Path) { f.forget(path, false) }
-
-// forget matches the path against the start of each rule, since keeping the path of every slot would double the memory.
-func (f *Feed) forget(path fabric.Path, everything bool) {
-	if len(path) == 0 {
-		return
-	}
-	d := f.device
-	now := d.n.config.Now()
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	scopes := map[*profile.Rule]*subtree{}
-	under := func(rule *profile.Rule, p *port) *subtree {
-		s, ok := scopes[rule]
-		if !ok {
-			s = d.subtree(rule, path)
-			scopes[rule] = s
-		}
-		if s == nil || s.Port != "" && s.port != p {
-			return nil
-		}
-		return s
-	}
-	for _, s := range f.slots {
-		switch c, source := s.counter, s.fact; {
-		case source != nil && (everything || source.write != f.writes):
-			if tree := under(source.rule, source.fact.port); tree != nil && tree.holdsItem(source.fact.item) {
-				source.withdraw(now)
-			}
-		case c != nil && everything:
-			if tree := under(c.rule, c.track.port); tree != nil && tree.holds(c.track) {
-				c.active = false
-			}
 		}
 	}
 }
@@ -274,4 +237,9 @@ func (f *Feed) state(now fabric.Time) fabric.TargetState {
 		state.Error = fmt.Sprintf("connected, but no data has come for %.0f s; check the device's telemetry service and its load", (now - state.LastData).Seconds())
 	}
 	return state
+}
+
+// storable makes a device's text fit for a database or a label, and frees it from the buffer that it came in.
+func storable(text string) string {
+	return strings.Clone(strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "\ufffd"))
 }

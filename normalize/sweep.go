@@ -41,7 +41,11 @@ func (n *Normalizer) sweep(now fabric.Time, flush bool) Output {
 	defer n.sweeping.Unlock()
 	w := &n.sweeper
 	// Rows and saved values come in bursts, whose buffers are not worth keeping.
-	w.now, w.estimatedRows, w.out = now, 0, Output{Samples: w.out.Samples[:0]}
+	samples := w.out.Samples[:0]
+	if cap(samples) > 3*len(w.out.Samples) {
+		samples = make([]fabric.Row, 0, len(w.out.Samples))
+	}
+	w.now, w.estimatedRows, w.out = now, 0, Output{Samples: samples}
 	devices := n.allDevices()
 	w.updateSite(devices, flush)
 	w.jobs.wait = 0
@@ -138,6 +142,9 @@ func (w *sweeper) closeSamples(k *track, through fabric.Time) {
 		closed, last := *s, len(k.open)-1
 		copy(k.open, k.open[1:])
 		k.open[last], k.open = closed, k.open[:last]
+	}
+	if spare := cap(k.open) - len(k.open); spare > len(k.open)+2 { // left from a time when sweeps fell behind
+		k.open = append(make([]sample, 0, len(k.open)+1), k.open...)
 	}
 }
 

@@ -1,6 +1,7 @@
 package gnmi
 
 import (
+	"hash/maphash"
 	"unique"
 
 	"railscope/fabric"
@@ -50,7 +51,10 @@ type node struct {
 // reads memory in order, where a hash table of a whole fabric would miss the CPU's caches.
 type cache struct {
 	nodes []node
-	edges map[edge]nodeID
+	// byEdge is an open-addressed table of nodes, in which root marks a free place. A map would
+	// keep each edge a second time, and the large fabric has two million.
+	byEdge []nodeID
+	seed   maphash.Seed
 	// texts are shared between devices, most of which send the same paths.
 	texts  []unique.Handle[string]
 	textID map[string]uint32
@@ -61,13 +65,13 @@ type cache struct {
 
 // What a node and a text cost, with their map entries.
 const (
-	nodeBytes = 48
+	nodeBytes = 32
 	textBytes = 64
 )
 
 func newCache() cache {
 	return cache{
-		nodes: []node{{}}, edges: map[edge]nodeID{{}: root},
+		nodes: []node{{}}, byEdge: make([]nodeID, 16), seed: maphash.MakeSeed(),
 		texts: []unique.Handle[string]{unique.Make("")}, textID: map[string]uint32{"": 0},
 	}
 }
@@ -109,12 +113,27 @@ func (c *cache) find(parent nodeID, kind stepKind, text []byte) nodeID {
 		c.bytes += textBytes + len(text)
 	}
 	e := edge{parent, label(textID<<kindBits | uint32(kind))}
-	id, known := c.edges[e]
-	if !known {
-		id = nodeID(len(c.nodes))
-		c.nodes = append(c.nodes, node{edge: e})
-		c.edges[e] = id
-		c.bytes += nodeBytes
+	place := c.place(e)
+	if *place != root || e == (edge{}) {
+		return *place
+	}
+	id := nodeID(len(c.nodes))
+	*place, c.nodes, c.bytes = id, append(c.nodes, node{edge: e}), c.bytes+nodeBytes
+	if 4*len(c.nodes) > 3*len(c.byEdge) {
+		c.byEdge = make([]nodeID, 2*len(c.byEdge))
+		for other := root + 1; other <= id; other++ {
+			*c.place(c.nodes[other].edge) = other
+		}
 	}
 	return id
+}
+
+// place is where an edge's node is, or would go.
+func (c *cache) place(e edge) *nodeID {
+	mask := uint64(len(c.byEdge) - 1)
+	for i := maphash.Comparable(c.seed, e); ; i++ {
+		if id := &c.byEdge[i&mask]; *id == root || c.nodes[*id].edge == e {
+			return id
+		}
+	}
 }
