@@ -96,6 +96,7 @@ func TestAFileSavedAnotherWayIsTheSame(t *testing.T) {
 	}
 	for name, text := range map[string]string{
 		"Notepad": "\ufeff" + strings.ReplaceAll(example, "\n", "\r\n"), "UTF-16": string(wide),
+		"copied from a page": "```yaml\n" + strings.ReplaceAll(example, " ", "\u00a0") + "```\n", "capitals": strings.Replace(example, "full", "Full", 1),
 		"Windows-1252": "# caf\xe9\n" + example, "document marks": "---\n" + example + "...\n",
 	} {
 		if s.write("railscope.yaml", text); !reflect.DeepEqual(s.config(), want) {

@@ -86,6 +86,7 @@ func (t target) named(name, found string) target {
 }
 
 func (t target) withDefaults() target {
+	t.Role = fabric.Role(strings.ToLower(string(t.Role)))
 	if t.Source = strings.ToLower(cmp.Or(t.Source, "gnmi")); t.Source == "local" && t.Name == "" {
 		t.Name, _ = os.Hostname() // without one, validation asks for a name
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,7 +27,7 @@ const (
 
 // UnmarshalText refuses an unknown resolution.
 func (r *Resolution) UnmarshalText(text []byte) error {
-	if *r = Resolution(text); *r != Adaptive && *r != Full {
+	if *r = Resolution(strings.ToLower(string(text))); *r != Adaptive && *r != Full {
 		return fmt.Errorf("%.40q is unknown; use adaptive or full", text)
 	}
 	return nil

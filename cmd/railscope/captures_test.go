@@ -25,6 +25,10 @@ func TestInspectTellsEveryKindOfCapture(t *testing.T) {
 		"nvidia-cumulus/nvue-sn4700-swp1s0-counters.json": "swp1s0 0 queue.rx_drops 1",
 		"nvidia-cumulus/otlp-metrics.json":                "1077334 /otlp/nvswitch_histogram_interface_egress_buffer[interface=swp1s1][tc=0]/count",
 		"other-gnmi/json-ietf-binary-floats.json":         "(208.5 as a float)",
+		"cabling/ptm-sample.dot":                          "switch1 swp1 switch2 swp41",
+		"nccl/old-alltoall-a100.log":                      "224310000000 58648100000",
+		"slurm/job-24.11-empty-gpu-index.json":            "ia1 ia2 ia1:0 ia2:0",
+		"slurm/nodes-25.05.json":                          "ECC memory error",
 		"sonic/reply-ports-wildcard.json":                 "Ethernet68/1 7 queue.pause_rx_frames 2",
 	} {
 		rows, err := csv.NewReader(bytes.NewReader(succeed(t, "inspect", "--format=csv", testenv.Shared(t, "captures", file)))).ReadAll()

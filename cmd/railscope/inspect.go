@@ -21,7 +21,7 @@ import (
 
 type inspectCommand struct {
 	formatFlag
-	File    string `arg:"" help:"Saved output of a switch or a host: gNMI, gnmic, NVUE, OTLP, SONiC, ethtool, rdma, sysfs, lldpcli or an exporter."`
+	File    string `arg:"" help:"Saved output of a switch or a host: gNMI, gnmic, NVUE, OTLP, SONiC, ethtool, rdma, sysfs, lldpcli or an exporter. Also a plan, a job file, Slurm's JSON or nccl-tests output."`
 	Profile string `help:"Use only this profile."`
 }
 
@@ -42,7 +42,15 @@ func (c inspectCommand) Run(env *environment) error {
 		return err
 	}
 	inspector := normalize.NewInspectorFor(selection)
-	if err := readSaved(filepath.Base(c.File), data, inspector); err != nil {
+	err = readSaved(filepath.Base(c.File), data, inspector)
+	if errors.Is(err, sources.ErrOtherFormat) {
+		if err = c.printOther(env, data); errors.Is(err, sources.ErrOtherFormat) {
+			err = errors.New("it is no device output that railscope reads, or it is cut short; `railscope inspect --help` lists the kinds")
+		} else if err == nil {
+			return nil
+		}
+	}
+	if err != nil {
 		return fmt.Errorf("%s: %w", c.File, err)
 	}
 	result := inspector.Result()
@@ -61,7 +69,7 @@ func readSaved(name string, data []byte, sink fabric.Sink) error {
 			return err
 		}
 	}
-	return errors.New("it is no device output that railscope reads, or it is cut short; `railscope inspect --help` lists the kinds")
+	return sources.ErrOtherFormat
 }
 
 // print gives counters, then facts, then what was not understood: as one list, or for a terminal as three tables.

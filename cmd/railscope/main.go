@@ -64,13 +64,17 @@ func main() {
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
 
-func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	cli := commands{environment: environment{stdout: stdout, stderr: stderr}}
-	answered := false // by --help or --version
-	parser := kong.Must(&cli, kong.Name("railscope"), kong.Writers(stdout, stderr), kong.Exit(func(int) { answered = true }),
+func newParser(ctx context.Context, cli *commands, exit func(int)) *kong.Kong {
+	return kong.Must(cli, kong.Name("railscope"), kong.Writers(cli.stdout, cli.stderr), kong.Exit(exit),
 		kong.Description("Telemetry for the lossless Ethernet that GPU clusters train over. Start with `railscope demo`."),
 		kong.Vars{"version": "railscope " + version.String()}, kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(&cli.environment))
+}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	cli := commands{environment: environment{stdout: stdout, stderr: stderr}}
+	answered := false // by --help or --version
+	parser := newParser(ctx, &cli, func(int) { answered = true })
 	if len(args) == 0 || args[0] == "help" {
 		args = append(args[min(len(args), 1):], "--help")
 	}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"reflect"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -31,8 +32,12 @@ func ReadFile(path string) ([]byte, error) {
 	return data, err
 }
 
+var codeFence = regexp.MustCompile("(?m)^```\\w*")
+
 // Unmarshal decodes one document into the struct that out points to. An empty one changes nothing.
 func Unmarshal[T any](data []byte, out *T) error {
+	// Text that is copied from a page brings its no-break spaces, and sometimes its code fence.
+	data = codeFence.ReplaceAll(bytes.ReplaceAll(data, []byte("\u00a0"), []byte(" ")), nil)
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	for decoded := false; ; {
 		var document yaml.Node
