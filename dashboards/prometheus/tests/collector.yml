@@ -1,0 +1,160 @@
+rule_files: [../collector.rules.yml]
+
+tests:
+  - name: one collector of two is a ticket, and both a page although another fabric answers
+    input_series:
+      - {series: 'railscope_build_info{job="pod",instance="a:19804"}', values: 1 stale}
+      - {series: 'up{job="pod",instance="a:19804"}', values: 1 0x20}
+      - {series: 'railscope_build_info{job="pod",instance="b:19804"}', values: 1x9 stale}
+      - {series: 'railscope_build_info{job="other"}', values: 1x20}
+      - {series: 'up{job="node",instance="n:9100"}', values: 0x20}
+    alert_rule_test:
+      - {alertname: RailscopeCollectorDown, eval_time: 4m}
+      - alertname: RailscopeCollectorDown
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {job: pod, instance: "a:19804", severity: ticket}
+            exp_annotations:
+              summary: Prometheus cannot scrape the collector a:19804.
+              description: Other collectors of the fabric, if there are any, take its targets over.
+              runbook_url: docs/runbooks.md#railscopecollectordown
+      - {alertname: RailscopeAbsent, eval_time: 8m}
+      - alertname: RailscopeAbsent
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {job: pod, severity: page}
+            exp_annotations:
+              summary: No railscope collector answers in the scrape job pod.
+              description: Nothing watches the fabric, so no incident can page.
+              runbook_url: docs/runbooks.md#railscopeabsent
+
+  - name: a collector that was never seen
+    input_series:
+      - {series: 'up{job="node"}', values: 1x9}
+    alert_rule_test:
+      - alertname: RailscopeAbsent
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: page}
+            exp_annotations:
+              summary: No railscope collector answers.
+              description: Nothing watches the fabric, so no incident can page.
+              runbook_url: docs/runbooks.md#railscopeabsent
+
+  - name: one target is a ticket, and one that moved to another collector is nothing
+    input_series:
+      - {series: 'railscope_target_up{job="pod",instance="a:19804",device="leaf01",source="gnmi"}', values: 0x9}
+      - {series: 'railscope_target_up{job="pod",instance="a:19804",device="leaf02",source="gnmi"}', values: 0x9}
+      - {series: 'railscope_target_up{job="pod",instance="b:19804",device="leaf02",source="gnmi"}', values: 1x9}
+      - {series: 'railscope_target_up{job="pod",instance="b:19804",device="leaf03",source="gnmi"}', values: 1x9}
+    alert_rule_test:
+      - {alertname: RailscopeTargetDown, eval_time: 4m}
+      - alertname: RailscopeTargetDown
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {job: pod, device: leaf01, source: gnmi, severity: ticket}
+            exp_annotations:
+              summary: leaf01 sends no data over gnmi.
+              description: Faults on this device may be missed. `railscope check` gives the cause.
+              runbook_url: docs/runbooks.md#railscopetargetdown
+      - {alertname: RailscopeMostTargetsDown, eval_time: 6m}
+
+  - name: most targets are a page
+    input_series:
+      - {series: 'railscope_target_up{job="pod",instance="a:19804",device="leaf01"}', values: 0x9}
+      - {series: 'railscope_target_up{job="pod",instance="a:19804",device="leaf02"}', values: 0x9}
+      - {series: 'railscope_target_up{job="pod",instance="a:19804",device="leaf03"}', values: 0x9}
+      - {series: 'railscope_target_up{job="pod",instance="b:19804",device="leaf04"}', values: 1x9}
+    alert_rule_test:
+      - alertname: RailscopeMostTargetsDown
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {job: pod, severity: page}
+            exp_annotations:
+              summary: 75% of the devices send no data.
+              description: Most of the fabric is unseen. Suspect the management network, a password or a certificate.
+              runbook_url: docs/runbooks.md#railscopemosttargetsdown
+
+  - name: a database outage that fills the spool
+    input_series:
+      - {series: 'railscope_database_up{job="pod",instance="a:19804"}', values: 1x9 0x30}
+      - {series: 'railscope_spool_bytes{job="pod",instance="a:19804"}', values: 10x9 60x30}
+      - {series: 'railscope_spool_limit_bytes{job="pod",instance="a:19804"}', values: 100x40}
+      - {series: 'railscope_rows_dropped_total{job="pod",instance="a:19804",reason="spool_full"}', values: 5x19 9x30}
+    alert_rule_test:
+      - {alertname: RailscopeDatabaseDown, eval_time: 9m}
+      - {alertname: RailscopeSpoolFilling, eval_time: 9m}
+      - {alertname: RailscopeRowsDropped, eval_time: 19m}
+      - alertname: RailscopeDatabaseDown
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {job: pod, instance: "a:19804", severity: ticket}
+            exp_annotations:
+              summary: a:19804 cannot write to its database.
+              description: Rows wait in the spool, and nothing is lost until that is full.
+              runbook_url: docs/runbooks.md#railscopedatabasedown
+      - alertname: RailscopeSpoolFilling
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {job: pod, instance: "a:19804", severity: ticket}
+            exp_annotations:
+              summary: The spool of a:19804 is 60% full.
+              description: History is lost once it is full. Bring the database back, or raise store.spool_size.
+              runbook_url: docs/runbooks.md#railscopespoolfilling
+      - alertname: RailscopeRowsDropped
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: {job: pod, instance: "a:19804", reason: spool_full, severity: ticket}
+            exp_annotations:
+              summary: a:19804 has lost history (spool_full).
+              description: Totals over this time are too low. The log of the collector says what was dropped.
+              runbook_url: docs/runbooks.md#railscoperowsdropped
+      - {alertname: RailscopeRowsDropped, eval_time: 40m}
+
+  - name: lost events
+    input_series:
+      - {series: 'railscope_events_dropped_total{job="pod",instance="a:19804"}', values: 0 0 1}
+    alert_rule_test:
+      - alertname: RailscopeRowsDropped
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {job: pod, instance: "a:19804", severity: ticket}
+            exp_annotations:
+              summary: a:19804 has lost history.
+              description: Totals over this time are too low. The log of the collector says what was dropped.
+              runbook_url: docs/runbooks.md#railscoperowsdropped
+
+  - name: reloads, the scheduler and the cap
+    input_series:
+      - {series: 'railscope_config_last_reload_successful{job="pod",instance="a:19804"}', values: 1x11 0x20}
+      - {series: 'railscope_scheduler_up{job="pod",instance="a:19804",scheduler="slurm"}', values: 1x11 0x20}
+      - {series: 'railscope_actions_capped{job="pod",instance="a:19804"}', values: 0x11 1x20}
+      - {series: 'railscope_actions_capped{job="pod",instance="b:19804"}', values: 0x32}
+    alert_rule_test:
+      - {alertname: RailscopeReloadFailed, eval_time: 11m}
+      - {alertname: RailscopeSchedulerDown, eval_time: 11m}
+      - {alertname: RailscopeActionsCapped, eval_time: 11m}
+      - alertname: RailscopeReloadFailed
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {job: pod, instance: "a:19804", severity: ticket}
+            exp_annotations:
+              summary: a:19804 could not apply its configuration.
+              description: The old one still runs, but a restart would fail. `railscope check` names the mistake.
+              runbook_url: docs/runbooks.md#railscopereloadfailed
+      - alertname: RailscopeSchedulerDown
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {job: pod, instance: "a:19804", scheduler: slurm, severity: ticket}
+            exp_annotations:
+              summary: a:19804 cannot read its scheduler (slurm).
+              description: New jobs are unknown, so an incident that harms only them makes a ticket and no page.
+              runbook_url: docs/runbooks.md#railscopeschedulerdown
+      - alertname: RailscopeActionsCapped
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {job: pod, severity: page}
+            exp_annotations:
+              summary: More nodes are unhealthy than railscope may take out of service.
+              description: Jobs can still land on the rest. Look for one cause that they share.
+              runbook_url: docs/runbooks.md#railscopeactionscapped
