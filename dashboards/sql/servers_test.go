@@ -1,0 +1,14 @@
+//go:build servers
+
+package savedsql
+
+import (
+	"testing"
+
+	"railscope/internal/testenv"
+	"railscope/store"
+)
+
+func TestRealAnswersOnTimescaleDB(t *testing.T) {
+	checkAnswers(t, storeStory(t, store.Config{URL: testenv.Postgres(t)}))
+}
