@@ -12,6 +12,9 @@ type Live struct {
 	PausePeak [2]float64
 }
 
+// NoDataYet is the Error of a target that has neither sent nor failed.
+const NoDataYet = "no data has come yet"
+
 // TargetState is how one source of one device is doing.
 type TargetState struct {
 	Device  string `json:"device"`

@@ -134,6 +134,15 @@ func TestAnOldStateHoldsAndIsNoEvent(t *testing.T) {
 	r.expectSpans(fabric.PortUp, "0-29")
 }
 
+func TestAnOldStateInAReplayMakesNoRowsForTheTimeSince(t *testing.T) {
+	r := newRig(t, Adaptive)
+	r.now -= 20 * 24 * fabric.Hour
+	r.send("sw", "a/up=DOWN")
+	r.now = start
+	r.play("a/speed=1G a/rx=5", "a/rx=5")
+	r.expectSpans(fabric.PortSpeed, "0-1")
+}
+
 func TestEachCounterHasOneSource(t *testing.T) {
 	r := newRig(t, Adaptive)
 	for i := range 11 {

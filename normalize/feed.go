@@ -232,7 +232,7 @@ func (f *Feed) state(now fabric.Time) fabric.TargetState {
 	case f.err != nil:
 		state.Error = f.err.Error()
 	case state.LastData == 0:
-		state.Error = "no data has come yet"
+		state.Error = fabric.NoDataYet
 	case !state.Up:
 		state.Error = fmt.Sprintf("connected, but no data has come for %.0f s; check the device's telemetry service and its load", (now - state.LastData).Seconds())
 	}

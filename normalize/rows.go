@@ -198,16 +198,13 @@ func (w *sweeper) yield(k *track, s *sample) *fabric.Row {
 }
 
 // owe notes an increase of one counter over time that is already closed.
-func (k *track) owe(s sample, c *counter, increase uint64) {
-	if increase == 0 {
-		return
-	}
+func (k *track) owe(over fabric.Interval, c *counter, increase uint64) {
 	if k.history == nil {
 		k.history = &history{storedThrough: k.end}
 	}
 	h := k.history
-	if len(h.owed) == 0 || h.owed[len(h.owed)-1].Interval != s.Interval {
-		h.owed = append(h.owed, s)
+	if len(h.owed) == 0 || h.owed[len(h.owed)-1].Interval != over {
+		h.owed = append(h.owed, sample{Interval: over, estimated: true})
 	}
 	last := &h.owed[len(h.owed)-1]
 	for len(last.values) <= int(c.position) {

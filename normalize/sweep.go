@@ -123,7 +123,11 @@ func (w *sweeper) closeSamples(k *track, through fabric.Time) {
 		switch {
 		case s.estimated:
 			w.finishRow(k)
-			h.owed = append(h.owed, sample{Interval: s.Interval, estimated: true, values: slices.Clone(s.values)})
+			for _, c := range k.counters {
+				if c.kind == fabric.Increase && s.value(c) != notAvailable { // a level says nothing of the gap before it
+					k.owe(s.Interval, c, s.value(c))
+				}
+			}
 			w.repay(k)
 		case w.stored(k, s):
 			w.finishRow(k)

@@ -248,10 +248,10 @@ func (k *track) spread(c *counter, increase uint64, over fabric.Interval, gap bo
 		openFrom = min(max(k.open[0].Start, over.Start), over.End)
 	}
 	if over.Start < openFrom && (gap || openFrom == over.End || !c.fits(increase, over.End-openFrom)) {
-		late := sample{Interval: fabric.Interval{Start: over.Start, End: openFrom}, estimated: true}
-		early := share(increase, openFrom-over.Start, over.End-over.Start)
-		k.owe(late, c, early)
-		increase -= early
+		if early := share(increase, openFrom-over.Start, over.End-over.Start); early > 0 {
+			k.owe(fabric.Interval{Start: over.Start, End: openFrom}, c, early)
+			increase -= early
+		}
 	}
 	for i := len(k.open) - 1; i >= 0 && increase > 0; i-- {
 		s := &k.open[i]

@@ -1,0 +1,43 @@
+package collector
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"railscope/fabric"
+)
+
+// repeatAfter spaces the log's lines about a target that stays down, whose error may be worded anew each time.
+const repeatAfter = 5 * fabric.Minute
+
+// logTargets tells when a target is lost or returns, and of each new problem, once.
+func (c *Collector) logTargets(ctx context.Context) error {
+	type told struct {
+		downAt   fabric.Time
+		problems []string
+	}
+	last := map[targetKey]told{}
+	return every(ctx, time.Second, func() {
+		now, next := fabric.Now(), map[targetKey]told{}
+		for _, state := range c.normalizer.Targets(now) {
+			key := targetKey{state.Device, state.Source}
+			was := last[key]
+			switch {
+			case state.Up && was.downAt != 0:
+				was.downAt = 0
+				c.log.Info("target is up", "device", state.Device, "source", state.Source)
+			case !state.Up && state.Error != fabric.NoDataYet && now-was.downAt > repeatAfter:
+				was.downAt = now
+				c.log.Warn("target is down", "device", state.Device, "source", state.Source, "error", state.Error)
+			}
+			for _, problem := range state.Problems {
+				if !slices.Contains(was.problems, problem) {
+					c.log.Warn("a part of a target cannot be read", "device", state.Device, "source", state.Source, "error", problem)
+				}
+			}
+			next[key] = told{was.downAt, state.Problems}
+		}
+		last = next
+	})
+}
