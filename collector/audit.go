@@ -1,7 +1,20 @@
 package collector
 
-type auditConfig struct{}
+import (
+	"railscope/internal/api"
+	"railscope/internal/audit"
+)
 
-func (c auditConfig) validate() error { return nil }
+type auditConfig struct {
+	audit.Config `yaml:",inline"`
+}
 
-func (c *Collector) addAudit(Config) error { return nil }
+func (c auditConfig) validate() error { return c.Validate() }
+
+func (c *Collector) addAudit(config Config) error {
+	monitor := audit.NewMonitor(config.Audit.Config, audit.Deps{Site: c.normalizer.Site, VisitLive: c.normalizer.VisitLive, History: c.history, Log: c.log})
+	c.parts = append(c.parts, monitor)
+	c.onReload = append(c.onReload, func(config Config) { monitor.SetConfig(config.Audit.Config) })
+	c.router.Handle("GET /api/v1/audit", api.Read, monitor.Handler())
+	return c.registry.Register(monitor)
+}

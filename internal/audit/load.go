@@ -1,0 +1,156 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"railscope/fabric"
+	"railscope/store"
+)
+
+const (
+	// recent is how far back the latest levels and bit errors are looked for.
+	recent = 6 * fabric.Minute
+	day    = 24 * fabric.Hour
+	// trendLength is how far back trends reach.
+	trendLength = 28 * day
+)
+
+// trendHours are how long ago the hours of a trend ended. Bit errors do not depend on load, so a few
+// hours stand for the weeks, and the cost does not grow with the history.
+var trendHours = []fabric.Time{trendLength, 14 * day, 7 * day, 3 * day, day, 6 * fabric.Hour, 2 * fabric.Hour, fabric.Hour, 0}
+
+// LoadSnapshot reads a site as it stood at the end of the history, however long ago that is.
+func LoadSnapshot(ctx context.Context, history *store.Reader, site fabric.Site) (*Snapshot, error) {
+	at, err := lastRowTime(ctx, history)
+	if errors.Is(err, store.ErrNoHistory) {
+		return NewSnapshot(fabric.Now(), site, Past{}), nil // a plan can be checked by itself
+	}
+	if err != nil {
+		return nil, err
+	}
+	s := NewSnapshot(cmp.Or(at, fabric.Now()), site, Past{})
+	var latest []fabric.Row
+	for _, scope := range []fabric.Scope{fabric.ScopeOptic, fabric.ScopePort} {
+		if latest, err = recentRows(ctx, history, scope, s.At); err != nil {
+			return nil, err
+		}
+		for i := range latest {
+			s.Observe(latest[i].Series, &latest[i].Values)
+		}
+	}
+	s.Past, err = loadPast(ctx, history, s, latest)
+	return s, err
+}
+
+// LoadPast reads what the history adds to a snapshot of live levels.
+func LoadPast(ctx context.Context, history *store.Reader, s *Snapshot) (Past, error) {
+	latest, err := recentRows(ctx, history, fabric.ScopePort, s.At)
+	if err != nil {
+		return Past{}, err
+	}
+	return loadPast(ctx, history, s, latest)
+}
+
+func lastRowTime(ctx context.Context, history *store.Reader) (fabric.Time, error) {
+	hour, err := queryTime(ctx, history, "SELECT max(end_ms) FROM hours")
+	if err != nil || hour == 0 {
+		return 0, err
+	}
+	at, err := queryTime(ctx, history, "SELECT max(time_ms) FROM port_rows WHERE time_ms > ?", int64(hour-2*fabric.Hour))
+	if err == nil && at == 0 {
+		at, err = queryTime(ctx, history, "SELECT max(time_ms) FROM optic_rows WHERE time_ms > ?", int64(hour-2*fabric.Hour))
+	}
+	return at, err
+}
+
+func recentRows(ctx context.Context, history *store.Reader, scope fabric.Scope, at fabric.Time) ([]fabric.Row, error) {
+	return history.Rows(ctx, store.RowQuery{Scope: scope, During: fabric.Interval{Start: at - recent}, Total: true})
+}
+
+func loadPast(ctx context.Context, history *store.Reader, s *Snapshot, latest []fabric.Row) (past Past, err error) {
+	swapped, err := moduleSwaps(ctx, history, s.At-trendLength-fabric.Hour)
+	if err != nil {
+		return past, err
+	}
+	past.errors = map[fabric.PortID][]BitErrors{}
+	keep := func(rows []fabric.Row) {
+		for i := range rows {
+			e, p := BitErrorsOf(&rows[i]), s.Topology.Port(rows[i].Series.PortID)
+			// Errors are made by the far transmitter as much as by this receiver.
+			if p != nil && (e.HasBER || e.HasTail) && (len(swapped) == 0 || e.Start >= max(swapped[s.ModuleOf(p.PortID)], swapped[s.ModuleOf(p.Peer)])) {
+				past.errors[p.PortID] = append(past.errors[p.PortID], e)
+			}
+		}
+	}
+	for _, ago := range trendHours {
+		end := s.At - s.At%fabric.Hour - ago
+		rows, err := history.Rows(ctx, store.RowQuery{Scope: fabric.ScopePort, Hourly: true, During: fabric.Interval{Start: end - fabric.Hour, End: end}})
+		if err != nil {
+			return past, err
+		}
+		keep(rows)
+	}
+	keep(latest)
+	past.podEnds, err = podEnds(ctx, history, s)
+	return past, err
+}
+
+// moduleSwaps gives the last time at which each port's module showed another serial.
+func moduleSwaps(ctx context.Context, history *store.Reader, since fabric.Time) (map[fabric.PortID]fabric.Time, error) {
+	table, err := history.Query(ctx, "SELECT device, port, max(time_ms) FROM config_changes WHERE time_ms > ? AND setting = ? GROUP BY device, port",
+		int64(since), string(fabric.ModuleSerial))
+	if err != nil {
+		return nil, err
+	}
+	swaps := map[fabric.PortID]fabric.Time{}
+	for _, row := range table.Rows {
+		swaps[portIn(row)] = fabric.Time(numberIn(row[2]))
+	}
+	return swaps, nil
+}
+
+// podEnds looks only on a site where pods hold functions.
+func podEnds(ctx context.Context, history *store.Reader, s *Snapshot) (map[string]fabric.Time, error) {
+	holdsPod := func(f fabric.Fact) bool { return f.Name == fabric.VFPod }
+	if !slices.ContainsFunc(s.Topology.Ports(), func(p fabric.Port) bool { return slices.ContainsFunc(s.Facts.Of(p.PortID), holdsPod) }) {
+		return nil, nil
+	}
+	ends := map[string]fabric.Time{}
+	const query = `SELECT pod, CASE WHEN count(end_ms) = count(*) THEN max(end_ms) END FROM job_ports
+		WHERE pod IN (SELECT value FROM facts WHERE name = ? AND end_ms IS NULL) GROUP BY pod`
+	table, err := history.Query(ctx, query, string(fabric.VFPod))
+	if err != nil {
+		return nil, err
+	}
+	for _, row := range table.Rows {
+		pod, _ := row[0].(string)
+		ends[pod] = fabric.Time(numberIn(row[1]))
+	}
+	return ends, nil
+}
+
+func queryTime(ctx context.Context, history *store.Reader, query string, values ...any) (fabric.Time, error) {
+	table, err := history.Query(ctx, query, values...)
+	if err != nil {
+		return 0, err
+	}
+	return fabric.Time(numberIn(table.Rows[0][0])), nil
+}
+
+func portIn(row []any) (id fabric.PortID) {
+	id.Device, _ = row[0].(string)
+	id.Port, _ = row[1].(string)
+	return id
+}
+
+// numberIn reads a cell, and takes NULL as 0.
+func numberIn(cell any) float64 {
+	if n, ok := cell.(int64); ok {
+		return float64(n)
+	}
+	x, _ := cell.(float64)
+	return x
+}
