@@ -111,7 +111,7 @@ func scalars(node *yaml.Node) ([]string, error) {
 		}
 	}
 	if len(texts) == 0 || len(texts) < len(nodes) {
-		return nil, fmt.Errorf("line %d: write a value, or a list of values", node.Line)
+		return nil, errors.New("write a value, or a list of values")
 	}
 	return texts, nil
 }
@@ -140,10 +140,7 @@ func (n *Names) UnmarshalYAML(node *yaml.Node) error {
 	if err != nil {
 		return err
 	}
-	if err := n.UnmarshalText([]byte(strings.Join(lists, ","))); err != nil {
-		return fmt.Errorf("line %d: %w", node.Line, err)
-	}
-	return nil
+	return n.UnmarshalText([]byte(strings.Join(lists, ",")))
 }
 
 // Has reports whether a name is in the set.
@@ -161,18 +158,18 @@ type settingKey struct {
 func (s *Settings) UnmarshalYAML(node *yaml.Node) error {
 	var written map[string]yaml.Node
 	if err := node.Decode(&written); err != nil {
-		return fmt.Errorf("line %d: write settings as name: value, each name once", node.Line)
+		return errors.New("write settings as name: value, each name once")
 	}
 	s.values = map[settingKey]string{}
 	for key, value := range written {
 		name, item, _ := strings.Cut(key, "/")
 		texts, err := scalars(&value)
 		if err != nil {
-			return err
+			return fmt.Errorf("%.40s: %w", key, err)
 		}
 		k := settingKey{fabric.FactName(name), item}
 		if s.values[k], err = k.read(strings.Join(texts, ",")); err != nil {
-			return fmt.Errorf("line %d: %w", value.Line, err)
+			return err
 		}
 	}
 	return nil
@@ -210,7 +207,7 @@ func (d *Deadline) UnmarshalYAML(node *yaml.Node) error {
 		t = t.AddDate(0, 0, 1)
 	}
 	if err != nil {
-		return fmt.Errorf("line %d: %.40q is no date; write 2027-01-31 or 2027-01-31T12:00:00Z", node.Line, node.Value)
+		return fmt.Errorf("%.40q is no date; write 2027-01-31 or 2027-01-31T12:00:00Z", node.Value)
 	}
 	*d = Deadline(fabric.TimeOf(t))
 	return nil
