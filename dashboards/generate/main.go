@@ -1,0 +1,53 @@
+// Command generate writes the Grafana dashboards. Run it with go generate ./dashboards/generate.
+package main
+
+//go:generate go run . ../grafana/dashboards
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+)
+
+func main() {
+	if len(os.Args) != 2 {
+		log.Fatal("usage: generate FOLDER")
+	}
+	files, err := render()
+	if err != nil {
+		log.Fatal(err)
+	}
+	for name, text := range files {
+		if err := os.WriteFile(filepath.Join(os.Args[1], name), text, 0o644); err != nil {
+			log.Fatal(err)
+		}
+	}
+}
+
+// render returns each dashboard's JSON by the name of its file.
+func render() (map[string][]byte, error) {
+	files := map[string][]byte{}
+	for _, b := range []board{overview(), rails(), job(), port(), optics(), collector()} {
+		built, err := b.builder().Build()
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", b.name, err)
+		}
+		compact, err := json.Marshal(built)
+		if err != nil {
+			return nil, err
+		}
+		// The SDK's marshallers escape these, which makes the queries hard to review.
+		for _, c := range "<>&" {
+			compact = bytes.ReplaceAll(compact, fmt.Appendf(nil, `\u%04x`, c), []byte{byte(c)})
+		}
+		var text bytes.Buffer
+		if err := json.Indent(&text, compact, "", "  "); err != nil {
+			return nil, err
+		}
+		files[b.name+".json"] = append(text.Bytes(), '\n')
+	}
+	return files, nil
+}
