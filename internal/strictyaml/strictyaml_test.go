@@ -41,3 +41,12 @@ func TestAnchorsAndMerges(t *testing.T) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
+
+func FuzzUnmarshal(f *testing.F) {
+	f.Add("interval: 1s\ntargets:\n- &a {name: a}\n- {<<: [*a], password_file: b}\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		if err := Unmarshal([]byte(text), new(document)); err != nil && err.Error() == "" {
+			t.Errorf("%q fails without a reason", text)
+		}
+	})
+}

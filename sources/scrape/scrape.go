@@ -91,7 +91,7 @@ func (s *Source) Run(ctx context.Context) error {
 	defer s.disconnect()
 	tick := time.NewTicker(s.cfg.Interval)
 	defer tick.Stop()
-	for failing := false; ; {
+	for {
 		err := s.scrape(ctx)
 		if ctx.Err() != nil {
 			return nil
@@ -99,11 +99,8 @@ func (s *Source) Run(ctx context.Context) error {
 		if err != nil {
 			s.disconnect()
 			s.sink.Down(err)
-			if !failing {
-				s.log.Warn("cannot scrape", "error", err)
-			}
+			s.log.Debug("the scrape failed", "error", err)
 		}
-		failing = err != nil
 		select {
 		case <-ctx.Done():
 			return nil
