@@ -15,7 +15,7 @@ import (
 
 func TestMistakesNameTheirCauseAndRemedy(t *testing.T) {
 	for text, want := range map[string]string{
-		"targets:\n- name: a\n  adress: b":        `line 3: unknown key "adress"; the nearest known key is "address"`,
+		"targets:\n- name: a\n  addr: b":        `line 3: unknown key "addr"; the nearest known key is "address"`,
 		"targets: [{name: a, password: hunter2}]": `the nearest known key is "password_`,
 		"interval: 1":           "line 1: interval must be a duration with its unit",
 		"interval: 1ms":         "use 50ms to 1m",
