@@ -1,19 +1,81 @@
 package collector
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
+	"sync"
+	"time"
+
+	"go.yaml.in/yaml/v3"
 
 	"railscope/fabric"
-	"railscope/normalize"
+	"railscope/internal/jobapi"
+	"railscope/internal/strictyaml"
+	"railscope/sources"
 	"railscope/sources/jobfile"
+	"railscope/sources/slurm"
+	"railscope/store"
 )
 
 type jobsConfig struct {
-	File jobfile.Config `yaml:",inline"`
+	File  jobfile.Config          `yaml:",inline"`
+	Slurm oneOrMore[slurm.Config] `yaml:"slurm"`
 }
 
-func (c jobsConfig) validate() error { return nil }
+// oneOrMore is a list that may be written as its only entry.
+type oneOrMore[T any] []T
+
+func (list *oneOrMore[T]) UnmarshalYAML(node *yaml.Node) error {
+	if strictyaml.Follow(node).Kind == yaml.SequenceNode {
+		return strictyaml.Decode(node, (*[]T)(list))
+	}
+	*list = make([]T, 1)
+	return strictyaml.Decode(node, &(*list)[0])
+}
+
+// A jobOrigin is a configured source of jobs: a cluster, or the job file.
+type jobOrigin struct {
+	originKey
+	// settings tell whether a reload has changed it.
+	settings any
+	open     func(sources.RunSink, *slog.Logger) (runner, error)
+}
+
+type originKey struct{ scheduler, cluster string }
+
+func (k originKey) String() string {
+	if k.cluster == "" {
+		return "jobs." + k.scheduler
+	}
+	return fmt.Sprintf("jobs.%s (cluster %s)", k.scheduler, k.cluster)
+}
+
+func originOf[C any, S runner](key originKey, config C, open func(C, sources.RunSink, *slog.Logger) (S, error)) jobOrigin {
+	return jobOrigin{key, config, func(sink sources.RunSink, log *slog.Logger) (runner, error) { return open(config, sink, log) }}
+}
+
+func (c jobsConfig) origins() (origins []jobOrigin) {
+	if c.File.File != "" {
+		origins = append(origins, originOf(originKey{scheduler: "file"}, c.File, jobfile.New))
+	}
+	for _, config := range c.Slurm {
+		origins = append(origins, originOf(originKey{"slurm", cmp.Or(config.Cluster, "default")}, config, slurm.New))
+	}
+	return origins
+}
+
+func (c jobsConfig) validate() error {
+	seen := map[originKey]bool{}
+	for _, origin := range c.origins() {
+		if seen[origin.originKey] {
+			return fmt.Errorf("%v is listed twice; give each entry a cluster name of its own", origin.originKey)
+		}
+		seen[origin.originKey] = true
+	}
+	return nil
+}
 
 // fileRuns reads the job file once, if there is one.
 func (c jobsConfig) fileRuns(log *slog.Logger) ([]fabric.Run, error) {
@@ -27,25 +89,59 @@ func (c jobsConfig) fileRuns(log *slog.Logger) ([]fabric.Run, error) {
 	return runs, err
 }
 
-// check tries each source of jobs once.
-func (c jobsConfig) check(context.Context) (results []CheckResult) { return nil }
-
-// jobSources is the schedulers and the job file.
-type jobSources struct{ normalizer *normalize.Normalizer }
-
-// nodes lists the schedulers' nodes, for targets that come from them.
-func (j *jobSources) nodes() []string { return nil }
-
-func (j *jobSources) Put(runs ...fabric.Run) { j.normalizer.PutRuns(runs...) }
-func (j *jobSources) Down(error)             {}
-func (j *jobSources) Skip(error)             {}
-
 func (c *Collector) addJobs(config Config) error {
-	c.jobs = &jobSources{normalizer: c.normalizer}
-	if config.Jobs.File.File == "" {
-		return nil
+	c.jobs = &jobSources{collector: c, changed: make(chan struct{}, 1)}
+	if err := c.jobs.set(config.Jobs); err != nil {
+		return err
 	}
-	source, err := jobfile.New(config.Jobs.File, c.jobs, c.log)
-	c.parts = append(c.parts, source)
+	sent := jobapi.New(jobapi.Deps{
+		Put: c.normalizer.PutRuns, Add: c.Add, Stored: c.history.Runs, Now: fabric.Now,
+		Recent: func() []fabric.Run { return c.normalizer.Site().Jobs.Runs() },
+	})
+	sent.Register(c.router)
+	c.registry.MustRegister(c.jobs)
+	c.parts = append(c.parts, c.jobs, runnerFunc(func(ctx context.Context) error {
+		c.restoreRuns(ctx, 0, sent.Restore)
+		return nil
+	}))
+	c.onReload = append(c.onReload, func(config Config) {
+		if err := c.jobs.set(config.Jobs); err != nil {
+			c.log.Error("the jobs section is not applied, and its old settings keep running", "error", err)
+		}
+	})
+	return nil
+}
+
+// restoreRuns hands over the stored runs that are open or ended within lookback, once the database answers.
+func (c *Collector) restoreRuns(ctx context.Context, lookback time.Duration, restore func([]fabric.Run)) {
+	filter := store.RunFilter{During: fabric.Interval{Start: fabric.Now() - fabric.Span(lookback)}}
+	whenHistoryAnswers(ctx, func(ctx context.Context) error {
+		if err := c.jobs.catchUp.wait(ctx, c.store); err != nil {
+			return err
+		}
+		runs, err := c.history.Runs(ctx, filter)
+		if err == nil {
+			restore(runs)
+		}
+		return err
+	})
+}
+
+// catchUp holds readers of the history back until what the last process left in the spool is in it.
+type catchUp struct {
+	mu   sync.Mutex
+	done bool
+}
+
+func (u *catchUp) wait(ctx context.Context, history *store.Store) (err error) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if !u.done {
+		// Drain goes on to upkeep, which can be long and is not needed here.
+		ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+		defer cancel()
+		err = history.Drain(ctx)
+		u.done = err == nil
+	}
 	return err
 }
