@@ -104,7 +104,9 @@ func (e *entry) absorb(other fabric.Run) {
 			own.Rank = a.Rank
 		}
 	}
-	slices.SortStableFunc(e.Allocations, func(a, b fabric.Allocation) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.Rank, b.Rank)) })
+	slices.SortStableFunc(e.Allocations, func(a, b fabric.Allocation) int {
+		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.Rank, b.Rank))
+	})
 	e.GPUs = max(e.GPUs, other.GPUs)
 }
 
