@@ -79,6 +79,7 @@ func requeue(t *testing.T, cluster *testenv.Slurm, id string) {
 	time.Sleep(time.Second) // Slurm's times are whole seconds
 	cluster.Run(t, "scontrol", "requeue", id)
 	awaitState(t, cluster, id, "PENDING")
+	time.Sleep(2 * time.Second) // slurmd can fail a launch that comes just after the last one was revoked
 	cluster.Run(t, "scontrol", "update", "JobId="+id, "StartTime=now")
 	awaitState(t, cluster, id, "RUNNING")
 }

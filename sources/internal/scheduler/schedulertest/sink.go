@@ -15,11 +15,10 @@ import (
 	"railscope/internal/testenv"
 )
 
-// Sink is a sources.RunSink that keeps everything.
+// Sink is a sources.RunSink that keeps every version of every run.
 type Sink struct {
 	mu       sync.Mutex
 	versions []fabric.Run
-	skipped  []error
 	down     error
 	told     bool
 }
@@ -38,19 +37,8 @@ func (s *Sink) Down(err error) {
 	s.down, s.told = err, true
 }
 
-// Skip keeps the error.
-func (s *Sink) Skip(err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.skipped = append(s.skipped, err)
-}
-
-// Skipped lists what Skip was given.
-func (s *Sink) Skipped() []error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Clone(s.skipped)
-}
+// Skip does nothing: the source logs the same error.
+func (s *Sink) Skip(error) {}
 
 // Versions lists all that was put, in order.
 func (s *Sink) Versions() []fabric.Run {
@@ -86,18 +74,17 @@ func (s *Sink) Await(t testing.TB, jobID string, want ...string) (runs []fabric.
 	return runs
 }
 
-// AwaitDown waits until the scheduler is said to be down, or up, and returns the reason.
-func (s *Sink) AwaitDown(t testing.TB, want bool) (reason error) {
+// AwaitDown waits until the scheduler is said to be down, or up.
+func (s *Sink) AwaitDown(t testing.TB, want bool) {
 	t.Helper()
 	testenv.Eventually(t, func() error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if reason = s.down; !s.told || want != (reason != nil) {
-			return fmt.Errorf("down is %q", fmt.Sprint(reason))
+		if !s.told || want != (s.down != nil) {
+			return fmt.Errorf("down is %q", fmt.Sprint(s.down))
 		}
 		return nil
 	})
-	return reason
 }
 
 // Describe writes each run as its state and its allocations: node#rank, GPUs, NICs, and a full stop if it has ended.
