@@ -1,7 +1,81 @@
 package collector
 
-type healthConfig struct{}
+import (
+	"context"
+	"errors"
+	"time"
 
-func (c healthConfig) validate() error { return nil }
+	"railscope/fabric"
+	"railscope/internal/actions"
+	"railscope/internal/health"
+	"railscope/internal/maintenance"
+)
 
-func (c *Collector) addHealth(Config) error { return nil }
+// windowsPeriod is how soon a window that another collector opened takes effect here.
+const windowsPeriod = 2 * time.Second
+
+type healthConfig struct {
+	Verdicts health.Config  `yaml:",inline"`
+	Actions  actions.Config `yaml:"actions"`
+}
+
+func (c healthConfig) validate() error {
+	return errors.Join(c.Verdicts.Validate(), c.Actions.Validate())
+}
+
+func (c *Collector) addHealth(config Config) error {
+	calendar := maintenance.New(maintenance.Deps{Site: c.normalizer.Site, Add: c.Add, Now: fabric.Now})
+	c.revise = calendar.Revise
+	readWindows := func(ctx context.Context) error {
+		notes, err := c.notes(ctx, maintenance.NoteKind, fabric.Now()-maintenance.Remembered)
+		if err == nil {
+			calendar.Restore(notes)
+		}
+		return err
+	}
+	monitor := health.New(config.Health.Verdicts, health.Deps{
+		Site: c.normalizer.Site, VisitLive: c.normalizer.VisitLive, Targets: c.normalizer.Targets,
+		Incidents: c.recentIncidents, Revise: calendar.Revise,
+	})
+	actor := actions.New(config.Health.Actions, actions.Deps{
+		Clusters: c.jobs.clusters, Health: monitor.Node, Carried: monitor.Carried, Leads: c.leads, Add: c.Add, Log: c.log,
+		History: func(ctx context.Context) ([]fabric.Note, error) {
+			if err := readWindows(ctx); err != nil {
+				return nil, err
+			}
+			return c.notes(ctx, actions.NoteKind, 0)
+		},
+	})
+	calendar.Register(c.router)
+	monitor.Register(c.router)
+	actor.Register(c.router)
+	c.registry.MustRegister(monitor, actor)
+	c.parts = append(c.parts, monitor, actor, runnerFunc(func(ctx context.Context) error {
+		whenHistoryAnswers(ctx, readWindows)
+		return every(ctx, windowsPeriod, func() { whenHistoryAnswers(ctx, readWindows) })
+	}))
+	c.onReload = append(c.onReload, func(config Config) {
+		monitor.SetConfig(config.Health.Verdicts)
+		actor.SetConfig(config.Health.Actions)
+	})
+	return nil
+}
+
+func (c *Collector) notes(ctx context.Context, kind string, since fabric.Time) ([]fabric.Note, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	if err := c.jobs.catchUp.wait(ctx, c.store); err != nil {
+		return nil, err
+	}
+	return c.history.Notes(ctx, kind, fabric.Interval{Start: since})
+}
+
+// clusters lists the schedulers that can be acted on.
+func (j *jobSources) clusters() (clusters []actions.Cluster) {
+	for _, feed := range j.current() {
+		if source, ok := feed.source.(cluster); ok {
+			clusters = append(clusters, actions.Cluster{ClusterID: actions.ClusterID{Scheduler: feed.scheduler, Name: feed.cluster}, Source: source})
+		}
+	}
+	return clusters
+}

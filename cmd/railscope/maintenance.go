@@ -1,3 +1,94 @@
 package main
 
-type maintenanceCommand struct{}
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"time"
+
+	"railscope/fabric"
+	"railscope/internal/client"
+	"railscope/internal/maintenance"
+	"railscope/internal/report"
+)
+
+type maintenanceCommand struct {
+	List  listWindowsCommand `cmd:"" default:"withargs" help:"List the windows that are open or to come."`
+	Open  openWindowCommand  `cmd:"" help:"Open a window, and list the running jobs that it would cut off."`
+	Close closeWindowCommand `cmd:"" help:"End a window early."`
+}
+
+type listWindowsCommand struct {
+	formatFlag
+	client.Flags
+}
+
+func (c listWindowsCommand) Run(ctx context.Context, env *environment) error {
+	return env.withCollector(ctx, c.Flags, func(ctx context.Context, remote *client.Client) error {
+		list, err := client.Get[maintenance.List](ctx, remote, "/api/v1/maintenance")
+		if err != nil {
+			return err
+		}
+		return printWindows(env, c.Format, list.Windows...)
+	})
+}
+
+func printWindows(env *environment, format report.Format, windows ...maintenance.Window) error {
+	out := report.New(env.stdout, format, "id", "scope", "start_time", "end_time", "author", "reason")
+	for _, w := range windows {
+		out.Row(w.ID, w.Scope, w.Start, w.End, w.Author, w.Reason)
+	}
+	return out.Close()
+}
+
+type openWindowCommand struct {
+	formatFlag
+	client.Flags
+	Scope  []string  `arg:"" sep:"none" help:"Devices such as leaf[01-02], ports such as leaf01:swp3, rail=2, plane=1 or all."`
+	For    string    `required:"" placeholder:"DURATION" help:"How long it lasts, such as 45m or 2h."`
+	From   time.Time `placeholder:"TIME" help:"When it begins, such as 2026-11-03T09:00:00Z; now by default."`
+	Reason string    `help:"What is being done."`
+	Author string    `env:"USER" help:"Who is doing it."`
+	DryRun bool      `help:"Only list the jobs."`
+}
+
+func (c openWindowCommand) Run(ctx context.Context, env *environment) error {
+	request := maintenance.Request{
+		Scope: c.Scope, Reason: c.Reason, Author: c.Author, Duration: c.For, DryRun: c.DryRun, Interval: fabric.Interval{Start: fabric.TimeOf(c.From)},
+	}
+	return env.withCollector(ctx, c.Flags, func(ctx context.Context, remote *client.Client) error {
+		opened, err := client.Post[maintenance.Opened](ctx, remote, "/api/v1/maintenance", request)
+		switch {
+		case err != nil:
+			return asUsage(err)
+		case c.Format == report.JSON:
+			return report.Document(env.stdout, opened)
+		case !c.DryRun:
+			env.say("Opened window %s, from %v to %v.", opened.Window.ID, opened.Window.Start, opened.Window.End)
+		}
+		if env.say("Running jobs with a link in its scope: %d.", len(opened.Jobs)); len(opened.Jobs) == 0 && c.Format == report.Table {
+			return nil
+		}
+		out := report.New(env.stdout, c.Format, "job_id", "name", "user", "nodes", "run_id")
+		for _, job := range opened.Jobs {
+			out.Row(job.JobID, job.Name, job.User, namesCell(c.Format, job.Nodes), job.RunID)
+		}
+		return out.Close()
+	})
+}
+
+type closeWindowCommand struct {
+	formatFlag
+	client.Flags
+	ID string `arg:"" help:"The window's ID."`
+}
+
+func (c closeWindowCommand) Run(ctx context.Context, env *environment) error {
+	return env.withCollector(ctx, c.Flags, func(ctx context.Context, remote *client.Client) error {
+		closed, err := client.Do[maintenance.Window](ctx, remote, client.Request{Method: http.MethodDelete, Path: "/api/v1/maintenance/" + url.PathEscape(c.ID)})
+		if err != nil {
+			return err
+		}
+		return printWindows(env, c.Format, closed)
+	})
+}

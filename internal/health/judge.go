@@ -1,0 +1,199 @@
+package health
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"railscope/fabric"
+)
+
+// sureEnough is the confidence below which an incident only degrades.
+const sureEnough = 0.5
+
+// A judgement works out every verdict of one moment.
+type judgement struct {
+	now, settle fabric.Time
+	topology    *fabric.Topology
+	survey      *survey
+	faults      map[fabric.PortID][]fault
+}
+
+// A fault is an incident on one of its links.
+type fault struct {
+	*fabric.Incident
+	recovering bool
+}
+
+func isOutage(kind fabric.IncidentKind) bool {
+	return kind == fabric.LinkDown || kind == fabric.PlaneDown
+}
+
+func manyLinks(incident *fabric.Incident) bool {
+	return incident.Kind == fabric.PlaneDown || incident.Kind == fabric.LinkDown && incident.Port == fabric.WholeDevice
+}
+
+// mark puts an incident on both ends of the links that are its cause, and never on those that only suffer from it.
+func (j *judgement) mark(incident *fabric.Incident) {
+	if incident.End != 0 && j.now-incident.End >= j.settle {
+		return
+	}
+	causes := []fabric.PortID{incident.PortID}
+	if manyLinks(incident) {
+		causes = incident.Victims // the links that went down
+	}
+	f := fault{incident, incident.End != 0}
+	for _, id := range causes {
+		j.faults[id] = append(j.faults[id], f)
+		if port := j.topology.Port(id); port != nil && !port.Peer.IsZero() {
+			j.faults[port.Peer] = append(j.faults[port.Peer], f)
+		}
+	}
+}
+
+func (j *judgement) markOutages(revise func(*fabric.Incident)) {
+	ports := j.topology.Ports()
+	for i := range ports {
+		incident, ok := j.survey.outage(&ports[i])
+		if ok && !slices.ContainsFunc(j.faults[ports[i].PortID], func(f fault) bool { return isOutage(f.Kind) || f.Kind == fabric.LinkFlap }) {
+			outage := incident
+			revise(&outage)
+			j.mark(&outage)
+		}
+	}
+}
+
+// weight is what a fault makes of its link.
+func (f fault) weight() Status {
+	switch f.Kind {
+	case fabric.NICPauseStorm, fabric.SlowReceiver, fabric.LinkDown, fabric.PlaneDown, fabric.LinkFlap, fabric.BadLink, fabric.PFCDeadlock:
+		if !f.Planned && f.Confidence >= sureEnough {
+			return Unhealthy
+		}
+	}
+	return Degraded
+}
+
+// ofLink tells a fault of a node's cable or NIC from congestion or a setting at the leaf port that faces it.
+func (f fault) ofLink() bool {
+	return f.InHost || isOutage(f.Kind) || f.Kind == fabric.LinkFlap || f.Kind == fabric.BadLink || f.Kind == fabric.SilentLoss
+}
+
+func (f fault) reason(p *fabric.Port, status Status) Reason {
+	return Reason{
+		Kind: string(f.Kind), Status: status, PortID: p.PortID, Summary: f.Summary, IncidentID: f.ID,
+		Shared: manyLinks(f.Incident) && !f.InHost, Planned: f.Planned, Recovering: f.recovering,
+	}
+}
+
+// counts leaves out ports that are no part of the fabric, such as a switch's empty ones.
+func (j *judgement) counts(p *fabric.Port) bool {
+	return !p.Virtual && (!p.Peer.IsZero() || p.Role == fabric.Host && p.Measured) || len(j.faults[p.PortID]) > 0
+}
+
+// reasons lists what is wrong with a link. weigh gives Healthy for a fault that does not count.
+func (j *judgement) reasons(p *fabric.Port, weigh func(fault) Status) (reasons []Reason) {
+	for _, f := range j.faults[p.PortID] {
+		if status := weigh(f); status != Healthy {
+			reasons = append(reasons, f.reason(p, status))
+		}
+	}
+	if reason, stale := j.survey.staleness(p, j.settle); stale {
+		reasons = append(reasons, reason)
+	}
+	return reasons
+}
+
+func (j *judgement) node(name string, ports []fabric.Port) Verdict {
+	t := tally{worst: Healthy}
+	for i := range ports {
+		if p := &ports[i]; j.counts(p) {
+			t.add(p.Rail, j.reasons(p, func(f fault) Status {
+				switch {
+				case !f.ofLink():
+					return Healthy
+				case isOutage(f.Kind) && j.hasOtherPlane(p, ports):
+					return Degraded
+				}
+				return f.weight()
+			}))
+		}
+	}
+	if t.links == 0 {
+		t.add(fabric.None, []Reason{{Kind: StaleTelemetry, Status: Unknown, PortID: fabric.PortID{Device: name}, Summary: "No link of " + name + " is known."}})
+	}
+	return t.verdict(name, t.worst)
+}
+
+// hasOtherPlane reports whether a port's rail is still served by another port of its node.
+func (j *judgement) hasOtherPlane(p *fabric.Port, ports []fabric.Port) bool {
+	return p.Rail != fabric.None && slices.ContainsFunc(ports, func(o fabric.Port) bool {
+		return o.Rail == p.Rail && o.Plane != p.Plane && !o.Peer.IsZero() &&
+			!slices.ContainsFunc(j.faults[o.PortID], func(f fault) bool { return isOutage(f.Kind) })
+	})
+}
+
+// group is the verdict on many links, of which a few bad ones only degrade the whole.
+func (t *tally) group(name string) Verdict {
+	stopped := slices.ContainsFunc(t.reasons, func(r Reason) bool {
+		return r.Status == Unhealthy && r.Kind == string(fabric.PFCDeadlock)
+	})
+	if t.worst == Unhealthy && !stopped && 2*t.unhealthy < t.links {
+		return t.verdict(name, Degraded)
+	}
+	return t.verdict(name, t.worst)
+}
+
+func (j *judgement) leaf(name string, ports []fabric.Port) Verdict {
+	t := tally{worst: Healthy}
+	for i := range ports {
+		if p := &ports[i]; j.counts(p) {
+			t.add(p.Rail, j.reasons(p, func(f fault) Status {
+				if f.InHost {
+					return Healthy
+				}
+				return f.weight()
+			}))
+		}
+	}
+	return t.group(name)
+}
+
+func (j *judgement) railsAndPlanes() (rails, planes []Verdict) {
+	tallies, ports := [2]map[fabric.Index]*tally{{}, {}}, j.topology.Ports()
+	for i := range ports {
+		p := &ports[i]
+		if !j.counts(p) {
+			continue
+		}
+		reasons := j.reasons(p, fault.weight)
+		for kind, n := range [...]fabric.Index{p.Rail, p.Plane} {
+			if n == fabric.None {
+				continue
+			}
+			tallies[kind][n] = cmp.Or(tallies[kind][n], &tally{worst: Healthy})
+			tallies[kind][n].add(p.Rail, reasons)
+		}
+	}
+	var verdicts [2][]Verdict
+	for kind := range tallies {
+		for _, n := range slices.Sorted(maps.Keys(tallies[kind])) {
+			verdicts[kind] = append(verdicts[kind], tallies[kind][n].group(n.String()))
+		}
+	}
+	return verdicts[0], verdicts[1]
+}
+
+func (j *judgement) verdicts() map[Kind][]Verdict {
+	all := map[Kind][]Verdict{}
+	for _, name := range j.topology.Devices() {
+		switch ports := j.topology.Device(name); ports[0].Role {
+		case fabric.Host:
+			all[Nodes] = append(all[Nodes], j.node(name, ports))
+		case fabric.Leaf:
+			all[Leaves] = append(all[Leaves], j.leaf(name, ports))
+		}
+	}
+	all[Rails], all[Planes] = j.railsAndPlanes()
+	return all
+}

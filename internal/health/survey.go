@@ -1,0 +1,132 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+
+	"railscope/fabric"
+)
+
+const (
+	// portsAMillisecond spaces the surveys of a large fabric, each of which visits every series.
+	portsAMillisecond = 5
+	// downPatience lets diagnosis, which also finds the cause, speak first about a link that goes down.
+	downPatience = 10 * fabric.Second
+	assumedSpeed = 400e9
+)
+
+// An end is what the surveys have seen of one port.
+type end struct {
+	seenAt, lapsedAt fabric.Time
+	// down is the latest time in which the link was down.
+	down fabric.Interval
+	// bytes are the port's totals by Direction, and carried their growth in seconds at line rate.
+	bytes, carried [2]float64
+}
+
+// A survey knows which ports are being measured, which are down, and how much they carry.
+type survey struct {
+	at   fabric.Time
+	ends map[fabric.PortID]*end
+	// read has the devices that some source should be reading.
+	read map[string]bool
+}
+
+func (s *survey) take(now fabric.Time, deps Deps, topology *fabric.Topology) {
+	if now >= s.at && now-s.at < fabric.Time(len(topology.Ports())/portsAMillisecond) {
+		return
+	}
+	s.at, s.read = now, map[string]bool{}
+	for _, target := range deps.Targets(now) {
+		s.read[target.Device] = true
+	}
+	deps.VisitLive(now, func(device []fabric.Live) {
+		for i := range device {
+			if live := &device[i]; live.Series.Scope != fabric.ScopeOptic {
+				s.see(now, live)
+			}
+		}
+	})
+	for id, e := range s.ends {
+		switch {
+		case e.seenAt == now:
+		case topology.Port(id) == nil:
+			delete(s.ends, id)
+		default:
+			e.lapsedAt = now
+		}
+	}
+}
+
+func (s *survey) see(now fabric.Time, live *fabric.Live) {
+	e := s.ends[live.Series.PortID]
+	if e == nil {
+		e = new(end)
+		s.ends[live.Series.PortID] = e
+	}
+	if e.seenAt = now; live.Series.Scope != fabric.ScopePort {
+		return
+	}
+	wasDown := e.down.Start != 0 && e.down.End == 0
+	if up, ok := live.Totals.Get(fabric.PortUp); ok && up == 0 && !wasDown {
+		e.down = fabric.Interval{Start: now}
+	} else if up > 0 && wasDown {
+		e.down.End = now
+	}
+	speed := cmp.Or(live.Totals.OrZero(fabric.PortSpeed), assumedSpeed)
+	for d := range e.bytes {
+		if total, ok := live.Totals.Get(fabric.PortRxBytes + fabric.Counter(d)); ok {
+			e.carried[d] += 8 * max(0, total-e.bytes[d]) / speed
+			e.bytes[d] = total
+		}
+	}
+}
+
+// witness is the end that speaks for a port's link: its own if its device is read, else the far one.
+func (s *survey) witness(p *fabric.Port) (fabric.PortID, *end) {
+	if s.read[p.Device] || !s.read[p.Peer.Device] {
+		return p.PortID, s.ends[p.PortID]
+	}
+	return p.Peer, s.ends[p.Peer]
+}
+
+// staleness is why a link cannot be vouched for. After a lapse, its data has to flow for settle.
+func (s *survey) staleness(p *fabric.Port, settle fabric.Time) (Reason, bool) {
+	id, e := s.witness(p)
+	fresh := e != nil && e.seenAt == s.at
+	if fresh && (e.lapsedAt == 0 || s.at-e.lapsedAt >= settle) {
+		return Reason{}, false
+	}
+	reason := Reason{Kind: StaleTelemetry, Status: Unknown, PortID: p.PortID, Recovering: fresh}
+	switch {
+	case fresh:
+		reason.Summary = "Telemetry from " + id.Device + " has only just come back."
+	case s.read[id.Device]:
+		reason.Summary = "Telemetry from " + id.Device + " is stale or missing."
+	default:
+		reason.Summary = "No target reads " + id.Device + " or the far end of its link."
+	}
+	return reason, true
+}
+
+// outage describes a cabled link that is or was down. Diagnosis may know nothing of one that was never seen up.
+func (s *survey) outage(p *fabric.Port) (fabric.Incident, bool) {
+	for _, id := range [...]fabric.PortID{p.PortID, p.Peer} {
+		e := s.ends[id]
+		if e == nil || e.down.Start == 0 || p.Peer.IsZero() {
+			continue
+		}
+		// What an end said before it fell silent is not the present.
+		down := e.down
+		if down.End == 0 && e.seenAt != s.at {
+			down.End = e.seenAt
+		}
+		if cmp.Or(down.End, s.at)-down.Start >= downPatience {
+			return fabric.Incident{
+				Kind: fabric.LinkDown, PortID: p.PortID, Peer: p.Peer, Rail: p.Rail, Plane: p.Plane, Interval: down, Confidence: 1,
+				Summary: fmt.Sprintf("The link from %s to %s is down.", p.PortID, p.Peer),
+			}, true
+		}
+	}
+	return fabric.Incident{}, false
+}
