@@ -92,6 +92,9 @@ func (a *auditor) inFabric(p *fabric.Port) bool {
 	return (a.read[p.Device] || a.planned[p.Device]) && IsFrontPanel(p.Port) && (!p.Peer.IsZero() || a.State(p.PortID) == Up)
 }
 
+// Ports lists the ports of the training fabric.
+func Ports(s *Snapshot) []*fabric.Port { return newAuditor(s, Config{}).ports }
+
 // Links returns one end of each of the fabric's links: the leaf's where there is one, else the lower switch's.
 func Links(s *Snapshot) []*fabric.Port { return newAuditor(s, Config{}).links() }
 

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// recent is how far back the latest levels and bit errors are looked for.
+	// recent is how far back the latest link states and bit errors are looked for.
 	recent = 6 * fabric.Minute
 	day    = 24 * fabric.Hour
 	// trendLength is how far back trends reach.
@@ -32,14 +32,15 @@ func LoadSnapshot(ctx context.Context, history *store.Reader, site fabric.Site) 
 		return nil, err
 	}
 	s := NewSnapshot(cmp.Or(at, fabric.Now()), site, Past{})
-	var latest []fabric.Row
-	for _, scope := range []fabric.Scope{fabric.ScopeOptic, fabric.ScopePort} {
-		if latest, err = recentRows(ctx, history, scope, s.At); err != nil {
-			return nil, err
-		}
-		for i := range latest {
-			s.Observe(latest[i].Series, &latest[i].Values)
-		}
+	latest, err := recentRows(ctx, history, s.At)
+	if err != nil {
+		return nil, err
+	}
+	for i := range latest {
+		s.Observe(latest[i].Series, &latest[i].Values)
+	}
+	if err := loadOptics(ctx, history, s); err != nil {
+		return nil, err
 	}
 	s.Past, err = loadPast(ctx, history, s, latest)
 	return s, err
@@ -47,7 +48,7 @@ func LoadSnapshot(ctx context.Context, history *store.Reader, site fabric.Site) 
 
 // LoadPast reads what the history adds to a snapshot of live levels.
 func LoadPast(ctx context.Context, history *store.Reader, s *Snapshot) (Past, error) {
-	latest, err := recentRows(ctx, history, fabric.ScopePort, s.At)
+	latest, err := recentRows(ctx, history, s.At)
 	if err != nil {
 		return Past{}, err
 	}
@@ -66,8 +67,34 @@ func lastRowTime(ctx context.Context, history *store.Reader) (fabric.Time, error
 	return at, err
 }
 
-func recentRows(ctx context.Context, history *store.Reader, scope fabric.Scope, at fabric.Time) ([]fabric.Row, error) {
-	return history.Rows(ctx, store.RowQuery{Scope: scope, During: fabric.Interval{Start: at - recent}, Total: true})
+func recentRows(ctx context.Context, history *store.Reader, at fabric.Time) ([]fabric.Row, error) {
+	return history.Rows(ctx, store.RowQuery{Scope: fabric.ScopePort, During: fabric.Interval{Start: at - recent}, Total: true})
+}
+
+// loadOptics looks a short way back for the devices that stream their levels, which have many rows,
+// and further for the rest: NVUE is asked every ten minutes.
+func loadOptics(ctx context.Context, history *store.Reader, s *Snapshot) error {
+	query, found := store.RowQuery{Scope: fabric.ScopeOptic, Total: true}, map[string]bool{}
+	for _, back := range []fabric.Time{2 * fabric.Minute, 30 * fabric.Minute} {
+		query.During.Start = s.At - back
+		rows, err := history.Rows(ctx, query)
+		if err != nil {
+			return err
+		}
+		for i := range rows {
+			s.Observe(rows[i].Series, &rows[i].Values)
+			found[rows[i].Series.Device] = true
+		}
+		for _, device := range s.Topology.Devices() {
+			if !found[device] {
+				query.Ports = append(query.Ports, fabric.PortID{Device: device})
+			}
+		}
+		if query.Ports == nil {
+			break
+		}
+	}
+	return nil
 }
 
 func loadPast(ctx context.Context, history *store.Reader, s *Snapshot, latest []fabric.Row) (past Past, err error) {

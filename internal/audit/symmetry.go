@@ -55,6 +55,10 @@ func (a *auditor) shapeOf(device string, role, above fabric.Role) (s shape, know
 	s.device = device
 	perSwitch, perRail := map[string]int{}, map[fabric.Index]int{}
 	ports := a.Topology.Device(device)
+	// A draft plan knows some leaves only from a spine.
+	if role == fabric.Leaf && !a.read[device] && !slices.ContainsFunc(ports, func(p fabric.Port) bool { return a.role(p.Peer.Device) == fabric.Host }) {
+		return s, false
+	}
 	for i := range ports {
 		p := &ports[i]
 		if !a.inFabric(p) {

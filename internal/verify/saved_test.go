@@ -1,0 +1,49 @@
+package verify
+
+import (
+	"io"
+	"strings"
+	"testing"
+
+	"railscope/fabric"
+)
+
+const saved = `[{"device": "leaf01", "port": "swp1", "peer_device": "gpu01", "peer_port": "eth0", "result": "fail", "rail": null}]`
+
+func TestARecabledLinkKeepsItsPast(t *testing.T) {
+	earlier, err := Read(strings.NewReader("\ufeff" + saved + "\r\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	links := []Link{
+		{PortID: fabric.PortID{Device: "leaf02", Port: "swp1"}, PeerDevice: "gpu01", PeerPort: "eth0"},
+		{PortID: fabric.PortID{Device: "leaf02", Port: "swp2"}},
+	}
+	if SetBefore(links, earlier); links[0].Before == nil || links[0].Before.Result != Fail || links[1].Before != nil {
+		t.Errorf("links are %+v", links)
+	}
+}
+
+type endless struct{}
+
+func (endless) Read(p []byte) (int, error) { return len(p), nil }
+
+func TestOtherFilesAreRefused(t *testing.T) {
+	for reader, want := range map[io.Reader]string{
+		strings.NewReader(""): "no report", strings.NewReader("[]"): "no report", strings.NewReader(`[{"kind": "miscabled"}]`): "no report",
+		strings.NewReader(saved[:40]): "no report", endless{}: "over 128 MiB",
+	} {
+		if _, err := Read(reader); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add(saved)
+	f.Fuzz(func(_ *testing.T, text string) {
+		if links, err := Read(strings.NewReader(text)); err == nil {
+			SetBefore(make([]Link, 1), links)
+		}
+	})
+}
