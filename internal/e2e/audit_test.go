@@ -146,7 +146,7 @@ func TestInitThenRunThenAudit(t *testing.T) {
 	leaf := switches["leaf01 gnmi"]
 	u.write("typed", leaf.Password+"\r\n")
 	init := []string{
-		"init", "127.0.0.1", "--gnmi-port", auditPortOf(leaf), "--nvue-port", auditPortOf(switches["leaf01 nvue"]), switches["spine01 gnmi"].Address,
+		"init", "127.0.0.1", switches["spine01 gnmi"].Address, "--gnmi-port", auditPortOf(leaf), "--nvue-port", auditPortOf(switches["leaf01 nvue"]),
 		"-u", leaf.Username, "--password-file", "typed", "--fingerprint", strings.ToUpper(leaf.Fingerprint),
 	}
 	said := u.expect(0, "7 cables", init...)
