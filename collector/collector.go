@@ -18,6 +18,8 @@ import (
 	"railscope/internal/access"
 	"railscope/internal/api"
 	"railscope/internal/export"
+	"railscope/internal/shard"
+	"railscope/normalize"
 	"railscope/store"
 )
 
@@ -38,6 +40,16 @@ type Collector struct {
 	listener net.Listener
 	ready    atomic.Bool
 
+	// shard is nil for a collector on its own.
+	shard *shard.Shard
+	// sweeping is held from a sweep until its batch is spooled, and while devices come and go.
+	sweeping sync.Mutex
+	// leading is as of the last sweep, and promoted signals that it has become true.
+	leading  bool
+	promoted chan struct{}
+	// wanted is every target of the site. reloading covers it.
+	wanted []target
+
 	// parts run beside the sources, and stop before the last sweep.
 	parts []runner
 	// onReload hooks apply a new configuration that has been checked.
@@ -56,20 +68,23 @@ func New(config Config, log *slog.Logger) (*Collector, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Collector{pipeline: p, registry: prometheus.NewRegistry(), parts: receivers.parts}
+	c := &Collector{pipeline: p, registry: prometheus.NewRegistry(), parts: receivers.parts, promoted: make(chan struct{}, 1)}
 	c.config.Store(&config)
 	c.targets = &targetSet{normalizer: p.normalizer, interval: config.Interval, receivers: receivers, log: log}
 	c.router = api.NewRouter(config.Web, c.logWrite)
 	if c.history, err = config.OpenHistory(); err != nil {
 		return nil, errors.Join(err, p.store.Close())
 	}
-	for _, add := range []func(Config) error{c.addShards, c.addMetrics, c.addJobs, c.addHealth, c.addAudit, c.addWeb} {
+	for _, add := range []func(Config) error{c.addMetrics, c.addJobs, c.addHealth, c.addAudit, c.addWeb} {
 		if err := add(config); err != nil {
 			return nil, errors.Join(config.mistake(err), c.close())
 		}
 	}
-	if err := errors.Join(c.restoreSaved(), c.listen(config)); err != nil {
+	if err := c.listen(config); err != nil {
 		return nil, errors.Join(err, c.close())
+	}
+	if err := c.addShards(config); err != nil {
+		return nil, errors.Join(err, c.listener.Close(), c.close())
 	}
 	return c, nil
 }
@@ -93,11 +108,32 @@ func (c *Collector) Run(ctx context.Context) error {
 
 func (c *Collector) sweepEachInterval(ctx context.Context) error {
 	return every(ctx, min(c.config.Load().Interval, time.Second), func() {
-		now := fabric.Now()
-		out := c.normalizer.Sweep(now)
-		c.diagnose(now, &out, false)
-		c.Add(&out.Batch)
+		c.sweeping.Lock()
+		defer c.sweeping.Unlock()
+		c.sweep(c.normalizer.Sweep)
 	})
+}
+
+// sweep spools what the normalizer yields, and reports whether it has more. The caller holds c.sweeping.
+func (c *Collector) sweep(yield func(fabric.Time) normalize.Output) (more bool) {
+	now := fabric.Now()
+	out := yield(now)
+	wasLeading := c.leading
+	if c.leading = c.leads(); c.leading && !wasLeading {
+		c.restartDiagnosis()
+		select {
+		case c.promoted <- struct{}{}:
+		default:
+		}
+	}
+	if c.leading {
+		c.diagnose(now, &out, false)
+	}
+	if c.shard != nil {
+		c.shard.Publish(now, &out, c.recentIncidents())
+	}
+	_ = c.store.AppendLeased(&out.Batch) // the store itself counts and logs what it has to drop
+	return out.More
 }
 
 // Add spools a batch. The store itself counts and logs what it has to drop.
@@ -110,42 +146,47 @@ func (c *Collector) Add(batch *fabric.Batch) {
 func (c *Collector) flush(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, drainTimeout)
 	defer cancel()
+	c.sweeping.Lock()
+	defer c.sweeping.Unlock()
 	// Rows for a long gap that miss the deadline are in the saved values, and come after the next start.
 	for more := true; more && ctx.Err() == nil; {
-		now := fabric.Now()
-		out := c.normalizer.Flush(now)
-		c.diagnose(now, &out, false)
-		c.Add(&out.Batch)
-		more = out.More
+		more = c.sweep(c.normalizer.Flush)
 	}
-	if err := c.store.Drain(ctx); err != nil {
+	var othersRemain bool
+	var err error
+	if c.shard != nil {
+		othersRemain, err = c.shard.Leave(ctx)
+	}
+	if err == nil && !othersRemain {
+		err = c.store.Drain(ctx)
+	}
+	if err != nil {
 		c.log.Warn("some rows stay in the spool, and will be stored after the next start", "error", err)
 	}
 }
 
-func (c *Collector) restoreSaved() error {
-	saved, err := c.store.Saved()
-	c.normalizer.Restore(saved)
-	return err
-}
-
-// restoreState takes up the facts and incidents of before a restart, once the database answers.
+// restoreState takes up the facts and incidents of before a restart, or of the last leader, once the database answers.
 func (c *Collector) restoreState(ctx context.Context) error {
-	recent := store.IncidentFilter{During: fabric.Interval{Start: fabric.Now() - endedIncidentsKept}}
-	whenHistoryAnswers(ctx, func(ctx context.Context) error {
-		incidents, err := c.history.Incidents(ctx, recent)
-		if err != nil {
-			return err
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-c.promoted:
 		}
-		facts, err := c.history.Facts(ctx, 0)
-		if err != nil {
+		recent := store.IncidentFilter{During: fabric.Interval{Start: fabric.Now() - endedIncidentsKept}}
+		whenHistoryAnswers(ctx, func(ctx context.Context) error {
+			incidents, err := c.history.Incidents(ctx, recent)
+			if err != nil {
+				return err
+			}
+			c.restoreIncidents(incidents)
+			facts, err := c.history.Facts(ctx, 0)
+			if err == nil {
+				c.normalizer.RestoreFacts(facts)
+			}
 			return err
-		}
-		c.normalizer.RestoreFacts(facts)
-		c.restoreIncidents(incidents)
-		return nil
-	})
-	return nil
+		})
+	}
 }
 
 // whenHistoryAnswers calls read until it works or ctx ends. The store already logs why the database is down.

@@ -13,6 +13,7 @@ import (
 	"railscope/internal/api"
 	"railscope/internal/diagnose"
 	"railscope/internal/export"
+	"railscope/internal/shard"
 	"railscope/internal/sheet"
 	"railscope/internal/strictyaml"
 	"railscope/internal/topology"
@@ -40,7 +41,7 @@ type Config struct {
 	Audit     auditConfig       `yaml:"audit"`
 	Metrics   metricsConfig     `yaml:"metrics"`
 	OTLP      export.OTLPConfig `yaml:"otlp"`
-	Shards    shardsConfig      `yaml:"shards"`
+	Shards    shard.Config      `yaml:"shards"`
 
 	path     string
 	profiles *profile.Set
@@ -126,7 +127,7 @@ func (c Config) validate() error {
 		return err
 	}
 	return errors.Join(c.Web.Validate(c.Listen), c.Metrics.Validate(), validateQueues(c.Queues), c.Jobs.validate(),
-		c.Health.validate(), c.Audit.validate(), c.Shards.validate(c.Store.Config))
+		c.Health.validate(), c.Audit.validate(), c.validateShards())
 }
 
 func validPort(port string) bool {

@@ -14,8 +14,9 @@ import (
 
 func (c *Collector) addMetrics(config Config) (err error) {
 	c.exporter, err = export.New(config.Metrics.Config, export.Deps{
-		VisitLive: c.normalizer.VisitLive, Targets: c.normalizer.Targets, Site: c.normalizer.Site,
+		VisitLive: c.normalizer.VisitOwn, Targets: c.normalizer.OwnTargets, Site: c.normalizer.Site,
 		Incidents: c.recentIncidents, Gatherer: c.registry, Log: c.log,
+		Follows: func() bool { return !c.leads() }, ReadElsewhere: c.readElsewhere,
 	})
 	if err != nil {
 		return err
@@ -53,7 +54,7 @@ var (
 	spoolBytes    = prometheus.NewDesc("railscope_spool_bytes", "What waits on disk for the database.", nil, nil)
 	spoolLimit    = prometheus.NewDesc("railscope_spool_limit_bytes", "The most that the spool may hold.", nil, nil)
 	rowsSpooled   = prometheus.NewDesc("railscope_rows_spooled", "Rows that wait for the database.", nil, nil)
-	rowsReceived  = prometheus.NewDesc("railscope_rows_received_total", "Rows given to the store: the sum of those stored, spooled and dropped.", nil, nil)
+	rowsReceived  = prometheus.NewDesc("railscope_rows_received_total", "Rows given to the store: the sum of those stored, spooled, dropped and superseded.", nil, nil)
 	rowsStored    = prometheus.NewDesc("railscope_rows_stored_total", "Rows written to the database.", nil, nil)
 	rowsDropped   = prometheus.NewDesc("railscope_rows_dropped_total", "Rows lost for good.", []string{"reason"}, nil)
 	eventsDropped = prometheus.NewDesc("railscope_events_dropped_total", "Ports, facts, runs, incidents and notes lost for good.", nil, nil)

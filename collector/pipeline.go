@@ -55,14 +55,7 @@ func newPipeline(config Config, normalizeConfig normalize.Config, log *slog.Logg
 func (p *pipeline) diagnose(now fabric.Time, out *normalize.Output, finish bool) {
 	p.stepping.Lock()
 	defer p.stepping.Unlock()
-	defer func() {
-		// A fault in a detector must not cost the history.
-		if failure := recover(); failure != nil {
-			p.log.Error("diagnosis failed and starts again; please report this", "error", fmt.Sprint(failure), "stack", string(debug.Stack()))
-			p.diagnoser = diagnose.New(p.diagnosis)
-			p.diagnoser.Restore(p.recentIncidents())
-		}
-	}()
+	defer p.survive()
 	p.diagnoser.Observe(out.Samples, out.Site)
 	switch {
 	case finish:
@@ -93,9 +86,41 @@ func (p *pipeline) publish(now fabric.Time, changed, open []fabric.Incident) {
 			shown, ids[incident.ID] = append(shown, incident), true
 		}
 	}
+	p.showIncidents(shown)
+}
+
+func (p *pipeline) showIncidents(incidents []fabric.Incident) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.incidents = shown
+	p.incidents = incidents
+}
+
+// restartDiagnosis empties the window, and carries the incidents in view on.
+func (p *pipeline) restartDiagnosis() {
+	p.stepping.Lock()
+	defer p.stepping.Unlock()
+	p.resetDiagnoser()
+}
+
+func (p *pipeline) resetDiagnoser() {
+	p.diagnoser = diagnose.New(p.diagnosis)
+	p.diagnoser.Restore(p.recentIncidents())
+}
+
+// survive is deferred: a fault in a detector must not cost the history.
+func (p *pipeline) survive() {
+	if failure := recover(); failure != nil {
+		p.log.Error("diagnosis failed and starts again; please report this", "error", fmt.Sprint(failure), "stack", string(debug.Stack()))
+		p.resetDiagnoser()
+	}
+}
+
+// observe adds another collector's samples to the window.
+func (p *pipeline) observe(samples []fabric.Row) {
+	p.stepping.Lock()
+	defer p.stepping.Unlock()
+	defer p.survive()
+	p.diagnoser.Observe(samples, p.normalizer.Site())
 }
 
 // recentIncidents lists the open incidents and those lately ended. The caller must not change them.

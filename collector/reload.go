@@ -84,7 +84,10 @@ func (c *Collector) refreshTargets() {
 		c.log.Warn("discovery failed, and the targets stay as they are", "error", err)
 		return
 	}
-	c.targets.set(targets)
+	if c.wanted = targets; c.shard != nil {
+		c.shard.Want(kindsOf(targets))
+	}
+	c.readTargets(nil)
 }
 
 func (c *Collector) discover(ctx context.Context) error {

@@ -58,6 +58,17 @@ func (s *targetSet) set(wanted []target) {
 	}
 }
 
+// devices names those that are being read.
+func (s *targetSet) devices() map[string]bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	names := map[string]bool{}
+	for key := range s.running {
+		names[key.name] = true
+	}
+	return names
+}
+
 func (s *targetSet) start(t target) {
 	feed, err := s.normalizer.Feed(t.feedConfig())
 	if err != nil {

@@ -68,7 +68,11 @@ func NewFacts(facts []Fact) *Facts {
 // With returns a copy in which each port of changed has those facts and no others.
 func (f *Facts) With(changed map[PortID][]Fact) *Facts {
 	next := &Facts{byPort: maps.Clone(f.byPort)}
-	maps.Copy(next.byPort, changed)
+	for id, facts := range changed {
+		if next.byPort[id] = facts; len(facts) == 0 {
+			delete(next.byPort, id)
+		}
+	}
 	return next
 }
 

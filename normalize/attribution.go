@@ -17,6 +17,8 @@ type attribution struct {
 	// facesHost marks a switch port, and host is the port at its far end if a source reads that.
 	facesHost bool
 	host      *port
+	// sharedHost names that port's device where collectors share the site, and any of them has measured the port.
+	sharedHost string
 	// byRDMA says that a host port's traffic comes from its RDMA counters.
 	byRDMA bool
 	// readUntil is how long a host's last sample of traffic vouches for it, before its leaf stands in.
@@ -30,6 +32,11 @@ func (w *sweeper) attribute(k *track, hold fabric.Time) {
 		p.version, p.holdings, p.lines = site.version, site.Jobs.Holdings(p.id), nil
 		if labels := site.Topology.Port(p.id); labels != nil {
 			p.facesHost, p.host = labels.Role != fabric.Host, site.ports[labels.Peer]
+			if p.sharedHost = ""; w.n.peers != nil && p.facesHost && len(p.holdings) > 0 {
+				if far := site.Topology.Port(labels.Peer); far != nil && far.Measured {
+					p.sharedHost = far.Device
+				}
+			}
 			p.byRDMA = !p.facesHost && site.Facts.Get(p.id, fabric.NICSharedRDMA) != "on" && p.countsRDMA()
 			for _, h := range p.holdings {
 				p.lines = append(p.lines, w.jobs.line(h.Run, labels, site.Topology))

@@ -30,6 +30,7 @@ type device struct {
 	doubts  map[*counter]uint64
 
 	// For the next sweep.
+	retired     bool
 	factChanges []fabric.FactChange
 	reshaped    bool // the topology may have changed
 }

@@ -57,7 +57,7 @@ func (l *jobLedger) line(run *fabric.Run, labels *fabric.Port, topology *fabric.
 // add counts one end of each cable: the host's, or the leaf's while the host is not read.
 func (l *jobLedger) add(k *track, over fabric.Interval, v *fabric.Values, step fabric.Time) {
 	p := k.port
-	if p.facesHost && p.host != nil && over.End <= p.host.readUntil {
+	if p.facesHost && p.host != nil && over.End <= p.host.readUntil || p.sharedHost != "" && k.feed.device.n.peers.Reads(p.sharedHost) {
 		return
 	}
 	for i, line := range p.lines {

@@ -68,10 +68,10 @@ func (r *recent) add(k *track, over fabric.Interval, v *fabric.Values, width fab
 	}
 }
 
-// VisitLive calls visit with the present state of each device's series. It holds that device's lock
+// VisitOwn calls visit with the present state of each device's series. It holds that device's lock
 // meanwhile, and uses the slice again, so visit must copy what it needs and return. What a lost source
 // reported is left out, and so is a queue that has never carried anything.
-func (n *Normalizer) VisitLive(now fabric.Time, visit func(device []fabric.Live)) {
+func (n *Normalizer) VisitOwn(now fabric.Time, visit func(device []fabric.Live)) {
 	var live []fabric.Live
 	for _, d := range n.allDevices() {
 		d.mu.Lock()

@@ -3,7 +3,6 @@ package normalize
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -54,6 +53,7 @@ type Config struct {
 type Normalizer struct {
 	config   Config
 	interval fabric.Time
+	peers    Peers // nil for a collector on its own
 
 	mu      sync.Mutex
 	devices []*device
@@ -147,26 +147,14 @@ func (n *Normalizer) RestoreFacts(facts *fabric.Facts) {
 	}
 }
 
-// Forget drops a device with all that it has not yet yielded, for when another collector has taken it over.
-func (n *Normalizer) Forget(name string) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if d := n.byName[name]; d != nil {
-		n.devices = slices.DeleteFunc(slices.Clone(n.devices), func(other *device) bool { return other == d })
-		n.inputs.changed = true
-	}
-	delete(n.byName, name)
-	delete(n.saved, name)
-}
-
 func (n *Normalizer) allDevices() []*device {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return n.devices
 }
 
-// Targets says how each source of each device is doing.
-func (n *Normalizer) Targets(now fabric.Time) []fabric.TargetState {
+// OwnTargets says how each source of each device is doing.
+func (n *Normalizer) OwnTargets(now fabric.Time) []fabric.TargetState {
 	var states []fabric.TargetState
 	for _, d := range n.allDevices() {
 		d.mu.Lock()

@@ -34,6 +34,9 @@ type siteState struct {
 	runs    map[string]*heldRun
 	hosts   map[string]bool
 	ports   map[fabric.PortID]*port
+	// learned has the devices of other collectors, and pendingFacts what they and forgotten devices change in Facts.
+	learned      map[string]Description
+	pendingFacts map[fabric.PortID][]fabric.Fact
 	// version changes with the topology or the jobs.
 	version int
 }
@@ -50,6 +53,7 @@ func newSiteState() siteState {
 	return siteState{
 		Site:   fabric.Site{Topology: built.Topology, Facts: facts, Jobs: fabric.NewJobs(nil, built.Topology)},
 		fabric: built, runs: map[string]*heldRun{}, hosts: map[string]bool{},
+		learned: map[string]Description{}, pendingFacts: map[fabric.PortID][]fabric.Fact{},
 	}
 }
 
@@ -82,6 +86,7 @@ func (w *sweeper) collectFacts(devices []*device) (functionsMoved bool) {
 	if expire {
 		w.factsExpiredAt = w.now
 	}
+	functionsMoved = w.site.takePendingFacts()
 	changed := map[fabric.PortID][]fabric.Fact{}
 	for _, d := range devices {
 		d.mu.Lock()
@@ -92,9 +97,8 @@ func (w *sweeper) collectFacts(devices []*device) (functionsMoved bool) {
 			if _, done := changed[change.PortID]; !done {
 				changed[change.PortID] = d.find(change.Port).currentFacts()
 			}
-			family, _, _ := strings.Cut(string(change.Name), ".")
-			d.reshaped = d.reshaped || family == "lldp" || family == "nic" || family == "link" || change.Name == fabric.SystemHostname
-			functionsMoved = functionsMoved || family == "vf"
+			d.reshaped = d.reshaped || shapesTopology(change.Name)
+			functionsMoved = functionsMoved || placesFunction(change.Name)
 		}
 		w.out.Batch.Facts = append(w.out.Batch.Facts, d.factChanges...)
 		w.site.stale, d.reshaped, d.factChanges = w.site.stale || d.reshaped, false, nil
@@ -106,6 +110,13 @@ func (w *sweeper) collectFacts(devices []*device) (functionsMoved bool) {
 	return functionsMoved
 }
 
+func shapesTopology(name fabric.FactName) bool {
+	family, _, _ := strings.Cut(string(name), ".")
+	return family == "lldp" || family == "nic" || family == "link" || name == fabric.SystemHostname
+}
+
+func placesFunction(name fabric.FactName) bool { return strings.HasPrefix(string(name), "vf.") }
+
 func (w *sweeper) rebuild(devices []*device, inputs siteInputs) {
 	site := &w.site
 	defaults := queueMapOf(fabric.PortID{}, w.n.config.Queues, func(fabric.PortID) []fabric.Fact { return nil }, profile.Queues{})
@@ -116,13 +127,15 @@ func (w *sweeper) rebuild(devices []*device, inputs siteInputs) {
 	site.ports = map[fabric.PortID]*port{}
 	for _, d := range devices {
 		d.mu.Lock()
-		in.Devices = append(in.Devices, d.describe())
+		in.Devices = append(in.Devices, site.complete(d.describe()))
 		for _, p := range d.ports {
 			site.ports[p.id] = p
 		}
 		d.mu.Unlock()
 	}
+	in.Devices = site.withLearned(in.Devices)
 	built, old := topology.Build(in), site.Topology
+	site.version++ // a port at the far end of a cable may have come or gone
 	site.stale, site.builtAt = false, w.now
 	if slices.Equal(built.Ports(), old.Ports()) && slices.Equal(built.Cables(), old.Cables()) {
 		return

@@ -56,7 +56,7 @@ func (n *Normalizer) sweep(now fabric.Time, flush bool) Output {
 		}
 		for _, k := range d.tracks {
 			if !k.asleep || k.unsaved {
-				w.sweepTrack(k, flush)
+				w.sweepTrack(k, flush || d.retired)
 			}
 		}
 		d.mu.Unlock()

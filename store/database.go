@@ -22,7 +22,7 @@ var migrations embed.FS
 
 const (
 	// schemaVersion is the number of the last migration.
-	schemaVersion = 1
+	schemaVersion = 2
 	versionTable  = "railscope_migrations"
 	// forever is the stored end of an interval that has not ended.
 	forever fabric.Time = 9e15

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -35,6 +36,9 @@ type Store struct {
 	// appended wakes Run.
 	appended chan struct{}
 
+	// epoch is that of the collector's leases, or 0.
+	epoch atomic.Int32
+
 	encoding sync.Mutex
 	record   spool.Record
 
@@ -58,6 +62,8 @@ type Stats struct {
 	SpoolBytes, SpoolLimit int64
 
 	RowsReceived, RowsSpooled, RowsStored int64
+	// RowsSuperseded were discarded, because their epoch had ended and other collectors have covered their time.
+	RowsSuperseded int64
 	// RowsDropped always has the keys spool_full, disk_full, spool_damaged and refused.
 	RowsDropped map[string]int64
 	// EventsDropped counts lost ports, facts, runs, incidents and all else that is no row.
@@ -125,7 +131,9 @@ func (s *Store) Saved() ([]fabric.Saved, error) {
 // Append spools a batch. It keeps no reference to it, and never waits for the database.
 // After an error the caller carries on and does not send the batch again: the store retries
 // what it has room for, and counts the rest as dropped.
-func (s *Store) Append(b *fabric.Batch) error {
+func (s *Store) Append(b *fabric.Batch) error { return s.append(b, 0) }
+
+func (s *Store) append(b *fabric.Batch, epoch Epoch) error {
 	if b.Empty() {
 		return nil
 	}
@@ -138,7 +146,7 @@ func (s *Store) Append(b *fabric.Batch) error {
 	}
 	r.Saved, r.Samples = codec.AppendSaved(r.Saved[:0], b.Saved), codec.AppendSamples(r.Samples[:0], b)
 	err = s.spool.Append(spool.Record{
-		Saved: r.Saved, Samples: r.Samples, Rows: len(b.Rows), Events: events, EventCount: codec.CountEvents(b),
+		Saved: r.Saved, Samples: r.Samples, Rows: len(b.Rows), Events: events, EventCount: codec.CountEvents(b), Epoch: uint32(epoch),
 	})
 	select {
 	case s.appended <- struct{}{}:
@@ -155,7 +163,7 @@ func (s *Store) Stats() Stats {
 	stats := Stats{
 		DatabaseUp: s.up, SpoolBytes: counts.Bytes, SpoolLimit: int64(s.cfg.SpoolSize),
 		RowsReceived: counts.Received, RowsSpooled: counts.Spooled, RowsStored: counts.Stored,
-		RowsDropped: counts.Dropped, EventsDropped: counts.EventsDropped,
+		RowsSuperseded: counts.Superseded, RowsDropped: counts.Dropped, EventsDropped: counts.EventsDropped,
 	}
 	if err := errors.Join(s.lastErr, s.explainDisk(counts.Err)); err != nil {
 		stats.LastError = err.Error()

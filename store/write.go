@@ -16,6 +16,8 @@ type delivery struct {
 	// careful is set on the attempt that follows a refusal, to find what was refused.
 	careful bool
 	refused spool.Loss
+	// sharded says that the chunk was spooled under leases.
+	sharded bool
 	// firstRefusal is for the log.
 	firstRefusal error
 	// reassign lists the ports whose owners must be worked out again, and from when.
@@ -43,7 +45,11 @@ func (d *delivery) write(ctx context.Context, chunk *spool.Chunk) error {
 	if err != nil {
 		return err
 	}
-	samples, events := d.decode(chunk, next)
+	records, err := d.fence(ctx, chunk.Records, next)
+	if err != nil {
+		return err
+	}
+	samples, events := d.decode(records)
 	d.reassign = map[portKey]fabric.Time{}
 	if codec.CountEvents(events) > 0 {
 		if err := d.lockShared(ctx); err != nil {
@@ -55,6 +61,7 @@ func (d *delivery) write(ctx context.Context, chunk *spool.Chunk) error {
 		func() error { return sift(ctx, d, events.Ports, others, d.writePorts) },
 		func() error { return sift(ctx, d, events.Facts, others, d.writeFacts) },
 		func() error { return sift(ctx, d, samples.Rows, &d.refused.Rows, d.writeRows) },
+		func() error { return d.writeSaved(ctx, records) },
 		func() error { return sift(ctx, d, events.Runs, others, d.writeRuns) },
 		func() error { return sift(ctx, d, samples.Jobs, others, d.writeJobSamples) },
 		func() error { return sift(ctx, d, events.Incidents, others, d.writeIncidents) },
@@ -80,16 +87,13 @@ func (d *delivery) claim(ctx context.Context, chunk *spool.Chunk) (next int64, e
 	return next, err
 }
 
-func (d *delivery) decode(chunk *spool.Chunk, from int64) (*codec.Samples, *fabric.Batch) {
+func (d *delivery) decode(records []spool.Record) (*codec.Samples, *fabric.Batch) {
 	rows := 0
-	for _, r := range chunk.Records {
+	for _, r := range records {
 		rows += r.Rows
 	}
 	samples, events := &codec.Samples{Rows: make([]codec.Row, 0, rows)}, &fabric.Batch{}
-	for _, r := range chunk.Records {
-		if r.Number < from {
-			continue
-		}
+	for _, r := range records {
 		if err := samples.Decode(r.Samples); err != nil {
 			d.refuse(&d.refused.Rows, r.Rows, err)
 		}

@@ -26,17 +26,26 @@ var jobSteps = [...]fabric.Time{0, fabric.Minute, fabric.Hour}
 func (d *delivery) writeJobSamples(ctx context.Context, samples []fabric.JobSample) error {
 	ids, samplesOf := groupBy(samples, func(s *fabric.JobSample) string { return s.RunID })
 	totals := jobTotals{}
+	if d.sharded { // all shards add to the same rows
+		if err := d.lockShared(ctx); err != nil {
+			return err
+		}
+	}
 	for _, id := range ids {
 		run, during, err := d.storedRun(ctx, id)
 		if err != nil {
 			return err
 		}
-		for _, s := range samplesOf[id] {
+		own, err := d.countPortsOnce(ctx, run, samplesOf[id])
+		if err != nil {
+			return err
+		}
+		for _, s := range own {
 			if err := cmp.Or(checkTimes(s.Start, s.End), checkSmall(s.Rail, s.Plane)); err != nil {
 				return err
 			}
 			if s.Start < s.End && during.Contains(s.End) {
-				totals.add(run, *s)
+				totals.add(run, s)
 			}
 		}
 	}

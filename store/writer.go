@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
@@ -9,6 +10,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"railscope/fabric"
 )
@@ -25,6 +27,9 @@ type writer struct {
 	inserts     map[insertShape]preparedInsert
 	hypertables map[string]bool
 	serial      int64
+	epoch       *atomic.Int32
+	// hadShards says that shards have left saved values in the database.
+	hadShards bool
 	// undo takes back, last first, what the open transaction added to the caches.
 	undo []func()
 	// expiryDue is when retention is next looked at.
@@ -49,10 +54,10 @@ func (s *Store) connect(ctx context.Context) (*writer, error) {
 	}
 	w := &writer{
 		session: session{s.db, conn}, conn: conn, cfg: s.cfg, log: s.log, now: func() fabric.Time { return s.now() },
-		inserts: map[insertShape]preparedInsert{}, hypertables: map[string]bool{}, serial: rand.Int64N(serials),
+		inserts: map[insertShape]preparedInsert{}, hypertables: map[string]bool{}, serial: rand.Int64N(serials), epoch: &s.epoch,
 	}
 	if w.postgres {
-		err = w.setUpTimescale(quick)
+		err = cmp.Or(w.setUpTimescale(quick), w.get(quick, "SELECT EXISTS (SELECT FROM shard_saved)", nil, &w.hadShards))
 	}
 	if err == nil {
 		err = w.loadIDs(quick)
@@ -80,6 +85,9 @@ func (w *writer) transact(ctx context.Context, do func() error) error {
 	// commit that it could still lose.
 	begin := w.choose("BEGIN IMMEDIATE", `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '60s';
 		SELECT set_config('synchronous_commit', 'local', true) WHERE current_setting('synchronous_commit') = 'off'`)
+	if epoch := w.epoch.Load(); epoch != 0 && w.postgres {
+		begin += fmt.Sprintf("; SET LOCAL application_name = '%s%d'", shardSession, epoch)
+	}
 	w.undo = nil
 	return w.attempt(ctx, begin, "COMMIT", "ROLLBACK", do)
 }

@@ -62,6 +62,8 @@ type Deps struct {
 	Incidents func() []fabric.Incident
 	// ReadElsewhere reports whether another collector reads a device, and so counts its cables.
 	ReadElsewhere func(device string) bool
+	// Follows reports whether another collector exports the incidents and runs of the site.
+	Follows func() bool
 	// Gatherer holds the collector's other metrics.
 	Gatherer prometheus.Gatherer
 	Now      func() fabric.Time
@@ -124,10 +126,14 @@ func (e *Exporter) collect() *snapshot {
 	out.time = now
 	incidents := e.collectIncidents(out, now, site.Topology)
 	e.collectPorts(out, now, site, incidents)
-	collectRuns(out, now, site.Jobs)
+	if !e.follows() {
+		collectRuns(out, now, site.Jobs)
+	}
 	collectTargets(out, now, e.deps.Targets(now))
 	return out
 }
+
+func (e *Exporter) follows() bool { return e.deps.Follows != nil && e.deps.Follows() }
 
 func (e *Exporter) release(s *snapshot) { e.spare.Store(s) }
 

@@ -25,12 +25,12 @@ var (
 	incidentStart      = gauge("incident_start_time_seconds", "id", "When the incident began, in Unix time.").whole()
 )
 
-// collectIncidents returns the incidents that it exported.
+// collectIncidents returns the incidents that are exported, here or by the leader.
 func (e *Exporter) collectIncidents(out *snapshot, now fabric.Time, topology *fabric.Topology) (active []fabric.Incident) {
 	if e.deps.Incidents == nil {
 		return nil
 	}
-	fixed := map[string]labels{}
+	fixed, follows := map[string]labels{}, e.follows()
 	for _, in := range e.deps.Incidents() {
 		if fixed[in.ID] != "" || (in.End != 0 && now-in.End > incidentLinger) {
 			continue
@@ -38,13 +38,15 @@ func (e *Exporter) collectIncidents(out *snapshot, now fabric.Time, topology *fa
 		if fixed[in.ID] = e.incidents[in.ID]; fixed[in.ID] == "" {
 			fixed[in.ID] = incidentLabels(&in, topology)
 		}
+		if active = append(active, in); follows {
+			continue
+		}
 		out.add(incidentActive, out.ref(fixed[in.ID]), 1)
 		id := out.ref(labels("").with("id", in.ID))
 		out.add(incidentVictims, id, float64(len(in.Victims)))
 		out.add(incidentJobs, id, float64(len(in.Jobs)))
 		out.add(incidentConfidence, id, in.Confidence)
 		out.add(incidentStart, id, in.Start.Seconds())
-		active = append(active, in)
 	}
 	e.incidents = fixed
 	return active

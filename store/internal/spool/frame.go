@@ -25,6 +25,8 @@ type Record struct {
 	// Events holds EventCount entries that nobody will send again.
 	Events     []byte
 	EventCount int
+	// Epoch is that of the leases under which it was made, or 0.
+	Epoch uint32
 	// Number is the record's place in its segment. The spool sets it.
 	Number int64
 }
@@ -50,7 +52,7 @@ type frame struct {
 	number                   int64
 	rows, events, rowsBefore int64
 	parts                    [3]uint32
-	sum                      uint32
+	sum, epoch               uint32
 }
 
 func (f frame) size() int64 {
@@ -59,7 +61,7 @@ func (f frame) size() int64 {
 
 // encode returns the frame's bytes, in buf if they fit.
 func encode(buf []byte, r Record, rowsBefore int64) ([]byte, frame) {
-	f := frame{number: r.Number, rows: int64(r.Rows), events: int64(r.EventCount), rowsBefore: rowsBefore}
+	f := frame{number: r.Number, rows: int64(r.Rows), events: int64(r.EventCount), rowsBefore: rowsBefore, epoch: r.Epoch}
 	buf = slices.Grow(buf[:0], headerSize+s2.MaxEncodedLen(r.size())+64)[:headerSize]
 	for i, part := range [...][]byte{r.Saved, r.Samples, r.Events} {
 		if len(part) > 0 {
@@ -69,7 +71,7 @@ func encode(buf []byte, r Record, rowsBefore int64) ([]byte, frame) {
 	}
 	f.sum = crc32.Checksum(buf[headerSize:], castagnoli)
 	h := binary.LittleEndian.AppendUint64(append(buf[:0], magic...), uint64(rowsBefore))
-	for _, x := range [...]uint32{uint32(f.number), uint32(f.rows), uint32(f.events), f.parts[0], f.parts[1], f.parts[2], f.sum, 0} {
+	for _, x := range [...]uint32{uint32(f.number), uint32(f.rows), uint32(f.events), f.parts[0], f.parts[1], f.parts[2], f.sum, f.epoch} {
 		h = binary.LittleEndian.AppendUint32(h, x)
 	}
 	binary.LittleEndian.PutUint32(buf[len(h):], crc32.Checksum(h, castagnoli))
@@ -84,7 +86,7 @@ func parseHeader(h []byte, offset int64) (frame, bool) {
 	return frame{
 		offset: offset, rowsBefore: int64(binary.LittleEndian.Uint64(h[4:])),
 		number: int64(word(0)), rows: int64(word(1)), events: int64(word(2)),
-		parts: [3]uint32{word(3), word(4), word(5)}, sum: word(6),
+		parts: [3]uint32{word(3), word(4), word(5)}, sum: word(6), epoch: word(7),
 	}, true
 }
 
@@ -122,7 +124,7 @@ const (
 )
 
 func (f frame) read(file io.ReaderAt, want int) (Record, error) {
-	r := Record{Number: f.number, Rows: int(f.rows), EventCount: int(f.events)}
+	r := Record{Number: f.number, Rows: int(f.rows), EventCount: int(f.events), Epoch: f.epoch}
 	body := make([]byte, f.size()-headerSize)
 	if _, err := file.ReadAt(body, f.offset+headerSize); errors.Is(err, io.EOF) {
 		return r, errDamaged

@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -93,6 +94,17 @@ func visitBackward(path string, visit func(key, value []byte) error) error {
 		}
 	}
 	return nil
+}
+
+// SavedValues yields the keys and values of r.Saved in order.
+func (r Record) SavedValues() iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		for pair := range slices.Chunk(splitSized(r.Saved), 2) {
+			if len(pair) == 2 && !yield(string(pair[0]), pair[1]) {
+				return
+			}
+		}
+	}
 }
 
 func splitSized(data []byte) (fields [][]byte) {

@@ -27,11 +27,11 @@ const (
 )
 
 // Stats counts rows since Open. Received, which includes the rows found then, is always
-// Stored + Spooled + the sum of Dropped.
+// Stored + Spooled + Superseded + the sum of Dropped.
 type Stats struct {
-	Received, Stored, Spooled int64
-	Dropped                   map[string]int64
-	EventsDropped             int64
+	Received, Stored, Spooled, Superseded int64
+	Dropped                               map[string]int64
+	EventsDropped                         int64
 	// Bytes is the size of the records that wait for the database.
 	Bytes int64
 	// Err is why the last write failed, or nil if it did not.
@@ -169,7 +169,7 @@ func (s *Spool) hold(r Record) {
 	}
 	if used+r.size() > s.maxHeld {
 		s.drop(DiskFull, int64(r.Rows), 0)
-		r = Record{Events: r.Events, EventCount: r.EventCount}
+		r = Record{Events: r.Events, EventCount: r.EventCount, Epoch: r.Epoch}
 	}
 	if r.size() == 0 || used+r.size() > 2*s.maxHeld {
 		s.drop(DiskFull, 0, int64(r.EventCount))

@@ -23,7 +23,11 @@ type Chunk struct {
 }
 
 // Loss is what the database would not take of a chunk.
-type Loss struct{ Rows, Events int64 }
+type Loss struct {
+	Rows, Events int64
+	// Superseded rows are not among Rows: another collector has covered their time.
+	Superseded int64
+}
 
 // Take returns the oldest records that are not stored, about maxBytes of them as they lie on disk,
 // or nil if there are none. The caller must follow it with Done or Release.
@@ -88,7 +92,7 @@ func (s *Spool) load(chunk *Chunk, frames []frame) error {
 		}
 	}
 	for _, f := range frames {
-		switch r, err := f.read(file, wantSamples|wantEvents); {
+		switch r, err := f.read(file, wantSaved|wantSamples|wantEvents); {
 		case errors.Is(err, errDamaged):
 			chunk.lostEvents += f.events
 		case err != nil:
@@ -118,7 +122,8 @@ func (s *Spool) Done(chunk *Chunk, refused Loss) {
 	g := chunk.segment
 	s.drop(Damaged, g.rowsThrough(chunk.through)-g.rowsThrough(g.stored)-rows, chunk.lostEvents)
 	s.drop(Refused, refused.Rows, refused.Events)
-	s.stats.Stored += rows - refused.Rows
+	s.stats.Stored += rows - refused.Rows - refused.Superseded
+	s.stats.Superseded += refused.Superseded
 	g.stored, s.taken = chunk.through, nil
 	// The position only keeps the counts right across a restart: the database knows what it has.
 	if file, err := os.OpenFile(filepath.Join(s.dir, positionFile), os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
