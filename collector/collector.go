@@ -95,7 +95,7 @@ func (c *Collector) close() error { return errors.Join(c.history.Close(), c.stor
 func (c *Collector) Run(ctx context.Context) error {
 	group, running := errgroup.WithContext(ctx)
 	c.refreshTargets()
-	for _, part := range append(c.parts, c.store, runnerFunc(c.serve), runnerFunc(c.sweepEachInterval), runnerFunc(c.restoreState), runnerFunc(c.discover)) {
+	for _, part := range append(c.parts, c.store, runnerFunc(c.serve), runnerFunc(c.sweepEachInterval), runnerFunc(c.restoreState), runnerFunc(c.discover), runnerFunc(c.logTargets)) {
 		group.Go(func() error { return part.Run(running) })
 	}
 	c.ready.Store(true)

@@ -20,7 +20,7 @@ func (c *Collector) logTargets(ctx context.Context) error {
 	last := map[targetKey]told{}
 	return every(ctx, time.Second, func() {
 		now, next := fabric.Now(), map[targetKey]told{}
-		for _, state := range c.normalizer.Targets(now) {
+		for _, state := range c.normalizer.OwnTargets(now) {
 			key := targetKey{state.Device, state.Source}
 			was := last[key]
 			switch {

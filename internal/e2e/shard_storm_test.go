@@ -5,8 +5,6 @@ package e2e
 import (
 	"fmt"
 	"math"
-	"net/http"
-	"strings"
 	"testing"
 	"time"
 
@@ -118,5 +116,4 @@ func TestRealStormAcrossShardsIsOneIncident(t *testing.T) {
 	site.StopFault(fabric.NICPauseStorm)
 	g.await(incidents, fmt.Sprint("nic_pause_storm ", nic, " false"))
 	g.await(cabled, "8 32")
-	_, _ = http.MethodGet, strings.Contains
 }
