@@ -3,6 +3,7 @@ package collector
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -11,17 +12,20 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"railscope/fabric"
+	"railscope/internal/access"
 	"railscope/internal/jobapi"
 	"railscope/internal/strictyaml"
 	"railscope/sources"
 	"railscope/sources/jobfile"
+	"railscope/sources/kubernetes"
 	"railscope/sources/slurm"
 	"railscope/store"
 )
 
 type jobsConfig struct {
-	File  jobfile.Config          `yaml:",inline"`
-	Slurm oneOrMore[slurm.Config] `yaml:"slurm"`
+	File       jobfile.Config               `yaml:",inline"`
+	Slurm      oneOrMore[slurm.Config]      `yaml:"slurm"`
+	Kubernetes oneOrMore[kubernetes.Config] `yaml:"kubernetes"`
 }
 
 // oneOrMore is a list that may be written as its only entry.
@@ -63,7 +67,26 @@ func (c jobsConfig) origins() (origins []jobOrigin) {
 	for _, config := range c.Slurm {
 		origins = append(origins, originOf(originKey{"slurm", cmp.Or(config.Cluster, "default")}, config, slurm.New))
 	}
+	for _, config := range c.Kubernetes {
+		origins = append(origins, originOf(originKey{"kubernetes", cmp.Or(config.Cluster, "default")}, config, kubernetes.New))
+	}
 	return origins
+}
+
+// LeakedClaims asks each Kubernetes cluster for claims that hold devices for pods that are gone. It needs
+// no running collector. A cluster that cannot be asked has an error, and costs no other's answer.
+func (c Config) LeakedClaims(ctx context.Context) (leaked []kubernetes.LeakedClaim, err error) {
+	for _, config := range c.Jobs.Kubernetes {
+		var found []kubernetes.LeakedClaim
+		source, failure := kubernetes.New(config, nil, slog.New(slog.DiscardHandler))
+		if failure == nil {
+			found, failure = source.LeakedClaims(ctx)
+		}
+		if leaked = append(leaked, found...); failure != nil {
+			err = errors.Join(err, fmt.Errorf("cluster %s: %w", cmp.Or(config.Cluster, "default"), failure))
+		}
+	}
+	return leaked, err
 }
 
 func (c jobsConfig) validate() error {
@@ -73,6 +96,13 @@ func (c jobsConfig) validate() error {
 			return fmt.Errorf("%v is listed twice; give each entry a cluster name of its own", origin.originKey)
 		}
 		seen[origin.originKey] = true
+		// Opening reads nothing but certificates, which a reader of the history need not have.
+		if config, ok := origin.settings.(slurm.Config); ok && config.TLS != (access.TLS{}) {
+			continue
+		}
+		if _, err := origin.open(nil, slog.New(slog.DiscardHandler)); err != nil {
+			return fmt.Errorf("%v: %w", origin.originKey, err)
+		}
 	}
 	return nil
 }
