@@ -4,10 +4,14 @@ FUZZTIME ?= 15s
 # The race detector needs a C compiler and one of these processors. The programs need neither.
 RACE = $(if $(filter 1-amd64 1-arm64,$(shell $(GO) env CGO_ENABLED)-$(shell $(GO) env GOARCH)),-race)
 
-.PHONY: build demo test test-servers lint bench soak accuracy fuzz
+.PHONY: build dist demo test test-servers lint bench soak accuracy fuzz
 
 build:
 	CGO_ENABLED=0 $(GO) build -o bin/ ./cmd/...
+
+# PLATFORMS limits it, as in PLATFORMS=linux/amd64.
+dist:
+	GO="$(GO)" deploy/dist
 
 demo: build
 	bin/railscope demo

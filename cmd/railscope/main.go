@@ -43,6 +43,8 @@ type commands struct {
 	Record  recordCommand  `cmd:"" group:"Files" help:"Save raw telemetry to a file."`
 	Replay  replayCommand  `cmd:"" group:"Files" help:"Take recordings, or gnmic's JSON output, into the history."`
 	Import  importCommand  `cmd:"" group:"Files" help:"Add nccl-tests output to the history."`
+
+	Completion completionCommand `cmd:"" group:"Files" help:"Print a script that completes commands in bash, zsh or fish."`
 }
 
 // Exit codes.
