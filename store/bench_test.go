@@ -2,12 +2,14 @@ package store
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"syscall"
 	"testing"
 	"time"
 
 	"railscope/fabric"
+	"railscope/internal/loadgen"
 )
 
 func switchPorts(n int) (series []*fabric.Series) {
@@ -30,11 +32,64 @@ var busy = counters{
 
 // busyMinute is a row and a saved value for each series, with every counter of the catalog present.
 func busyMinute(random *rand.Rand, series []*fabric.Series, end fabric.Time) *fabric.Batch {
+	return everyCounter.rows(random, series, end)
+}
+
+// portShape is what a port stores.
+type portShape struct {
+	name string
+	// sizes are those of a minute. With sparse, counters that are not among them are absent.
+	sizes  counters
+	sparse bool
+	// row is the length of a row, and measured how much time is stored to find the size of a day.
+	row, measured fabric.Time
+}
+
+var (
+	everyCounter = portShape{name: "every-counter", sizes: busy, row: minute, measured: oneDay}
+	portShapes   = []portShape{
+		{name: "44-counters", sizes: generatedLoad(), sparse: true, row: minute, measured: oneDay},
+		everyCounter,
+		{name: "all-trouble", sizes: inTrouble(), row: fabric.Second, measured: 30 * minute},
+	}
+)
+
+// generatedLoad is what the load generator's 44 values a port come to. Its seven idle queues get no rows.
+func generatedLoad() counters {
+	sizes := counters{fabric.PortRxPeak: busy[fabric.PortRxPeak], fabric.PortTxPeak: busy[fabric.PortTxPeak]}
+	for _, c := range []fabric.Counter{
+		fabric.PortRxBytes, fabric.PortTxBytes, fabric.PortRxPackets, fabric.PortTxPackets, fabric.PortRxDiscards, fabric.PortTxDiscards,
+		fabric.PortRxErrors, fabric.PortTxErrors, fabric.PortFCSErrors, fabric.PortLinkDowns,
+		fabric.QueueTxBytes, fabric.QueueTxPackets, fabric.QueueECNMarked, fabric.QueueTxDrops,
+	} {
+		sizes[c] = 60 * float64(loadgen.PerTick(c))
+	}
+	return sizes
+}
+
+// inTrouble is a busy port that is also paused, drops packets and has errors.
+func inTrouble() counters {
+	sizes := maps.Clone(busy)
+	maps.Copy(sizes, counters{
+		fabric.PortRxErrors: 6e3, fabric.PortFCSErrors: 6e3, fabric.PortFECUncorrectableBlocks: 6e3, fabric.PortRxDiscards: 6e4, fabric.QueueRxDrops: 6e4,
+		fabric.QueuePauseRxFrames: 1e6, fabric.QueuePauseTxFrames: 1e6, fabric.QueuePauseRxSeconds: 20, fabric.QueuePauseTxSeconds: 20,
+	})
+	return sizes
+}
+
+// rows varies each value at random by a quarter either way, whatever the one before was.
+func (p portShape) rows(random *rand.Rand, series []*fabric.Series, end fabric.Time) *fabric.Batch {
 	var b fabric.Batch
 	for _, s := range series {
-		r, saved := fabric.Row{Series: s, Interval: span(end-minute, end)}, fabric.Saved{Series: s, Time: t0 + end}
+		r, saved := fabric.Row{Series: s, Interval: span(end-p.row, end)}, fabric.Saved{Series: s, Time: t0 + end}
 		for _, c := range s.Scope.Counters() {
-			x := busy[c]
+			x, reported := p.sizes[c]
+			if p.sparse && !reported {
+				continue
+			}
+			if c.Spec().Kind == fabric.Increase {
+				x *= p.row.Seconds() / 60
+			}
 			if c != fabric.PortUp && c != fabric.PortSpeed {
 				x *= 0.75 + random.Float64()/2
 			}
@@ -94,13 +149,13 @@ func benchmarkRows(b *testing.B, cfg Config) {
 
 const benchmarkPorts = 64
 
-// fillDay stores a day of busy ports and returns the size of the database before it.
-func (h *history) fillDay() (before float64) {
+// fill stores ports of a shape, and returns the size of the database before them.
+func (h *history) fill(shape portShape) (before float64) {
 	h.put()
 	before = h.size()
 	random, series := rand.New(rand.NewPCG(1, 1)), switchPorts(benchmarkPorts)
-	for end := minute; end <= oneDay; end += minute {
-		h.must(h.Append(busyMinute(random, series, end)))
+	for end := shape.row; end <= shape.measured; end += shape.row {
+		h.must(h.Append(shape.rows(random, series, end)))
 	}
 	h.put()
 	return before
@@ -112,24 +167,32 @@ func (h *history) size() (bytes float64) {
 	return bytes
 }
 
-func benchmarkPortDay(b *testing.B, config func(testing.TB) Config) {
-	for b.Loop() {
-		h := openHistory(b, config(b))
-		before := h.fillDay()
-		b.ReportMetric((h.size()-before)/benchmarkPorts/1e6, "MB/port-day")
+// benchmarkPortDay measures each shape, after finish has had its way with the stored rows.
+func benchmarkPortDay(b *testing.B, config func(testing.TB) Config, finish func(*history)) {
+	for _, shape := range portShapes {
+		b.Run(shape.name, func(b *testing.B) {
+			for b.Loop() {
+				h := openHistory(b, config(b))
+				before := h.fill(shape)
+				if finish != nil {
+					finish(h)
+				}
+				b.ReportMetric((h.size()-before)/benchmarkPorts/1e6*float64(oneDay/shape.measured), "MB/port-day")
+			}
+		})
 	}
 }
 
 func BenchmarkRowsSQLite(b *testing.B) { benchmarkRows(b, Config{}) }
 
 func BenchmarkPortDaySQLite(b *testing.B) {
-	benchmarkPortDay(b, func(testing.TB) Config { return Config{} })
+	benchmarkPortDay(b, func(testing.TB) Config { return Config{} }, nil)
 }
 
 // BenchmarkReads reads a day of one port, and 30 days of a job on 8 rails.
 func BenchmarkReads(b *testing.B) {
 	h := openHistory(b, Config{})
-	h.fillDay()
+	h.fill(everyCounter)
 	var batch fabric.Batch
 	for end := minute; end <= 30*oneDay; end += minute {
 		for rail := range fabric.Index(8) {
@@ -157,4 +220,24 @@ func BenchmarkReads(b *testing.B) {
 			b.ReportMetric((cpuTime()-start).Seconds()/float64(b.N), "cpu-s/op")
 		})
 	}
+}
+
+// BenchmarkStormRows reads 96 ports over four minutes in which each has a row a second, on its own clock.
+func BenchmarkStormRows(b *testing.B) {
+	h := openHistory(b, Config{})
+	random, series := rand.New(rand.NewPCG(1, 1)), switchPorts(96)
+	var q RowQuery
+	for i := 0; i < len(series); i += 2 {
+		q.Ports = append(q.Ports, series[i].PortID)
+		for end := fabric.Second; end <= 4*minute; end += fabric.Second {
+			h.must(h.Append(portShapes[2].rows(random, series[i:i+1], end+fabric.Time(i))))
+		}
+	}
+	h.storeAll()
+	start := cpuTime()
+	for b.Loop() {
+		_, err := h.reader.Rows(h.ctx, q)
+		h.must(err)
+	}
+	b.ReportMetric((cpuTime()-start).Seconds()/float64(b.N), "cpu-s/op")
 }

@@ -24,8 +24,8 @@ func TestRealPostgres(t *testing.T)  { runSuite(t, plainPostgres) }
 func TestRealTimescale(t *testing.T) { runSuite(t, timescale) }
 
 func BenchmarkRowsPostgres(b *testing.B)     { benchmarkRows(b, plainPostgres(b)) }
-func BenchmarkPortDayPostgres(b *testing.B)  { benchmarkPortDay(b, plainPostgres) }
-func BenchmarkPortDayTimescale(b *testing.B) { benchmarkPortDay(b, timescale) }
+func BenchmarkPortDayPostgres(b *testing.B)  { benchmarkPortDay(b, plainPostgres, nil) }
+func BenchmarkPortDayTimescale(b *testing.B) { benchmarkPortDay(b, timescale, nil) }
 
 func (h *history) compress() {
 	h.admin("SELECT compress_chunk(c) FROM show_chunks('port_rows') c UNION ALL SELECT compress_chunk(c) FROM show_chunks('queue_rows') c")
@@ -38,15 +38,10 @@ func (h *history) mayCompress() (allowed bool) {
 }
 
 func BenchmarkPortDayCompressed(b *testing.B) {
-	for b.Loop() {
-		h := openHistory(b, timescale(b))
-		if !h.mayCompress() {
-			b.Skip("the Apache edition cannot compress")
-		}
-		before := h.fillDay()
-		h.compress()
-		b.ReportMetric((h.size()-before)/benchmarkPorts/1e6, "MB/port-day")
+	if !openHistory(b, timescale(b)).mayCompress() {
+		b.Skip("the Apache edition cannot compress")
 	}
+	benchmarkPortDay(b, timescale, (*history).compress)
 }
 
 func TestRealHypertables(t *testing.T) {

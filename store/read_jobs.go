@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"strconv"
 
 	"railscope/fabric"
 	"railscope/store/internal/codec"
@@ -89,11 +90,39 @@ func (r *Reader) JobSamples(ctx context.Context, runID string, during fabric.Int
 	})
 }
 
+const selectSteps = "SELECT run_id, step, time_ms, seconds FROM step_records WHERE run_id = ?"
+
+func stepTargets(t *fabric.StepTime) args { return args{&t.RunID, &t.Step, &t.Time, &t.Seconds} }
+
 // StepTimes lists the step times of a run in order.
 func (r *Reader) StepTimes(ctx context.Context, runID string) ([]fabric.StepTime, error) {
 	return read(ctx, r, func(s session) ([]fabric.StepTime, error) {
-		return list(ctx, s, "SELECT run_id, step, time_ms, seconds FROM step_records WHERE run_id = ? ORDER BY step", args{runID},
-			func(t *fabric.StepTime) args { return args{&t.RunID, &t.Step, &t.Time, &t.Seconds} })
+		return list(ctx, s, selectSteps+" ORDER BY step", args{runID}, stepTargets)
+	})
+}
+
+// SomeStepTimes is StepTimes for a run of up to most steps. Of a longer one it lists the first step,
+// and the last that had ended at each of the given times, so its cost does not grow with the run.
+func (r *Reader) SomeStepTimes(ctx context.Context, runID string, most int, at []fabric.Time) ([]fabric.StepTime, error) {
+	more, err := read(ctx, r, func(s session) (more bool, err error) {
+		err = s.get(ctx, fmt.Sprintf("SELECT true FROM step_records WHERE run_id = ? LIMIT 1 OFFSET %d", most), args{runID}, &more)
+		return more, err
+	})
+	if err != nil {
+		return nil, err
+	} else if !more {
+		return r.StepTimes(ctx, runID)
+	}
+	times := []byte{'['}
+	for _, t := range at {
+		times = append(strconv.AppendInt(times, int64(t), 10), ',')
+	}
+	return read(ctx, r, func(s session) ([]fabric.StepTime, error) {
+		return list(ctx, s, selectSteps+` AND step IN (
+			SELECT (SELECT step FROM step_records WHERE run_id = ? AND time_ms <= CAST(t.value AS bigint) ORDER BY time_ms DESC LIMIT 1)
+			FROM `+s.choose("json_each(?)", "json_array_elements_text(CAST(? AS json))")+` t
+			UNION SELECT min(step) FROM step_records WHERE run_id = ?) ORDER BY step`,
+			args{runID, runID, string(times) + "0]", runID}, stepTargets)
 	})
 }
 

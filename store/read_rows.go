@@ -14,8 +14,8 @@ import (
 const (
 	// maxRows bounds the memory of one call of Rows, at about 250 MB.
 	maxRows = 1_000_000
-	// fewSeries is as many as SQLite finds quicker by seeking each than by reading all.
-	fewSeries = 200
+	// rowsPerSeek is about how many rows SQLite passes over in the time that it takes to seek one.
+	rowsPerSeek = 3
 )
 
 // RowQuery picks stored rows of one scope.
@@ -80,10 +80,13 @@ func compareSeries(a, b *fabric.Series) int {
 func (s session) findSeries(ctx context.Context, q RowQuery) (map[seriesKey]*fabric.Series, error) {
 	var f filter
 	f.add("s.scope = ?", int64(q.Scope))
-	wanted := map[fabric.PortID]bool{}
+	wanted, named := map[fabric.PortID]bool{}, map[string]bool{}
 	var devices args
 	for _, port := range q.Ports {
-		wanted[port], devices = true, append(devices, port.Device)
+		if !named[port.Device] {
+			named[port.Device], devices = true, append(devices, port.Device)
+		}
+		wanted[port] = true
 	}
 	if n := len(devices); n > 0 && n <= perStatement {
 		f.add("n.device IN "+placeholders(1, n), devices...)
@@ -106,11 +109,10 @@ func (d *database) rowsQuery(q RowQuery, ids []seriesKey) string {
 		table, start, end = rollupTable(q.Scope), "r.start_ms", "r.end_ms"
 	}
 	from := table + " r WHERE " + d.within(q.During)
-	if len(ids) > 0 {
-		if !d.postgres && len(ids) <= fewSeries {
-			from = distinctTimes(table, q.During) + " t CROSS JOIN " + table + " r WHERE r.time_ms = t.ms"
-		}
+	if len(ids) > 0 && d.postgres {
 		from += " AND r.series_id IN " + numbers(ids)
+	} else if len(ids) > 0 {
+		from = rowsOfSeries(table, q.During, ids) + " r WHERE true"
 	}
 	if q.Measured {
 		from += " AND NOT r.estimated"
@@ -126,11 +128,18 @@ func (d *database) rowsQuery(q RowQuery, ids []seriesKey) string {
 		start, end, d.anyEstimated(), strings.Join(counterColumns(q.Scope, d.merged), ", "), from, groups)
 }
 
-// distinctTimes hops from each time in a SQLite table to the next. The tables are ordered by
-// time and then series, and most rows share their times, so this stands in for an index by series.
-func distinctTimes(table string, during fabric.Interval) string {
-	return fmt.Sprintf(`(WITH RECURSIVE times(ms) AS (
+// rowsOfSeries stands in for an index by series on a SQLite table, which is ordered by time and then
+// series. It hops from each time to the next. At a crowded one, as the end of a minute is, it seeks
+// each series; at one that few rows share, as in a storm, it reads them all.
+func rowsOfSeries(table string, during fabric.Interval, ids []seriesKey) string {
+	return fmt.Sprintf(`(WITH RECURSIVE hops(ms) AS (
 		SELECT min(time_ms) FROM %[1]s WHERE time_ms > %[2]d
-		UNION ALL SELECT (SELECT min(time_ms) FROM %[1]s WHERE time_ms > ms) FROM times WHERE ms < %[3]d
-	) SELECT ms FROM times WHERE ms <= %[3]d)`, table, during.Start, storedEnd(during.End))
+		UNION ALL SELECT (SELECT min(time_ms) FROM %[1]s WHERE time_ms > ms) FROM hops WHERE ms < %[3]d
+	), times AS MATERIALIZED (
+		SELECT ms, (SELECT 1 FROM %[1]s WHERE time_ms = ms LIMIT 1 OFFSET %[5]d) AS crowded FROM hops WHERE ms <= %[3]d
+	)
+	SELECT r.* FROM times CROSS JOIN %[1]s r WHERE crowded AND r.time_ms = ms AND r.series_id IN %[4]s
+	UNION ALL
+	SELECT r.* FROM times CROSS JOIN %[1]s r WHERE crowded IS NULL AND r.time_ms = ms AND +r.series_id IN %[4]s)`,
+		table, during.Start, storedEnd(during.End), numbers(ids), rowsPerSeek*len(ids))
 }

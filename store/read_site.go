@@ -16,9 +16,17 @@ func inForce(at fabric.Time) (string, args) {
 }
 
 // Topology returns the ports as they were at a time, or the latest if that is zero. Virtual ports
-// are among them; the plan's cables are not kept, beyond each port's Planned.
-func (r *Reader) Topology(ctx context.Context, at fabric.Time) (*fabric.Topology, error) {
+// are among them; the plan's cables are not kept, beyond each port's Planned. If devices are
+// given, it holds only their ports and those at the other ends of their cables.
+func (r *Reader) Topology(ctx context.Context, at fabric.Time, devices ...string) (*fabric.Topology, error) {
 	where, values := inForce(at)
+	if len(devices) > 0 {
+		where += ` AND p.port_id IN (WITH own AS (SELECT id FROM port_names WHERE device IN ` + placeholders(1, len(devices)) + `)
+			SELECT id FROM own UNION SELECT peer_id FROM own CROSS JOIN port_history WHERE port_id = id)`
+		for _, device := range devices {
+			values = append(values, device)
+		}
+	}
 	return read(ctx, r, func(s session) (*fabric.Topology, error) {
 		ports, err := list(ctx, s, `SELECT n.device, n.port, role, rail, plane, coalesce(peer.device, ''), coalesce(peer.port, ''),
 			observed, coalesce(planned.device, ''), coalesce(planned.port, ''), gpu, roce_queue, cnp_queue, measured, is_virtual

@@ -112,6 +112,7 @@ CREATE TABLE step_records (
   run_id text NOT NULL, step bigint NOT NULL, time_ms bigint NOT NULL, seconds double precision NOT NULL,
   written_ms bigint NOT NULL, PRIMARY KEY (run_id, step)
 );
+CREATE INDEX step_records_by_time ON step_records (run_id, time_ms);
 
 CREATE TABLE benchmark_records (
   benchmark_id text NOT NULL, collective text NOT NULL, size_bytes bigint NOT NULL, run_id text NOT NULL,
@@ -223,6 +224,8 @@ CREATE INDEX optic_rollups_by_series ON optic_rollups (series_id, time);
 CREATE INDEX optic_rollups_by_time ON optic_rollups (time);
 CREATE INDEX optic_rollups_by_time_ms ON optic_rollups (time_ms);
 
+-- An owner is found by its whole key, so a row costs the same however many runs its port has had,
+-- and a query that asks for no job leaves that join out.
 CREATE VIEW port_samples AS SELECT
   r.time, r.time_ms, CAST(r.span_ms AS double precision) / 1000 AS seconds,
   r.estimated, n.device, n.port, coalesce(p.role, 'unknown') AS role, nullif(p.rail, -1) AS rail,
@@ -238,6 +241,7 @@ JOIN port_names n ON n.id = s.port_id
 LEFT JOIN port_history p ON p.port_id = s.port_id AND p.start_ms < r.time_ms AND p.end_ms >= r.time_ms
 LEFT JOIN owners o ON o.port_id = s.port_id AND o.function = s.function
   AND o.start_ms < r.time_ms AND o.end_ms >= r.time_ms
+  AND o.end_ms = (SELECT min(x.end_ms) FROM owners x WHERE x.port_id = s.port_id AND x.function = s.function AND x.end_ms >= r.time_ms)
 LEFT JOIN runs j ON j.id = o.run;
 
 CREATE VIEW port_hourly AS SELECT
@@ -255,6 +259,7 @@ JOIN port_names n ON n.id = s.port_id
 LEFT JOIN port_history p ON p.port_id = s.port_id AND p.start_ms < r.end_ms AND p.end_ms >= r.end_ms
 LEFT JOIN owners o ON o.port_id = s.port_id AND o.function = s.function
   AND o.start_ms <= r.start_ms AND o.end_ms >= r.end_ms
+  AND o.end_ms = (SELECT min(x.end_ms) FROM owners x WHERE x.port_id = s.port_id AND x.function = s.function AND x.end_ms >= r.end_ms)
 LEFT JOIN runs j ON j.id = o.run;
 
 CREATE VIEW queue_samples AS SELECT
@@ -270,6 +275,7 @@ JOIN port_names n ON n.id = s.port_id
 LEFT JOIN port_history p ON p.port_id = s.port_id AND p.start_ms < r.time_ms AND p.end_ms >= r.time_ms
 LEFT JOIN owners o ON o.port_id = s.port_id AND o.function = s.function
   AND o.start_ms < r.time_ms AND o.end_ms >= r.time_ms
+  AND o.end_ms = (SELECT min(x.end_ms) FROM owners x WHERE x.port_id = s.port_id AND x.function = s.function AND x.end_ms >= r.time_ms)
 LEFT JOIN runs j ON j.id = o.run;
 
 CREATE VIEW queue_hourly AS SELECT
@@ -286,6 +292,7 @@ JOIN port_names n ON n.id = s.port_id
 LEFT JOIN port_history p ON p.port_id = s.port_id AND p.start_ms < r.end_ms AND p.end_ms >= r.end_ms
 LEFT JOIN owners o ON o.port_id = s.port_id AND o.function = s.function
   AND o.start_ms <= r.start_ms AND o.end_ms >= r.end_ms
+  AND o.end_ms = (SELECT min(x.end_ms) FROM owners x WHERE x.port_id = s.port_id AND x.function = s.function AND x.end_ms >= r.end_ms)
 LEFT JOIN runs j ON j.id = o.run;
 
 CREATE VIEW rdma_samples AS SELECT
@@ -301,6 +308,7 @@ JOIN port_names n ON n.id = s.port_id
 LEFT JOIN port_history p ON p.port_id = s.port_id AND p.start_ms < r.time_ms AND p.end_ms >= r.time_ms
 LEFT JOIN owners o ON o.port_id = s.port_id AND o.function = s.function
   AND o.start_ms < r.time_ms AND o.end_ms >= r.time_ms
+  AND o.end_ms = (SELECT min(x.end_ms) FROM owners x WHERE x.port_id = s.port_id AND x.function = s.function AND x.end_ms >= r.time_ms)
 LEFT JOIN runs j ON j.id = o.run;
 
 CREATE VIEW rdma_hourly AS SELECT
@@ -317,6 +325,7 @@ JOIN port_names n ON n.id = s.port_id
 LEFT JOIN port_history p ON p.port_id = s.port_id AND p.start_ms < r.end_ms AND p.end_ms >= r.end_ms
 LEFT JOIN owners o ON o.port_id = s.port_id AND o.function = s.function
   AND o.start_ms <= r.start_ms AND o.end_ms >= r.end_ms
+  AND o.end_ms = (SELECT min(x.end_ms) FROM owners x WHERE x.port_id = s.port_id AND x.function = s.function AND x.end_ms >= r.end_ms)
 LEFT JOIN runs j ON j.id = o.run;
 
 CREATE VIEW optic_samples AS SELECT
@@ -331,6 +340,7 @@ JOIN port_names n ON n.id = s.port_id
 LEFT JOIN port_history p ON p.port_id = s.port_id AND p.start_ms < r.time_ms AND p.end_ms >= r.time_ms
 LEFT JOIN owners o ON o.port_id = s.port_id AND o.function = s.function
   AND o.start_ms < r.time_ms AND o.end_ms >= r.time_ms
+  AND o.end_ms = (SELECT min(x.end_ms) FROM owners x WHERE x.port_id = s.port_id AND x.function = s.function AND x.end_ms >= r.time_ms)
 LEFT JOIN runs j ON j.id = o.run;
 
 CREATE VIEW optic_hourly AS SELECT
@@ -345,6 +355,7 @@ JOIN port_names n ON n.id = s.port_id
 LEFT JOIN port_history p ON p.port_id = s.port_id AND p.start_ms < r.end_ms AND p.end_ms >= r.end_ms
 LEFT JOIN owners o ON o.port_id = s.port_id AND o.function = s.function
   AND o.start_ms <= r.start_ms AND o.end_ms >= r.end_ms
+  AND o.end_ms = (SELECT min(x.end_ms) FROM owners x WHERE x.port_id = s.port_id AND x.function = s.function AND x.end_ms >= r.end_ms)
 LEFT JOIN runs j ON j.id = o.run;
 
 CREATE VIEW ports AS SELECT

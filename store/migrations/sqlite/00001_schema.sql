@@ -110,6 +110,7 @@ CREATE TABLE step_records (
   run_id text NOT NULL, step integer NOT NULL, time_ms integer NOT NULL, seconds real NOT NULL,
   written_ms integer NOT NULL, PRIMARY KEY (run_id, step)
 ) WITHOUT ROWID;
+CREATE INDEX step_records_by_time ON step_records (run_id, time_ms);
 
 CREATE TABLE benchmark_records (
   benchmark_id text NOT NULL, collective text NOT NULL, size_bytes integer NOT NULL, run_id text NOT NULL,
