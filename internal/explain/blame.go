@@ -8,8 +8,12 @@ import (
 	"railscope/fabric"
 )
 
-// leastStall is the paused share that convicts an incident when the job's speed cannot be measured.
-const leastStall = 2 * fabric.TroubleShare
+const (
+	// leastStall is the paused share that convicts an incident when the job's speed cannot be measured.
+	leastStall = 2 * fabric.TroubleShare
+	// resentBytes is what one retransmit may send again: all that is in flight at 400G with a round trip of 8 µs.
+	resentBytes = 400e3
+)
 
 // suspect is an incident on the job's paths.
 type suspect struct {
@@ -23,6 +27,8 @@ type suspect struct {
 	withinNoise bool
 	// unjudged says that there was nothing to measure its cost by.
 	unjudged bool
+	// resending says that traffic was no measure, since it may have been kept up by bytes that were sent again.
+	resending bool
 }
 
 func (j *judge) findSuspects() {
@@ -86,11 +92,15 @@ func (j *judge) fit(s *suspect) float64 {
 func (j *judge) price(s *suspect, parts spans) {
 	stalled := j.footprint.stalled(&s.Incident.Incident)
 	slowdown, margin := unknown, leastStall
+	s.unjudged, s.resending = false, false
 	if p := j.paceOver(parts); p != nil {
 		parts = parts.within(fabric.Interval{Start: cmp.Or(p.started, j.span.Start), End: j.span.End})
 		slowdown, margin = orZero(p.slowdown(p.around(s.during), parts...)), leastSlowdown+2*p.noise(parts.seconds())
 		if stalled >= 0.5 {
 			margin = min(margin, 0.5) // a stall explains a stop that could otherwise be a gap between steps
+		}
+		if s.resending = p == j.traffic && slowdown < margin && j.resends(parts); s.resending {
+			slowdown, s.unjudged = unknown, true
 		}
 	} else if stalled = max(stalled, j.worstLanePause(parts)); stalled >= leastStall {
 		slowdown, s.byStall = min(1, stalled), true
@@ -123,4 +133,15 @@ func (j *judge) worstLanePause(parts spans) (share float64) {
 		share = greatestKnown(share, sum.perSecond(pausedRx), sum.perSecond(pausedTx))
 	}
 	return share
+}
+
+// resends reports whether a rail's retransmits, beyond those of calm times, could make up enough of its traffic to hide a slowdown.
+func (j *judge) resends(parts spans) bool {
+	for _, t := range j.lanes {
+		sum := t.over(parts...)
+		if extra := sum.perSecond(retransmits) - orZero(t.over(j.traffic.calm...).perSecond(retransmits)); extra*resentBytes > leastSlowdown*sum.rate() {
+			return true
+		}
+	}
+	return false
 }

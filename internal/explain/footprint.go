@@ -18,6 +18,8 @@ type footprint struct {
 	leaves map[string]bool
 	// transit are the switches whose links to other switches it may cross. A rail on one leaf crosses none.
 	transit map[string]bool
+	// climbed are the switches whose every port was looked at to find those.
+	climbed []string
 }
 
 type lane struct{ rail, plane fabric.Index }
@@ -69,7 +71,7 @@ func (f *footprint) climb(tier map[string]bool) {
 		}
 		below := map[string]map[string]bool{}
 		for name := range tier {
-			f.transit[name] = true
+			f.transit[name], f.climbed = true, append(f.climbed, name)
 			for _, port := range f.topology.Device(name) {
 				if peer := f.topology.Port(port.Peer); peer != nil && peer.Role == role {
 					if below[peer.Device] == nil {

@@ -95,6 +95,14 @@ func with(e Evidence, change func(*Evidence)) Evidence {
 
 func earlier(e *Evidence) { e.Earlier = []Record{record("before", at(-9000, -8700), steady)} }
 
+func resending(perSecond float64) func(*Evidence) {
+	return func(e *Evidence) {
+		for i := 100; i < 130; i++ {
+			e.Samples[i].Retransmits = perSecond
+		}
+	}
+}
+
 func bursts(second int) float64 { return float64(1 - second/10%2) }
 
 func TestVerdicts(t *testing.T) {
@@ -145,10 +153,12 @@ func TestVerdicts(t *testing.T) {
 				e.Samples[i].PauseRxSeconds = 1.2
 			}
 		}), Unknown, unknown, "no incident names a cause"},
-		"losses with no incident":     {with(evidence(slowed(100, 130, 0.4)), func(e *Evidence) { e.Samples[110].AckTimeouts = 500 }), Unknown, unknown, "500 retransmits"},
-		"drops at a neighbour's port": {evidence(slowed(100, 130, 0.6), incident(fabric.LosslessDrops, "leaf1:swp2", 100, 130)), Fabric, 12, "leaf1:swp2"},
-		"harmless to a neighbour":     {evidence(steady, incident(fabric.LosslessDrops, "leaf1:swp2", 100, 130)), NotFabric, 0, "off its paths"},
-		"a contained storm":           {evidence(slowed(100, 130, 0.5), incident(fabric.NICPauseStorm, "gpu2:eth0", 100, 130)), NotFabric, 0, "off its paths"},
+		"losses with no incident":      {with(evidence(slowed(100, 130, 0.4)), func(e *Evidence) { e.Samples[110].AckTimeouts = 500 }), Unknown, unknown, "500 retransmits"},
+		"traffic kept up by resending": {with(evidence(steady, flap), resending(1e5)), Unknown, unknown, "may not have been work"},
+		"a few retransmits":            {with(evidence(steady, flap), resending(100)), NotFabric, 0, "kept its pace"},
+		"drops at a neighbour's port":  {evidence(slowed(100, 130, 0.6), incident(fabric.LosslessDrops, "leaf1:swp2", 100, 130)), Fabric, 12, "leaf1:swp2"},
+		"harmless to a neighbour":      {evidence(steady, incident(fabric.LosslessDrops, "leaf1:swp2", 100, 130)), NotFabric, 0, "off its paths"},
+		"a contained storm":            {evidence(slowed(100, 130, 0.5), incident(fabric.NICPauseStorm, "gpu2:eth0", 100, 130)), NotFabric, 0, "off its paths"},
 		"estimates across a gap": {with(evidence(slowed(100, 130, 0.6), flap), func(e *Evidence) {
 			for i := 150; i < 280; i++ {
 				e.Samples[i].MeasuredSeconds = float64(i % 2)

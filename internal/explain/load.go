@@ -2,6 +2,7 @@ package explain
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"railscope/fabric"
@@ -11,6 +12,8 @@ import (
 const (
 	earlierRuns     = 5
 	earlierSearched = 20
+	// manyDevices is where reading the whole topology becomes quicker than finding a run's part of it.
+	manyDevices = 200
 )
 
 // Explain judges the run that q picks.
@@ -72,12 +75,36 @@ func load(ctx context.Context, history *store.Reader, q Query, now fabric.Time) 
 }
 
 func (l *loader) readSite(ctx context.Context) (err error) {
-	if l.Topology, err = l.history.Topology(ctx, l.Run.End); err != nil {
+	if err := l.readTopology(ctx); err != nil {
 		return err
 	}
-	l.footprint = newFootprint(l.Run, l.Topology)
 	l.Incidents, err = l.history.Incidents(ctx, store.IncidentFilter{During: l.Run.Interval})
 	return err
+}
+
+// readTopology climbs from the run's servers, tier by tier, until its footprint needs no more devices.
+func (l *loader) readTopology(ctx context.Context) (err error) {
+	wanted := map[string]bool{}
+	for _, a := range l.Run.Allocations {
+		wanted[a.Node] = true
+	}
+	for {
+		devices := slices.Collect(maps.Keys(wanted))
+		if len(devices) > manyDevices {
+			devices = nil
+		}
+		if l.Topology, err = l.history.Topology(ctx, l.Run.End, devices...); err != nil {
+			return err
+		}
+		l.footprint = newFootprint(l.Run, l.Topology)
+		maps.Copy(wanted, l.footprint.leaves)
+		for _, name := range l.footprint.climbed {
+			wanted[name] = true
+		}
+		if len(devices) == 0 || len(devices) == len(wanted) {
+			return nil
+		}
+	}
 }
 
 func (l *loader) readRun(ctx context.Context) (err error) {
@@ -85,7 +112,10 @@ func (l *loader) readRun(ctx context.Context) (err error) {
 	if l.Record, err = l.readRecord(ctx, l.Run, step); err != nil {
 		return err
 	}
-	return l.refine(ctx, step)
+	if err := l.refine(ctx, step); err != nil {
+		return err
+	}
+	return l.readSteps(ctx, &l.Record, wholeRunSteps)
 }
 
 // readRecord falls back on totals where the samples have expired.
@@ -98,9 +128,6 @@ func (l *loader) readRecord(ctx context.Context, run fabric.Run, step fabric.Tim
 		if len(record.Samples) > 0 {
 			break
 		}
-	}
-	if record.StepTimes, err = l.history.StepTimes(ctx, run.ID); err != nil {
-		return record, err
 	}
 	record.Benchmarks, err = l.history.Benchmarks(ctx, run.ID)
 	return record, err
@@ -121,6 +148,9 @@ func (l *loader) readEarlier(ctx context.Context) error {
 	rows := 0
 	for _, run := range firstFew(runs, earlierRuns) {
 		record, err := l.readRecord(ctx, run, stepFor(ended(run.Interval, l.span.End), wholeRunRows/earlierRuns/l.lanes()))
+		if err == nil {
+			err = l.readSteps(ctx, &record, wholeRunSteps/earlierRuns)
+		}
 		if err != nil {
 			return err
 		}

@@ -13,6 +13,9 @@ import (
 const (
 	wholeRunRows = 10_000
 	detailRows   = 15_000
+	// wholeRunSteps is the most step times that are all read, and stepsAlone how many are picked for a run without samples.
+	wholeRunSteps = 10_000
+	stepsAlone    = 2_000
 	// stepsAnIncident is the most steps into which an incident is divided, and contextSteps how many are read on each side.
 	stepsAnIncident = 300
 	contextSteps    = 30
@@ -69,6 +72,24 @@ func (l *loader) refine(ctx context.Context, coarse fabric.Time) error {
 		l.Samples = overlay(l.Samples, fine, read)
 	}
 	return nil
+}
+
+// readSteps reads, for a run of more than most steps, one step for each sample. Each then stands for
+// those since the last, so step times are as fine as the samples are, round incidents too.
+func (l *loader) readSteps(ctx context.Context, record *Record, most int) (err error) {
+	span := ended(record.Run.Interval, max(l.Now, record.Run.End))
+	times := []fabric.Time{span.End}
+	for _, s := range record.Samples {
+		times = append(times, s.Start, s.End)
+	}
+	if len(record.Samples) == 0 {
+		for i := range fabric.Time(stepsAlone) {
+			times = append(times, span.Start+(span.End-span.Start)*i/stepsAlone)
+		}
+	}
+	slices.Sort(times)
+	record.StepTimes, err = l.history.SomeStepTimes(ctx, record.Run.ID, most, slices.Compact(times))
+	return err
 }
 
 // incidentTimes puts first the incidents most likely to have cost time.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -151,6 +152,35 @@ func checkLongRun(t *testing.T, cfg store.Config) {
 	r := Judge(e)
 	if r.Verdict != Fabric || math.Abs(float64(r.TimeLostSeconds)-4*20) > 1 || math.Abs(float64(r.UnexplainedSeconds)-600) > 1 || r.Coverage.Share < 0.999 {
 		t.Errorf("%s\n%.0f s lost, %.0f s unexplained, coverage %.3f", r.Summary, r.TimeLostSeconds, r.UnexplainedSeconds, r.Coverage.Share)
+	}
+}
+
+func TestManyStepsAreReadAsFinelyAsTheSamples(t *testing.T) {
+	checkManySteps(t, store.Config{})
+}
+
+// checkManySteps has a flap that halves the steps of a run for 30 s, and leaves its traffic as it is.
+func checkManySteps(t *testing.T, cfg store.Config) {
+	r := record("run", at(0, 300), steady)
+	b := &fabric.Batch{Runs: []fabric.Run{r.Run}, JobSamples: r.Samples, Incidents: []fabric.Incident{incident(fabric.LinkFlap, "leaf1:swp9", 100, 130)}}
+	for _, port := range site().Ports() {
+		b.Ports = append(b.Ports, fabric.PortChange{Port: port, Time: epoch})
+	}
+	for now := r.Run.Start; now < r.Run.End; {
+		took := fabric.Time(20)
+		if b.Incidents[0].Contains(now + 1) {
+			took *= 2
+		}
+		now += took
+		b.StepTimes = append(b.StepTimes, fabric.StepTime{RunID: "run", Step: int64(len(b.StepTimes)), Time: now, Seconds: took.Seconds()})
+	}
+	e, err := load(t.Context(), storedIn(t, cfg, func(put func(*fabric.Batch)) { put(b) }), Query{Job: "run"}, epoch+1000*fabric.Hour)
+	must(t, err)
+	if report := Judge(e); len(e.StepTimes) != 301 || report.Verdict != Fabric || math.Abs(float64(report.TimeLostSeconds)-15) > 0.1 {
+		t.Errorf("%d of %d steps read, %.1f s lost: %s", len(e.StepTimes), len(b.StepTimes), report.TimeLostSeconds, report.Summary)
+	}
+	if whole := newFootprint(r.Run, site()); !slices.Equal(newFootprint(r.Run, e.Topology).switches(), whole.switches()) || len(e.Topology.Ports()) >= len(site().Ports()) {
+		t.Errorf("the run's part of the topology is %v", e.Topology.Ports())
 	}
 }
 

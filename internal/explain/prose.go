@@ -27,6 +27,9 @@ func (j *judge) undecided(reason string) string {
 }
 
 func unjudgedReason(s *suspect) string {
+	if s.resending {
+		return "its traffic kept up during " + cause(&s.Incident.Incident) + ", but it retransmitted so much that this may not have been work; step times would tell"
+	}
 	return "it met " + cause(&s.Incident.Incident) + ", but there is no measure of its speed with and without that"
 }
 

@@ -12,3 +12,7 @@ import (
 func TestRealTimescaleLongRun(t *testing.T) {
 	checkLongRun(t, store.Config{URL: testenv.Postgres(t)})
 }
+
+func TestRealManySteps(t *testing.T) {
+	checkManySteps(t, store.Config{URL: testenv.Postgres(t)})
+}
