@@ -16,5 +16,5 @@ func (c *Collector) addAudit(config Config) error {
 	c.parts = append(c.parts, monitor)
 	c.onReload = append(c.onReload, func(config Config) { monitor.SetConfig(config.Audit.Config) })
 	c.router.Handle("GET /api/v1/audit", api.Read, monitor.Handler())
-	return c.registry.Register(monitor)
+	return c.registry.Register(leaderMetrics{monitor, c.leads})
 }

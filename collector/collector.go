@@ -44,9 +44,9 @@ type Collector struct {
 	shard *shard.Shard
 	// sweeping is held from a sweep until its batch is spooled, and while devices come and go.
 	sweeping sync.Mutex
-	// leading is as of the last sweep, and promoted signals that it has become true.
+	// leading is as of the last sweep. Each of promoted is signalled when it becomes true.
 	leading  bool
-	promoted chan struct{}
+	promoted []chan struct{}
 	// wanted is every target of the site. reloading covers it.
 	wanted []target
 
@@ -68,7 +68,7 @@ func New(config Config, log *slog.Logger) (*Collector, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Collector{pipeline: p, registry: prometheus.NewRegistry(), parts: receivers.parts, promoted: make(chan struct{}, 1)}
+	c := &Collector{pipeline: p, registry: prometheus.NewRegistry(), parts: receivers.parts}
 	c.config.Store(&config)
 	c.targets = &targetSet{normalizer: p.normalizer, interval: config.Interval, receivers: receivers, log: log}
 	c.router = api.NewRouter(config.Web, c.logWrite)
@@ -80,6 +80,7 @@ func New(config Config, log *slog.Logger) (*Collector, error) {
 			return nil, errors.Join(config.mistake(err), c.close())
 		}
 	}
+	c.whenPromoted(c.restoreState)
 	if err := c.listen(config); err != nil {
 		return nil, errors.Join(err, c.close())
 	}
@@ -95,7 +96,7 @@ func (c *Collector) close() error { return errors.Join(c.history.Close(), c.stor
 func (c *Collector) Run(ctx context.Context) error {
 	group, running := errgroup.WithContext(ctx)
 	c.refreshTargets()
-	for _, part := range append(c.parts, c.store, runnerFunc(c.serve), runnerFunc(c.sweepEachInterval), runnerFunc(c.restoreState), runnerFunc(c.discover), runnerFunc(c.logTargets)) {
+	for _, part := range append(c.parts, c.store, runnerFunc(c.serve), runnerFunc(c.sweepEachInterval), runnerFunc(c.discover), runnerFunc(c.logTargets)) {
 		group.Go(func() error { return part.Run(running) })
 	}
 	c.ready.Store(true)
@@ -121,9 +122,10 @@ func (c *Collector) sweep(yield func(fabric.Time) normalize.Output) (more bool) 
 	wasLeading := c.leading
 	if c.leading = c.leads(); c.leading && !wasLeading {
 		c.restartDiagnosis()
-		select {
-		case c.promoted <- struct{}{}:
-		default:
+		for _, signal := range c.promoted {
+			if len(signal) == 0 {
+				signal <- struct{}{}
+			}
 		}
 	}
 	if c.leading {
@@ -166,27 +168,21 @@ func (c *Collector) flush(ctx context.Context) {
 }
 
 // restoreState takes up the facts and incidents of before a restart, or of the last leader, once the database answers.
-func (c *Collector) restoreState(ctx context.Context) error {
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-c.promoted:
-		}
-		recent := store.IncidentFilter{During: fabric.Interval{Start: fabric.Now() - endedIncidentsKept}}
-		whenHistoryAnswers(ctx, func(ctx context.Context) error {
-			incidents, err := c.history.Incidents(ctx, recent)
-			if err != nil {
-				return err
-			}
-			c.restoreIncidents(incidents)
-			facts, err := c.history.Facts(ctx, 0)
-			if err == nil {
-				c.normalizer.RestoreFacts(facts)
-			}
+func (c *Collector) restoreState(ctx context.Context) {
+	recent := store.IncidentFilter{During: fabric.Interval{Start: fabric.Now() - endedIncidentsKept}}
+	whenHistoryAnswers(ctx, func(ctx context.Context) error {
+		incidents, err := c.history.Incidents(ctx, recent)
+		if err != nil {
 			return err
-		})
-	}
+		}
+		facts, err := c.history.Facts(ctx, 0)
+		if err != nil {
+			return err
+		}
+		c.normalizer.RestoreFacts(facts)
+		c.restoreIncidents(incidents)
+		return nil
+	})
 }
 
 // whenHistoryAnswers calls read until it works or ctx ends. The store already logs why the database is down.

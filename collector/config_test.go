@@ -15,9 +15,13 @@ import (
 
 func TestMistakesNameTheirCauseAndRemedy(t *testing.T) {
 	for text, want := range map[string]string{
-		"targets:\n- name: a\n  addr: b":        `line 3: unknown key "addr"; the nearest known key is "address"`,
+		"targets:\n- name: a\n  addr: b":          `line 3: unknown key "addr"; the nearest known key is "address"`,
 		"targets: [{name: a, password: hunter2}]": `the nearest known key is "password_`,
-		"interval: 1":           "line 1: interval must be a duration with its unit",
+		"interval: 1":                       "line 1: interval must be a duration with its unit",
+		"shards: {enabled: true}":           "set store.url",
+		"shards: {lease: 1s}":               "use 2s to 10m",
+		"shards: {url: \"10.0.0.1:19804\"}": "write it as http://HOST:PORT",
+		"shards: {enabled: true}\nstore: {url: \"postgres://127.0.0.1/x\"}\ntargets: [{source: local}]": "cannot move between shards",
 		"interval: 1ms":         "use 50ms to 1m",
 		"listen: 19804":         "write it as host:port",
 		"listen: 0.0.0.0:19804": "add web.users",

@@ -49,7 +49,7 @@ func (c *Collector) addHealth(config Config) error {
 	calendar.Register(c.router)
 	monitor.Register(c.router)
 	actor.Register(c.router)
-	c.registry.MustRegister(monitor, actor)
+	c.registry.MustRegister(leaderMetrics{monitor, c.leads}, leaderMetrics{actor, c.leads})
 	c.parts = append(c.parts, monitor, actor, runnerFunc(func(ctx context.Context) error {
 		whenHistoryAnswers(ctx, readWindows)
 		return every(ctx, windowsPeriod, func() { whenHistoryAnswers(ctx, readWindows) })

@@ -130,10 +130,8 @@ func (c *Collector) addJobs(config Config) error {
 	})
 	sent.Register(c.router)
 	c.registry.MustRegister(c.jobs)
-	c.parts = append(c.parts, c.jobs, runnerFunc(func(ctx context.Context) error {
-		c.restoreRuns(ctx, 0, sent.Restore)
-		return nil
-	}))
+	c.parts = append(c.parts, c.jobs)
+	c.whenPromoted(func(ctx context.Context) { c.restoreRuns(ctx, 0, sent.Restore) })
 	c.onReload = append(c.onReload, func(config Config) {
 		if err := c.jobs.set(config.Jobs); err != nil {
 			c.log.Error("the jobs section is not applied, and its old settings keep running", "error", err)
@@ -167,10 +165,9 @@ func (u *catchUp) wait(ctx context.Context, history *store.Store) (err error) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if !u.done {
-		// Drain goes on to upkeep, which can be long and is not needed here.
 		ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 		defer cancel()
-		err = history.Drain(ctx)
+		err = history.Settle(ctx)
 		u.done = err == nil
 	}
 	return err

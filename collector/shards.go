@@ -1,9 +1,12 @@
 package collector
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
 
 	"railscope/fabric"
 	"railscope/internal/api"
@@ -58,6 +61,34 @@ func (c *Collector) addShards(config Config) (err error) {
 
 // leads reports whether this collector is the one that diagnoses and acts for the site.
 func (c *Collector) leads() bool { return c.shard == nil || c.shard.Leads() }
+
+// whenPromoted adds a part that calls do each time the collector starts to lead: without shards, once, at its first sweep.
+func (c *Collector) whenPromoted(do func(context.Context)) {
+	signal := make(chan struct{}, 1)
+	c.promoted = append(c.promoted, signal)
+	c.parts = append(c.parts, runnerFunc(func(ctx context.Context) error {
+		for {
+			select {
+			case <-ctx.Done():
+				return nil
+			case <-signal:
+				do(ctx)
+			}
+		}
+	}))
+}
+
+// leaderMetrics are about the whole site, so only the leader exports them.
+type leaderMetrics struct {
+	prometheus.Collector
+	leads func() bool
+}
+
+func (m leaderMetrics) Collect(metrics chan<- prometheus.Metric) {
+	if m.leads() {
+		m.Collector.Collect(metrics)
+	}
+}
 
 func (c *Collector) readElsewhere(device string) bool {
 	return c.shard != nil && c.shard.ReadElsewhere(device)

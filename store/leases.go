@@ -64,7 +64,7 @@ func (l *Leases) Renew(ctx context.Context, self Member) (Roster, error) {
 		return Roster{}, ErrSuperseded
 	}
 	if err == nil && steady {
-		err = l.expire(ctx)
+		err = l.expire(ctx, self.Epoch)
 	}
 	if err == nil {
 		err = l.exec(ctx, "INSERT INTO shard_leases (device, epoch) VALUES ('', ?) ON CONFLICT DO NOTHING", self.Epoch)
@@ -81,8 +81,10 @@ func (l *Leases) interval() string { return fmt.Sprintf("interval '%d ms'", l.pe
 
 // expire first ends the sessions of those that have run out: one that froze while writing holds
 // locks that every other writer needs. A member that is still locked is left for the next time.
-func (l *Leases) expire(ctx context.Context) error {
-	overdue := "FROM shard_members WHERE renewed_at < now() - " + l.interval()
+func (l *Leases) expire(ctx context.Context, self Epoch) error {
+	// An outage may hold these statements up, so they check again that their sender is steady.
+	overdue := fmt.Sprintf(`FROM shard_members WHERE renewed_at < now() - %[1]s AND EXISTS (
+		SELECT FROM shard_members WHERE epoch = %[2]d AND renewed_at >= now() - %[1]s / 2 AND steady_since <= now() - %[1]s)`, l.interval(), self)
 	return l.execAll(ctx,
 		`SELECT pg_terminate_backend(pid, 200) FROM pg_stat_activity WHERE datname = current_database() AND usename = current_user
 			AND application_name IN (SELECT '`+shardSession+`' || epoch `+overdue+`)`,

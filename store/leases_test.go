@@ -58,6 +58,7 @@ func TestRealLeasesFenceRowsAndCarrySavedValues(t *testing.T) {
 
 	// After an outage of the database, the first back ends nobody's epoch.
 	a.admin("UPDATE shard_members SET renewed_at = now() - interval '2 h', steady_since = now() - interval '3 h'")
+	a.must(leases.expire(t.Context(), second.Epoch)) // sent just before it
 	equal(t, len(renew(second).Members), 2)
 	equal(t, len(renew(second).Members), 2)
 	a.admin("UPDATE shard_members SET steady_since = steady_since - interval '1 h'")

@@ -72,7 +72,7 @@ func (w *writer) setUpTimescale(ctx context.Context) error {
 		return err
 	}
 	if !installed && loaded && !w.cfg.PlainTables {
-		err := w.exec(ctx, "CREATE EXTENSION IF NOT EXISTS timescaledb")
+		err := w.exec(ctx, takeTurn+"; CREATE EXTENSION IF NOT EXISTS timescaledb") // shards start together
 		if installed = err == nil; !installed {
 			w.log.Warn("using plain tables; to have hypertables, run CREATE EXTENSION timescaledb in a new database", "error", err)
 		}

@@ -114,13 +114,15 @@ func (w *writer) attempt(ctx context.Context, begin, commit, rollback string, do
 	return err
 }
 
+const takeTurn = "SELECT pg_advisory_xact_lock(hashtext('railscope'), hashtext(current_schema()))"
+
 // lockShared makes collectors that share a database take turns, until the transaction ends, at
 // work that reads what it then rewrites.
 func (w *writer) lockShared(ctx context.Context) error {
 	if !w.postgres {
 		return nil
 	}
-	return w.exec(ctx, "SELECT pg_advisory_xact_lock(hashtext('railscope'), hashtext(current_schema()))")
+	return w.exec(ctx, takeTurn)
 }
 
 // load adds n rows to a table by the engine's quickest way. fill sets the cells of one row, as

@@ -3,8 +3,11 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
+	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -33,7 +36,7 @@ func shardPod(g *shardGroup) (site *serve.Site, nic fabric.PortID) {
 	site, err = serve.Listen(pod)
 	g.must(err)
 	go site.Run(g.Context()) //nolint:errcheck // a failure shows as targets that are down
-	config, password := "jobs: {file: jobs.csv}\ntargets:\n", ""
+	config, password := "web: {users: [{name: all, password_file: token, can: [read, send]}]}\njobs: {file: jobs.csv}\ntargets:\n", ""
 	for _, t := range site.Targets() {
 		config += fmt.Sprintf("- {name: %s, source: %s, address: %q, tls: {fingerprint: %q}", t.Name, t.Source, t.Address, t.Fingerprint)
 		if t.Username != "" {
@@ -44,7 +47,9 @@ func shardPod(g *shardGroup) (site *serve.Site, nic fabric.PortID) {
 	for i, c := range g.collectors {
 		g.must(c.WriteFile("password", password))
 		g.must(c.WriteFile("jobs.csv", jobs))
-		g.must(c.Configure(g.config(i, "adaptive", config)))
+		c.Token = "a-token"
+		g.must(c.WriteFile("token", c.Token))
+		g.must(c.Configure(strings.Replace(g.config(i, "adaptive", config), "enabled: true", "enabled: true, username: all, password_file: token", 1)))
 		g.must(c.Start(g.Context()))
 	}
 	return site, nic
@@ -73,6 +78,30 @@ func (g *shardGroup) awaitSums(want map[string]float64, among ...int) {
 	})
 }
 
+// awaitHealth waits until each of some collectors gives a verdict on every node, and blames one.
+func (g *shardGroup) awaitHealth(unhealthy string, among ...int) {
+	g.Helper()
+	for _, i := range among {
+		testenv.Eventually(g, func() error {
+			text, err := g.collectors[i].Request(http.MethodGet, "/api/v1/health/nodes", "")
+			var answer struct {
+				Nodes []struct{ Name, Status string }
+			}
+			if err == nil {
+				err = json.Unmarshal([]byte(text), &answer)
+			}
+			right := len(answer.Nodes) == 4
+			for _, node := range answer.Nodes {
+				right = right && node.Status != "unknown" && (node.Status == "unhealthy") == (node.Name == unhealthy)
+			}
+			if err == nil && !right {
+				err = fmt.Errorf("collector %d says %v", i, answer.Nodes)
+			}
+			return err
+		})
+	}
+}
+
 func TestRealStormAcrossShardsIsOneIncident(t *testing.T) {
 	t.Parallel()
 	g := newShardGroup(t)
@@ -85,6 +114,8 @@ func TestRealStormAcrossShardsIsOneIncident(t *testing.T) {
 	g.await("SELECT count(DISTINCT (device, port))::text FROM job_ports WHERE device LIKE 'gpu%'", "8")
 	g.awaitSums(map[string]float64{"railscope_rail_links": 8, "railscope_job_links": 8, "railscope_job_info": 1}, 0, 1, 2)
 
+	g.awaitHealth("", 0, 1, 2)
+
 	// The storm comes while the database answers nobody, for longer than a lease.
 	for _, proxy := range g.proxies {
 		proxy.SetSilent(true)
@@ -92,6 +123,7 @@ func TestRealStormAcrossShardsIsOneIncident(t *testing.T) {
 	outageEnds := time.After(shardLease() * 3 / 2)
 	g.must(site.StartFault(sim.Fault{Kind: fabric.NICPauseStorm, Port: nic, Severity: 1}))
 	g.awaitSums(map[string]float64{"railscope_incident_active": 1}, 0, 1, 2)
+	g.awaitHealth(nic.Device, 0, 1, 2)
 	<-outageEnds
 	for _, proxy := range g.proxies {
 		proxy.SetSilent(false)
@@ -109,9 +141,16 @@ func TestRealStormAcrossShardsIsOneIncident(t *testing.T) {
 	// The next leader carries the same incident on, and ends it.
 	a := g.leader()
 	b, c := (a+1)%3, (a+2)%3
+	_, err := g.collectors[b].Request(http.MethodPut, "/api/v1/jobs/sent", `{"nodes": "gpu[01-04]"}`)
+	g.must(err)
+	g.await("SELECT job_id FROM jobs WHERE scheduler = 'api'", "sent")
 	g.must(g.collectors[a].Kill())
 	g.awaitShared(len(site.Targets()), b, c)
-	g.awaitSums(map[string]float64{"railscope_incident_active": 1, "railscope_rail_links": 8, "railscope_job_info": 1}, b, c)
+	g.awaitSums(map[string]float64{"railscope_incident_active": 1, "railscope_rail_links": 8, "railscope_job_info": 2}, b, c)
+	g.awaitHealth(nic.Device, b, c)
+	_, err = g.collectors[c].Request(http.MethodPost, "/api/v1/jobs/sent/end", "{}")
+	g.must(err)
+	g.await("SELECT job_id FROM jobs WHERE end_time IS NULL", "77")
 	g.await(incidents, fmt.Sprint("nic_pause_storm ", nic, " true"))
 	site.StopFault(fabric.NICPauseStorm)
 	g.await(incidents, fmt.Sprint("nic_pause_storm ", nic, " false"))

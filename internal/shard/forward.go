@@ -16,8 +16,8 @@ const (
 	partialHeader = "Railscope-Partial"
 )
 
-// Front passes requests to the leader, which checks their credentials. Metrics, probes and reloads stay with
-// local. While there is no leader, local answers reads too, and writes are refused.
+// Front passes requests to the leader, which checks their credentials. Metrics, probes, profiles and reloads
+// stay with local. While there is no leader, local answers reads too, and writes are refused.
 func (s *Shard) Front(local http.Handler) http.Handler {
 	withoutLeader := func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodGet || r.Method == http.MethodHead {
@@ -31,7 +31,7 @@ func (s *Shard) Front(local http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		leader, leads := s.leader()
 		switch {
-		case leads || r.URL.Path == "/metrics" || strings.HasPrefix(r.URL.Path, "/-/"):
+		case leads || r.URL.Path == "/metrics" || strings.HasPrefix(r.URL.Path, "/-/") || strings.HasPrefix(r.URL.Path, "/debug/"):
 			local.ServeHTTP(w, r)
 		case leader == nil || r.Header.Get(forwardedHeader) != "":
 			withoutLeader(w, r)

@@ -36,8 +36,10 @@ func Await(ctx context.Context, check func() error) error {
 // Collector is `railscope run` with a folder and an address that outlast its restarts.
 type Collector struct {
 	Dir, URL string
-	program  string
-	process  *exec.Cmd
+	// Token, if set, goes with each request.
+	Token   string
+	program string
+	process *exec.Cmd
 }
 
 // NewCollector makes the folder. The program does not run until Start.
@@ -113,28 +115,31 @@ func (c *Collector) Log() string {
 }
 
 // Request returns the body of an answer that is a success.
-func (c *Collector) Request(method, path string) (string, error) {
-	request, err := http.NewRequest(method, c.URL+path, nil)
+func (c *Collector) Request(method, path, body string) (string, error) {
+	request, err := http.NewRequest(method, c.URL+path, strings.NewReader(body))
 	if err != nil {
 		return "", err
+	}
+	if request.Header.Set("Content-Type", "application/json"); c.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.Token)
 	}
 	response, err := client.Do(request)
 	if err != nil {
 		return "", err
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s %s: %s: %s", method, path, response.Status, body)
+	answer, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode >= http.StatusMultipleChoices {
+		err = fmt.Errorf("%s %s: %s: %s", method, path, response.Status, answer)
 	}
-	return string(body), err
+	return string(answer), err
 }
 
 // Reconfigure writes a configuration and has it reloaded.
 func (c *Collector) Reconfigure(yaml string) error {
 	err := c.Configure(yaml)
 	if err == nil {
-		_, err = c.Request(http.MethodPost, "/-/reload")
+		_, err = c.Request(http.MethodPost, "/-/reload", "")
 	}
 	return err
 }
@@ -144,7 +149,7 @@ type Metrics map[string]float64
 
 // Scrape reads /metrics.
 func (c *Collector) Scrape() (Metrics, error) {
-	text, err := c.Request(http.MethodGet, "/metrics")
+	text, err := c.Request(http.MethodGet, "/metrics", "")
 	metrics := Metrics{}
 	for line := range strings.Lines(text) {
 		if i := strings.LastIndexByte(line, ' '); i > 0 && line[0] != '#' {
