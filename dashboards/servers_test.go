@@ -40,6 +40,10 @@ var routings = map[string]string{
 	"RailscopeAbsent job=e severity=page":          "railscope-page",
 	"RailscopeCollectorDown job=e severity=ticket": "inhibited",
 
+	"RailscopeLinkDown job=g id=1 device=leaf1 port=swp1 severity=ticket": "railscope-ticket",
+	"RailscopeAuditFinding job=g device=leaf1 port=swp1 severity=ticket":  "inhibited",
+	"RailscopeAuditFinding job=g device=leaf1 port=swp2 severity=ticket":  "railscope-ticket",
+
 	"DiskFull job=a id=1 severity=ticket": "site",
 	"DiskFull job=f severity=page":        "site",
 }

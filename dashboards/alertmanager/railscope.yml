@@ -31,6 +31,10 @@ inhibit_rules:
   - source_matchers: ['alertname =~ "Railscope.+"', 'id != ""', 'severity = "page"']
     target_matchers: ['alertname =~ "Railscope.+"', 'severity = "ticket"']
     equal: [job, id]
+  # The audit finds a dead or failing link too.
+  - source_matchers: ['alertname =~ "Railscope.+"', 'id != ""']
+    target_matchers: ['alertname = "RailscopeAuditFinding"']
+    equal: [job, device, port]
   - source_matchers: ['alertname = "RailscopePlaneDown"', 'plane != ""', 'severity = "page"']
     target_matchers: ['alertname =~ "Railscope(LinkDown|LinkFlap|RoutingDown|ECMPImbalance)"']
     equal: [job, plane]

@@ -52,7 +52,7 @@ func rails() board {
 	all := dashboard.StringOrArrayOfString{String: new("$__all")}
 	ofJobs := func(title, unit, value string) panel {
 		return panel{title: title, unit: unit, step: "1h", help: "By the hour, over the host links that jobs held.",
-			sql: overTime(railName, value+" AS value", "job_hourly WHERE "+inRangeMS+" AND measured_seconds > 0 AND "+chosen)}
+			sql: overTime(railName, value+" AS value", "job_hourly WHERE "+hoursInRange+" AND measured_seconds > 0 AND "+chosen)}
 	}
 	return board{
 		name: "rails", title: "Rails and planes", description: "Rails carry equal shares of a job, so one that differs is suspect.",

@@ -7,7 +7,7 @@ func job() board {
 	const chosen = "job_id = ${job:sqlstring}"
 	page := link{"Job in railscope", "http://${web:raw}/#/job/${job:percentencode}"}
 	byRail := func(title, unit, column, value string) panel {
-		from := fineOrHourly("job_minutes", "job_hourly", "rail, plane, measured_seconds, "+column, chosen+" AND "+inRangeMS+" AND measured_seconds > 0")
+		from := fineOrHourly("job_minutes", "job_hourly", "rail, plane, measured_seconds, "+column, chosen+" AND measured_seconds > 0", inRangeMS, hoursInRange)
 		return panel{title: title, unit: unit, step: "1m", links: []link{page}, sql: overTime(railName, value+" AS value", from)}
 	}
 	return board{

@@ -16,7 +16,7 @@ func portVariables() []variable {
 
 // portHistory graphs the chosen port. view is port, queue, rdma or optic.
 func portHistory(title, unit, view, metric, columns, values string) panel {
-	from := fineOrHourly(view+"_samples", view+"_hourly", "seconds, "+columns, chosenPort+" AND "+inRange)
+	from := fineOrHourly(view+"_samples", view+"_hourly", "seconds, "+columns, chosenPort, inRange, inRange)
 	return panel{title: title, unit: unit, step: "1s", sql: overTime(metric, values, from)}
 }
 

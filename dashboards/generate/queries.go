@@ -68,16 +68,18 @@ func (s scope) rollupGraphs(kind, by, legend string, links ...link) []panel {
 const (
 	inRange   = "$__timeFilter(time)"
 	inRangeMS = "time_ms BETWEEN ${__from} AND ${__to}"
-	overlaps  = "start_ms <= ${__to} AND (end_ms IS NULL OR end_ms >= ${__from})"
+	// hoursInRange includes the hour in progress, whose end is yet to come.
+	hoursInRange = "time_ms > ${__from} AND time_ms < ${__to} + 3600000"
+	overlaps     = "start_ms <= ${__to} AND (end_ms IS NULL OR end_ms >= ${__from})"
 
-	// bucket is the end of the step that a row ends in.
-	bucket = "to_timestamp(((time_ms - 1) / $__interval_ms + 1) * $__interval_ms / 1000.0) AS time"
+	// bucket is the end of the step that a row ends in, or of the range.
+	bucket = "to_timestamp(least(((time_ms - 1) / $__interval_ms + 1) * $__interval_ms, ${__to}) / 1000.0) AS time"
 )
 
 // fineOrHourly reads the fine view for a range of up to a day, and the hourly one beyond.
-func fineOrHourly(fine, hourly, columns, where string) string {
-	const branch = "  SELECT time_ms, %s FROM %s\n  WHERE ${__to} - ${__from} %s 86400000 AND %s\n"
-	return "(\n" + fmt.Sprintf(branch, columns, fine, "<=", where) + "  UNION ALL\n" + fmt.Sprintf(branch, columns, hourly, ">", where) + ") r"
+func fineOrHourly(fine, hourly, columns, where, fineRange, hourlyRange string) string {
+	const branch = "  SELECT time_ms, %s FROM %s\n  WHERE ${__to} - ${__from} %s 86400000 AND %s AND %s\n"
+	return "(\n" + fmt.Sprintf(branch, columns, fine, "<=", where, fineRange) + "  UNION ALL\n" + fmt.Sprintf(branch, columns, hourly, ">", where, hourlyRange) + ") r"
 }
 
 // overTime is the query of a graph. With a metric, which is text, there is a series for each of its values.

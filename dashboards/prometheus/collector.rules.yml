@@ -25,6 +25,26 @@ groups:
           description: Other collectors of the fabric, if there are any, take its targets over.
           runbook_url: '{{ or $externalLabels.railscope_docs "docs" }}/runbooks.md#railscopecollectordown'
 
+      - alert: RailscopeNoLeader
+        expr: max by (job) (railscope_shard_leader) == 0
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: >-
+            None of the collectors that share this fabric diagnoses it.
+          description: No incident can open or page. Check that they reach the database.
+          runbook_url: '{{ or $externalLabels.railscope_docs "docs" }}/runbooks.md#railscopenoleader'
+
+      - alert: RailscopeDevicesUnleased
+        expr: min by (job) (railscope_shard_devices_unleased) > 0
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: >-
+            No collector holds {{ $value }} of the devices.
+          description: They are not read, and have no series of their own to alert on. Check that all collectors have the same targets.
+          runbook_url: '{{ or $externalLabels.railscope_docs "docs" }}/runbooks.md#railscopedevicesunleased'
+
       - alert: RailscopeMostTargetsDown
         expr: 1 - avg by (job) (max by (job, device) (railscope_target_up)) > 0.5
         for: 5m

@@ -111,6 +111,32 @@ tests:
               runbook_url: docs/runbooks.md#railscoperowsdropped
       - {alertname: RailscopeRowsDropped, eval_time: 40m}
 
+  - name: collectors that share a fabric
+    input_series:
+      - {series: 'railscope_shard_leader{job="pod",instance="a:19804"}', values: 1x9 0x9}
+      - {series: 'railscope_shard_leader{job="pod",instance="b:19804"}', values: 0x19}
+      - {series: 'railscope_shard_devices_unleased{job="pod",instance="a:19804"}', values: 0x9 3x9}
+      - {series: 'railscope_shard_devices_unleased{job="pod",instance="b:19804"}', values: 3x19}
+    alert_rule_test:
+      - {alertname: RailscopeNoLeader, eval_time: 9m}
+      - {alertname: RailscopeDevicesUnleased, eval_time: 9m}
+      - alertname: RailscopeNoLeader
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {job: pod, severity: page}
+            exp_annotations:
+              summary: None of the collectors that share this fabric diagnoses it.
+              description: No incident can open or page. Check that they reach the database.
+              runbook_url: docs/runbooks.md#railscopenoleader
+      - alertname: RailscopeDevicesUnleased
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {job: pod, severity: ticket}
+            exp_annotations:
+              summary: No collector holds 3 of the devices.
+              description: They are not read, and have no series of their own to alert on. Check that all collectors have the same targets.
+              runbook_url: docs/runbooks.md#railscopedevicesunleased
+
   - name: lost events
     input_series:
       - {series: 'railscope_events_dropped_total{job="pod",instance="a:19804"}', values: 0 0 1}
