@@ -3,6 +3,7 @@ package collector
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"railscope/fabric"
@@ -26,10 +27,13 @@ func (c healthConfig) validate() error {
 func (c *Collector) addHealth(config Config) error {
 	calendar := maintenance.New(maintenance.Deps{Site: c.normalizer.Site, Add: c.Add, Now: fabric.Now})
 	c.revise = calendar.Revise
+	var readAt atomic.Int64 // windows that were long over by then cannot have changed
 	readWindows := func(ctx context.Context) error {
-		notes, err := c.notes(ctx, maintenance.NoteKind, fabric.Now()-maintenance.Remembered)
+		now := fabric.Now()
+		notes, err := c.notes(ctx, maintenance.NoteKind, max(now-maintenance.Remembered, fabric.Time(readAt.Load())-fabric.Hour))
 		if err == nil {
 			calendar.Restore(notes)
+			readAt.Store(int64(now))
 		}
 		return err
 	}

@@ -66,7 +66,9 @@ type record struct {
 	baseline map[fabric.PortID]float64
 	// After a failure, the node is left alone until retryAt.
 	failure string
-	retryAt fabric.Time
+	// attempted is a hold whose call failed, and which may have worked all the same.
+	attempted *detail
+	retryAt   fabric.Time
 }
 
 func (r *record) apply(at fabric.Time, d detail) {

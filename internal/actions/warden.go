@@ -146,6 +146,8 @@ func (w *warden) noticeOthers(now fabric.Time) {
 		switch r := w.record(node.Name); {
 		case w.config.Mode == DryRun:
 			w.nodes[i].HeldByUs = r.charged != nil
+		case node.HeldByUs && r.charged == nil && r.attempted != nil:
+			w.note(now, author, node.Name, *r.attempted, "The hold took effect in spite of its error.")
 		case node.HeldByUs || r.charged == nil:
 		case node.HeldByOther:
 			w.note(now, "scheduler", node.Name, detail{Action: takenOver}, "Someone else now holds the node: "+node.Reason)
@@ -157,16 +159,16 @@ func (w *warden) noticeOthers(now fabric.Time) {
 
 func (w *warden) make(ctx context.Context, now fabric.Time, m move) {
 	var err error
+	r := w.record(m.node.Name)
 	switch {
 	case w.config.Mode == DryRun:
 	case m.Action == returned:
 		err = w.Source.Release(ctx, m.node.Name)
 	default:
-		err = w.Source.Hold(ctx, m.node.Name, m.text)
+		err, r.attempted = w.Source.Hold(ctx, m.node.Name, m.text), &m.detail
 	}
-	r := w.record(m.node.Name)
 	if err == nil {
-		m.node.HeldByUs, r.failure = m.Action != returned, ""
+		m.node.HeldByUs, r.failure, r.attempted = m.Action != returned, "", nil
 		w.note(now, author, m.node.Name, m.detail, m.text)
 		return
 	}

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -114,6 +115,9 @@ func Do[T any](ctx context.Context, c *Client, call Request) (answer T, err erro
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
 	response, err := c.http.Do(request)
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return answer, fmt.Errorf("%s: %w; give --ca-file or --fingerprint, and a --url that the certificate names", c.base, errors.Unwrap(err))
+	}
 	if err != nil {
 		return answer, fmt.Errorf("no answer from a collector at %s: %w; start one with `railscope run`, or name it with --url", c.base, cmp.Or(errors.Unwrap(err), err))
 	}

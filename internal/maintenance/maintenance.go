@@ -20,8 +20,8 @@ const (
 	earlySlack = 10 * fabric.Second
 	// Links take a while to come back, and an incident ends only once they have been quiet.
 	lateSlack = fabric.Minute
-	// Remembered is how long an ended window can still matter to an incident.
-	Remembered = fabric.Hour
+	// Remembered is how long an ended window can still matter: to an incident that a later one carries on.
+	Remembered = longestWindow
 )
 
 // Window is a time in which a part of the fabric is worked on.
@@ -91,29 +91,28 @@ func (c *Calendar) Windows() []Window {
 
 // Revise marks an incident as planned if windows cover its cause, from its start until it ended or until now.
 func (c *Calendar) Revise(incident *fabric.Incident) {
-	until, covered := cmp.Or(incident.End, c.deps.Now()), incident.Start
-	incident.Planned = incident.Planned && !c.restored.Load()
-	var open []scope
-	windows := c.Windows()
-	for _, w := range windows {
-		if w.End > w.Start && w.Start-earlySlack <= until && incident.Start <= w.End+lateSlack {
-			open = append(open, w.scope)
+	incident.Planned = c.covers(incident) || incident.Planned && !c.restored.Load()
+}
+
+// covers looks at the start and at each expiry, since one window may carry on from another.
+func (c *Calendar) covers(incident *fabric.Incident) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	until := max(incident.Start, cmp.Or(incident.End, c.deps.Now()))
+	for at := incident.Start; at <= until; {
+		var open []scope
+		next := until + 1
+		for _, w := range c.windows {
+			if w.End > w.Start && w.Start-earlySlack <= at && at < w.End+lateSlack {
+				open, next = append(open, w.scope), min(next, w.End+lateSlack)
+			}
 		}
-	}
-	if open == nil {
-		return
-	}
-	topology := c.deps.Site().Topology
-	// One window may carry on from another, and several may share a cause that has many links.
-	for _, w := range windows {
-		if w.End <= w.Start || w.Start-earlySlack > covered || w.End+lateSlack < covered {
-			continue
+		if open == nil || !explain(open, incident, c.deps.Site().Topology) {
+			return false
 		}
-		if touches(w.scope, incident, topology) && explain(open, incident, topology) {
-			covered = w.End + lateSlack
-			incident.Planned = covered >= until
-		}
+		at = next
 	}
+	return true
 }
 
 // causes lists the ports at fault: many where a device or a plane lost links together.
@@ -129,17 +128,9 @@ func causes(incident *fabric.Incident, topology *fabric.Topology) (ports []*fabr
 	return ports
 }
 
-func ownsRoot(s scope, incident *fabric.Incident) bool {
-	return incident.Port == fabric.WholeDevice && s.hasDevice(incident.Device)
-}
-
-func touches(s scope, incident *fabric.Incident, topology *fabric.Topology) bool {
-	return ownsRoot(s, incident) || slices.ContainsFunc(causes(incident, topology), s.hasLink)
-}
-
 // explain reports whether the scopes leave no part of the cause uncovered.
 func explain(scopes []scope, incident *fabric.Incident, topology *fabric.Topology) bool {
-	return slices.ContainsFunc(scopes, func(s scope) bool { return ownsRoot(s, incident) }) ||
+	return slices.ContainsFunc(scopes, func(s scope) bool { return incident.Port == fabric.WholeDevice && s.hasDevice(incident.Device) }) ||
 		!slices.ContainsFunc(causes(incident, topology), func(p *fabric.Port) bool {
 			return !slices.ContainsFunc(scopes, func(s scope) bool { return s.hasLink(p) })
 		})

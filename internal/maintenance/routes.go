@@ -16,7 +16,7 @@ import (
 
 const (
 	longestWindow = 30 * 24 * fabric.Hour
-	maxWindows    = 1000
+	maxWindows    = 10_000
 	maxText       = 1000
 	maxEntries    = 2000
 )
@@ -86,7 +86,7 @@ func (c *Calendar) open(r *http.Request) (Opened, error) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if len(c.windows) >= maxWindows {
-			return Opened{}, api.Errorf(http.StatusTooManyRequests, "there are %d windows, which is the limit; let one window cover many devices", maxWindows)
+			return Opened{}, api.Errorf(http.StatusTooManyRequests, "the last 30 days have %d windows, which is the limit; let one window cover many devices", maxWindows)
 		}
 		w.ID = strings.ToLower(rand.Text()[:10])
 		c.keep(w)
