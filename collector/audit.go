@@ -1,8 +1,11 @@
 package collector
 
 import (
+	"context"
+
 	"railscope/internal/api"
 	"railscope/internal/audit"
+	"railscope/sources/kubernetes"
 )
 
 type auditConfig struct {
@@ -12,7 +15,10 @@ type auditConfig struct {
 func (c auditConfig) validate() error { return c.Validate() }
 
 func (c *Collector) addAudit(config Config) error {
-	monitor := audit.NewMonitor(config.Audit.Config, audit.Deps{Site: c.normalizer.Site, VisitLive: c.normalizer.VisitLive, History: c.history, Log: c.log})
+	monitor := audit.NewMonitor(config.Audit.Config, audit.Deps{
+		Site: c.normalizer.Site, VisitLive: c.normalizer.VisitLive, History: c.history, Leads: c.leads, Log: c.log,
+		Claims: func(ctx context.Context) ([]kubernetes.LeakedClaim, error) { return c.config.Load().LeakedClaims(ctx) },
+	})
 	c.parts = append(c.parts, monitor)
 	c.onReload = append(c.onReload, func(config Config) { monitor.SetConfig(config.Audit.Config) })
 	c.router.Handle("GET /api/v1/audit", api.Read, monitor.Handler())

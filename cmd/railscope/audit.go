@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"railscope/collector"
 	"railscope/fabric"
@@ -53,6 +53,11 @@ func (c auditCommand) Run(ctx context.Context, env *environment) error {
 				return err
 			}
 			return c.printLoads(env.stdout, loads)
+		}
+		asking, cancel := context.WithTimeout(ctx, 30*time.Second)
+		defer cancel()
+		if snapshot.Claims, err = config.LeakedClaims(asking); err != nil {
+			env.say("Leaked claims are unknown: %v", err)
 		}
 		return c.printFindings(env, snapshot, audit.Check(snapshot, config.Audit.Config, fabric.Now()))
 	})
@@ -149,10 +154,8 @@ func first[T any](list []T, n uint) []T {
 
 // figure keeps three significant digits.
 func figure(x float64) float64 {
-	if rounded, err := strconv.ParseFloat(strconv.FormatFloat(x, 'g', 3, 64), 64); err == nil {
-		return rounded
-	}
-	return math.NaN()
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', 3, 64), 64) // it reads all that it writes, NaN too
+	return rounded
 }
 
 func (c auditCommand) printOptics(w io.Writer, optics []audit.Optic) error {

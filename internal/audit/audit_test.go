@@ -1,6 +1,7 @@
 package audit_test
 
 import (
+	"context"
 	"log/slog"
 	"strings"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"railscope/internal/strictyaml"
 	"railscope/internal/testenv"
 	"railscope/normalize"
+	"railscope/sources/kubernetes"
 	"railscope/sources/nvue"
 	"railscope/store"
 )
@@ -94,6 +96,13 @@ func FuzzConfig(f *testing.F) {
 	})
 }
 
+func TestAClustersLeakedClaims(t *testing.T) {
+	p := newPod(t)
+	s := p.live()
+	s.Claims = []kubernetes.LeakedClaim{{Claim: "ml/nics", Pod: "ml/gone", Node: "GPU02.example.com", Devices: []string{"vf3"}}, {Claim: "ml/shared", Pod: "ml/gone"}}
+	expect(t, p.check(s), []string{"leaked_claim warning gpu02:|ml/nics", "leaked_claim warning kubernetes:|ml/shared"})
+}
+
 func TestCapacity(t *testing.T) {
 	p := newPod(t)
 	p.unplug("leaf01:swp5", "spine01:swp1")
@@ -154,7 +163,8 @@ func TestMetricsAreBounded(t *testing.T) {
 	history := must(store.OpenReader(store.Config{}, t.TempDir()))
 	defer history.Close()
 	monitor := audit.NewMonitor(audit.Config{}, audit.Deps{
-		Site: p.normalizer.Site, History: history, Log: slog.New(slog.DiscardHandler),
+		Site: p.normalizer.Site, History: history, Leads: func() bool { return true },
+		Claims: func(context.Context) ([]kubernetes.LeakedClaim, error) { return nil, nil }, Log: slog.New(slog.DiscardHandler),
 		VisitLive: func(_ fabric.Time, visit func([]fabric.Live)) { p.normalizer.VisitLive(s.At, visit) },
 	})
 	registry := prometheus.NewPedanticRegistry()
@@ -178,7 +188,7 @@ func TestMetricsAreBounded(t *testing.T) {
 
 func BenchmarkLargeFabric(b *testing.B) {
 	p := newPod(b)
-	p.scenario.Shape = sim.Shape{Servers: 1280, Rails: 8, Planes: 1, ServersPerLeaf: 64, Spines: 32, LinksPerSpine: 2, Pods: 1, Gbps: 400}
+	p.scenario.Shape = sim.Shape{Servers: 1280, Rails: 8, Planes: 1, ServersPerLeaf: 64, Spines: 32, LinksPerSpine: 3, Pods: 1, Gbps: 400}
 	p.scenario.Jobs = nil
 	s := p.live()
 	for b.ReportAllocs(); b.Loop(); {

@@ -4,11 +4,13 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"railscope/fabric"
 	"railscope/internal/api"
+	"railscope/sources/kubernetes"
 	"railscope/store"
 )
 
@@ -17,7 +19,9 @@ const (
 	checkPeriod = 5 * time.Second
 	pastPeriod  = 5 * time.Minute
 	// restFactor keeps the audit of a large fabric to a twentieth of a core.
-	restFactor = 20
+	restFactor  = 20
+	longestRest = 15 * time.Minute
+	retryPeriod = 30 * time.Second
 )
 
 // Deps is where a Monitor looks.
@@ -25,7 +29,10 @@ type Deps struct {
 	Site      func() fabric.Site
 	VisitLive func(fabric.Time, func([]fabric.Live))
 	History   *store.Reader
-	Log       *slog.Logger
+	Claims    func(context.Context) ([]kubernetes.LeakedClaim, error)
+	// Leads is false on a collector that leaves the audit to another.
+	Leads func() bool
+	Log   *slog.Logger
 }
 
 // Monitor audits a running collector's site, and serves the findings as JSON and as metrics.
@@ -33,6 +40,7 @@ type Monitor struct {
 	deps   Deps
 	config atomic.Pointer[Config]
 	past   atomic.Pointer[Past]
+	claims atomic.Pointer[[]kubernetes.LeakedClaim]
 	latest atomic.Pointer[Report]
 	wake   chan struct{}
 }
@@ -48,6 +56,7 @@ func NewMonitor(config Config, deps Deps) *Monitor {
 	m := &Monitor{deps: deps, wake: make(chan struct{}, 1)}
 	m.config.Store(&config)
 	m.past.Store(&Past{})
+	m.claims.Store(new([]kubernetes.LeakedClaim))
 	m.latest.Store(&Report{Findings: []Finding{}})
 	return m
 }
@@ -73,15 +82,14 @@ func (m *Monitor) Handler() http.Handler {
 	return api.JSON(func(*http.Request) (*Report, error) { return m.Latest(), nil })
 }
 
-// Run audits until ctx ends. The history is read apart, so that a slow database delays only the trends.
+// Run audits until ctx ends. The history and the clusters are read apart, so that a slow one delays only its own part.
 func (m *Monitor) Run(ctx context.Context) error {
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		repeat(ctx, nil, func() time.Duration { return m.readPast(ctx) })
-	}()
+	var readers sync.WaitGroup
+	for _, read := range []func(context.Context) (time.Duration, error){m.readPast, m.readClaims} {
+		readers.Go(func() { repeat(ctx, nil, func() time.Duration { return m.refresh(ctx, read) }) })
+	}
 	repeat(ctx, m.wake, m.check)
-	<-done
+	readers.Wait()
 	return nil
 }
 
@@ -96,7 +104,7 @@ func repeat(ctx context.Context, wake <-chan struct{}, do func() time.Duration) 
 		}
 		start := time.Now()
 		least := do()
-		rest = max(least, restFactor*time.Since(start))
+		rest = max(least, min(restFactor*time.Since(start), longestRest))
 	}
 }
 
@@ -111,26 +119,46 @@ func (m *Monitor) snapshot() *Snapshot {
 }
 
 func (m *Monitor) check() time.Duration {
+	if !m.deps.Leads() {
+		m.latest.Store(&Report{Findings: []Finding{}})
+		return checkPeriod
+	}
 	s := m.snapshot()
+	s.Claims = *m.claims.Load()
 	m.latest.Store(&Report{Time: s.At, Findings: Check(s, *m.config.Load(), s.At)})
 	return checkPeriod
 }
 
-func (m *Monitor) readPast(ctx context.Context) time.Duration {
-	const retryPeriod = 30 * time.Second
+// refresh calls read, and returns how long to rest after it.
+func (m *Monitor) refresh(ctx context.Context, read func(context.Context) (time.Duration, error)) time.Duration {
+	if !m.deps.Leads() {
+		return checkPeriod
+	}
 	reading, cancel := context.WithTimeout(ctx, pastPeriod)
 	defer cancel()
-	past, err := LoadPast(reading, m.deps.History, m.snapshot())
-	if err != nil {
-		if ctx.Err() == nil {
-			m.deps.Log.Warn("the audit keeps its old trends, since the history cannot be read", "error", err)
-		}
-		return retryPeriod
+	rest, err := read(reading)
+	if err != nil && ctx.Err() == nil {
+		m.deps.Log.Warn("a part of the audit is not up to date", "error", err)
 	}
-	m.past.Store(&past)
 	m.checkSoon()
-	if len(past.errors) == 0 {
-		return retryPeriod // a new site's first rows are on their way
+	return rest
+}
+
+func (m *Monitor) readPast(ctx context.Context) (time.Duration, error) {
+	past, err := LoadPast(ctx, m.deps.History, m.snapshot())
+	if err != nil {
+		return retryPeriod, err
 	}
-	return pastPeriod
+	if m.past.Store(&past); len(past.errors) == 0 {
+		return retryPeriod, nil // a new site's first rows are on their way
+	}
+	return pastPeriod, nil
+}
+
+func (m *Monitor) readClaims(ctx context.Context) (time.Duration, error) {
+	claims, err := m.deps.Claims(ctx)
+	if err == nil || claims != nil {
+		m.claims.Store(&claims)
+	}
+	return pastPeriod, err
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"railscope/fabric"
+	"railscope/sources/kubernetes"
 )
 
 // Snapshot is all that the checks look at.
@@ -12,6 +13,8 @@ type Snapshot struct {
 	At fabric.Time
 	fabric.Site
 	Past
+	// Claims are those that the clusters have leaked.
+	Claims []kubernetes.LeakedClaim
 
 	levels map[fabric.PortID]level
 	optics map[fabric.PortID][]lane

@@ -104,7 +104,7 @@ func (j *judge) judgeEnd(t *trial, id fabric.PortID) {
 	}
 	row := j.rows[id]
 	switch {
-	case row == nil && j.OneEnd:
+	case row == nil && j.OneEnd && (j.rows[t.PortID] != nil || j.rows[t.Peer()] != nil):
 		t.Unchecked = append(t.Unchecked, "all at "+id.String())
 		return
 	case row == nil:
