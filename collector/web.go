@@ -1,3 +1,14 @@
 package collector
 
-func (c *Collector) addWeb(Config) error { return nil }
+import (
+	"railscope/fabric"
+	"railscope/internal/web"
+)
+
+func (c *Collector) addWeb(Config) error {
+	web.Register(c.router, web.Deps{
+		History: c.history, Stats: c.store.Stats, VisitLive: c.normalizer.VisitLive, Site: c.normalizer.Site,
+		Targets: c.normalizer.Targets, Incidents: c.recentIncidents, Now: fabric.Now,
+	})
+	return nil
+}

@@ -1,13 +1,17 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
+	"os"
 
 	"railscope/collector"
 	"railscope/fabric"
 	"railscope/internal/explain"
 	"railscope/internal/report"
+	"railscope/internal/web"
 	"railscope/store"
 )
 
@@ -17,6 +21,7 @@ type explainCommand struct {
 	Job  string `arg:"" optional:"" help:"A job ID (its latest run), a run ID, or a job's name."`
 	User string `help:"Only this user's runs."`
 	At   moment `placeholder:"TIME" help:"The run that was going at this time."`
+	HTML string `name:"html" placeholder:"FILE" help:"Also save the report with its charts, as one file to attach to a ticket."`
 }
 
 func (c explainCommand) query() (explain.Query, error) {
@@ -37,6 +42,9 @@ func (c explainCommand) Run(ctx context.Context, env *environment) error {
 	}
 	return env.withHistory(func(_ collector.Config, history *store.Reader) error {
 		r, err := explain.Explain(ctx, history, query)
+		if err == nil && c.HTML != "" {
+			err = c.save(r)
+		}
 		switch {
 		case err != nil:
 			return err
@@ -58,4 +66,15 @@ func (c explainCommand) Run(ctx context.Context, env *environment) error {
 			float64(r.TimeLostSeconds), float64(r.GPUHoursLost), float64(r.Coverage.Share), incidents, r.Summary)
 		return out.Close()
 	})
+}
+
+func (c explainCommand) save(r explain.Report) error {
+	var page bytes.Buffer
+	if err := web.WriteReport(&page, r, fabric.Now()); err != nil {
+		return err
+	}
+	if err := os.WriteFile(c.HTML, page.Bytes(), 0o644); err != nil {
+		return fmt.Errorf("--html: %w; name a file in a folder that exists and that you may write to", err)
+	}
+	return nil
 }

@@ -1,0 +1,18 @@
+const PATIENCE = 45000;
+
+/** Reads a route of /api/v1. A failure's message is fit to show, and its status is that of HTTP if there was an answer. */
+export async function get(path, params = {}) {
+  const query = new URLSearchParams(Object.entries(params).filter(([, value]) => value));
+  // The origin leaves out a name and password in the page's address, with which fetch refuses to work.
+  const url = new URL(`api/v1/${path}?${query}`, location.origin + location.pathname);
+  let response, body;
+  try {
+    response = await fetch(url, { signal: AbortSignal.timeout(PATIENCE) });
+    body = await response.text();
+  } catch {
+    throw new Error("The collector does not answer. Check that it runs and can be reached from here.");
+  }
+  const answer = response.headers.get("Content-Type")?.startsWith("application/json") ? JSON.parse(body) : null;
+  if (response.ok && answer) return answer;
+  throw Object.assign(new Error(answer?.error ?? `/api/v1/${path} answered ${response.status} ${response.statusText}`), { status: response.status });
+}

@@ -1,0 +1,69 @@
+// The address is the page's whole state: #/view/part/part?from=6h&to=…&at=…
+import { h } from "./dom.js";
+import { DAY, HOUR, MINUTE, SECOND, iso, ms, portName } from "./format.js";
+
+/** What every link carries along. */
+const KEPT = ["from", "to", "at", "by"];
+const UNITS = { s: SECOND, m: MINUTE, h: HOUR, d: DAY };
+const DEFAULT_FROM = "3h";
+
+function decoded(part) {
+  try {
+    return decodeURIComponent(part);
+  } catch {
+    return part; // a percent sign that was typed as it is
+  }
+}
+
+export function route() {
+  const [path, ...query] = location.hash.replace(/^#\/?/, "").split("?");
+  return { parts: path.split("/").filter(Boolean).map(decoded), params: new URLSearchParams(query.join("?")) };
+}
+
+function address(parts, params) {
+  const query = new URLSearchParams(Object.entries(params).filter(([, value]) => value)).toString().replaceAll("%3A", ":");
+  return `#/${parts.map(encodeURIComponent).join("/")}${query && `?${query}`}`;
+}
+
+export function href(parts, changes = {}) {
+  const { params } = route();
+  return address(parts, { ...Object.fromEntries(KEPT.map((name) => [name, params.get(name)])), ...changes });
+}
+
+/** Changes parameters of the present view; null removes one. */
+export function set(changes) {
+  const { parts, params } = route();
+  location.hash = address(parts, { ...Object.fromEntries(params), ...changes });
+}
+
+let skew = 0;
+/** The collector's clock, which a wall display's may be far from. */
+export const now = () => Date.now() + skew;
+export const setClock = (time) => (skew = ms(time) - Date.now());
+
+/** A time of the address in milliseconds, or null if it has none. */
+export function timeOf(name, fallback = "") {
+  const text = route().params.get(name) || fallback;
+  const [, number, unit] = /^(\d{1,5})([smhd])$/.exec(text) ?? [];
+  const time = unit ? now() - number * UNITS[unit] : /^\d{4}-.*(Z|[+ -]\d\d:\d\d)$/.test(text) ? ms(text.replace(" ", "+")) : NaN;
+  if (text && Number.isNaN(time)) throw new Error(`${name}=${text} in the address is no time; write 2026-11-03T09:00:00Z, or how long ago, such as 2h or 7d`);
+  return text ? time : null;
+}
+
+export function range() {
+  const to = timeOf("to"), from = route().params.get("from");
+  const start = to !== null && !from ? to - 3 * HOUR : timeOf("from", DEFAULT_FROM), end = to ?? now();
+  return { start, end, preset: to === null ? from || DEFAULT_FROM : null, query: { since: iso(start), until: to && iso(to) } };
+}
+
+/** The parameters that frame an interval with some time on either side. */
+export function around({ start_time, end_time }) {
+  const start = ms(start_time), end = ms(end_time ?? now()), margin = Math.max(2 * MINUTE, (end - start) / 2);
+  return { from: iso(start - margin), to: end_time && iso(end + margin), at: end_time && iso((start + end) / 2) };
+}
+
+// A saved report has no collector to link to.
+const saved = document.getElementById("report") !== null;
+export const link = (parts, text, changes) => (saved ? h("span", {}, text) : h("a", { href: href(parts, changes) }, text));
+export const portParts = ({ device, port }) => (port ? ["port", device, port] : ["device", device]);
+export const portLink = (id, changes) => id?.device && link(portParts(id), portName(id), changes);
