@@ -1,1 +1,602 @@
 openapi: 3.1.0
+info:
+  title: railscope
+  version: "1"
+  description: >-
+    Times are RFC 3339, and an end_time of null means not ended. A figure that was not measured is null.
+    x-permission is what a user of web.users needs; with no users, none is asked for.
+servers: [{url: ../..}]
+security: [{basic: []}, {bearer: []}, {}]
+paths:
+  /:
+    get:
+      summary: The web page
+      x-permission: read
+      responses:
+        "200": {description: The answer, content: {"text/html": {}}}
+  /assets/{file}:
+    get:
+      summary: A file of the page
+      x-permission: read
+      parameters:
+        - {name: file, in: path, required: true, schema: {type: string}}
+      responses:
+        "200": {description: The answer, content: {"*/*": {}}}
+  /metrics:
+    get:
+      summary: Prometheus metrics
+      x-permission: read
+      responses:
+        "200": {description: The answer, content: {"text/plain": {}}}
+  /-/healthy:
+    get:
+      summary: The process lives
+      x-permission: public
+      responses:
+        "200": {description: The answer, content: {"text/plain": {}}}
+  /-/ready:
+    get:
+      summary: The collector can serve
+      x-permission: public
+      responses:
+        "200": {description: The answer, content: {"text/plain": {}}}
+  /-/reload:
+    post:
+      summary: Read the configuration again
+      x-permission: admin
+      responses:
+        "200": {description: The answer, content: {"text/plain": {}}}
+    put:
+      summary: The same as POST
+      x-permission: admin
+      responses:
+        "200": {description: The answer, content: {"text/plain": {}}}
+  /api/v1/openapi.yaml:
+    get:
+      summary: This file
+      x-permission: read
+      responses:
+        "200": {description: The answer, content: {"application/yaml": {}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/status:
+    get:
+      summary: The clock, and the state of targets and store
+      x-permission: read
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/targets:
+    get:
+      summary: Each source of each device
+      x-permission: read
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/Targets"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/fabric:
+    get:
+      summary: The heat map of each plane, and the worst of each switch
+      x-permission: read
+      parameters:
+        - {name: at, in: query, schema: {type: string}, description: "RFC 3339, or how long ago; live if left out."}
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/Fabric"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/incidents:
+    get:
+      summary: Incidents, open ones first and then the latest
+      x-permission: read
+      parameters:
+        - {name: since, in: query, schema: {type: string}, description: "RFC 3339, or how long ago, such as 2h or 7d."}
+        - {name: until, in: query, schema: {type: string}, description: "As since."}
+        - {name: kind, in: query, schema: {type: string}, description: "A kind of incident."}
+        - {name: device, in: query, schema: {type: string}, description: "A device's name."}
+        - {name: port, in: query, schema: {type: string}, description: "A port's name."}
+        - {name: job, in: query, schema: {type: string}, description: "A run ID or job ID."}
+        - {name: open, in: query, schema: {type: string}, description: "true keeps those that have not ended."}
+        - {name: limit, in: query, schema: {type: string}, description: "1 to 1000; 100 by default."}
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/Incidents"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/incidents/{id}:
+    get:
+      summary: An incident with its telemetry and pause tree
+      x-permission: read
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/Incident"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/jobs:
+    get:
+      summary: Runs, the latest first
+      x-permission: read
+      parameters:
+        - {name: q, in: query, schema: {type: string}, description: "The text to look for."}
+        - {name: name, in: query, schema: {type: string}, description: "A job's whole name."}
+        - {name: user, in: query, schema: {type: string}, description: "A user's whole name."}
+        - {name: since, in: query, schema: {type: string}, description: "RFC 3339, or how long ago, such as 2h or 7d."}
+        - {name: until, in: query, schema: {type: string}, description: "As since."}
+        - {name: limit, in: query, schema: {type: string}, description: "1 to 1000; 100 by default."}
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/Jobs"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/explain:
+    get:
+      summary: Whether the fabric slowed a run
+      x-permission: read
+      parameters:
+        - {name: job, in: query, required: true, schema: {type: string}, description: "A run ID or job ID."}
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/compare:
+    get:
+      summary: What differs between two runs
+      x-permission: read
+      parameters:
+        - {name: a, in: query, required: true, schema: {type: string}, description: "The first run ID or job ID."}
+        - {name: b, in: query, required: true, schema: {type: string}, description: "The second."}
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/Comparison"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/ports:
+    get:
+      summary: The ports of a device with their measures
+      x-permission: read
+      parameters:
+        - {name: device, in: query, required: true, schema: {type: string}, description: "A device's name."}
+        - {name: at, in: query, schema: {type: string}, description: "RFC 3339, or how long ago; live if left out."}
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/Ports"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/link:
+    get:
+      summary: Both ends of a link over time; the last hour by default
+      x-permission: read
+      parameters:
+        - {name: device, in: query, required: true, schema: {type: string}, description: "A device's name."}
+        - {name: port, in: query, required: true, schema: {type: string}, description: "A port's name."}
+        - {name: since, in: query, schema: {type: string}, description: "RFC 3339, or how long ago, such as 2h or 7d."}
+        - {name: until, in: query, schema: {type: string}, description: "As since."}
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/Link"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/search:
+    get:
+      summary: Jobs, devices and ports
+      x-permission: read
+      parameters:
+        - {name: q, in: query, required: true, schema: {type: string}, description: "The text to look for."}
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/Found"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/audit:
+    get:
+      summary: The findings of the latest audit; see audit.md
+      x-permission: read
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/Audit"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/health/nodes:
+    get:
+      summary: The health of all nodes, with an ETag; see health.md
+      x-permission: read
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/health/rails:
+    get:
+      summary: The health of all rails, with an ETag; see health.md
+      x-permission: read
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/health/planes:
+    get:
+      summary: The health of all planes, with an ETag; see health.md
+      x-permission: read
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/health/leaves:
+    get:
+      summary: The health of all leaves, with an ETag; see health.md
+      x-permission: read
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/health/nodes/{node}:
+    get:
+      summary: The health of one node, with an ETag
+      x-permission: read
+      parameters:
+        - {name: node, in: path, required: true, schema: {type: string}}
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/health/stream:
+    get:
+      summary: Every verdict, then each that changes
+      x-permission: read
+      responses:
+        "200": {description: The answer, content: {"text/event-stream": {}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/health/nodes/{node}/release:
+    post:
+      summary: Return a node to its scheduler
+      x-permission: admin
+      parameters:
+        - {name: node, in: path, required: true, schema: {type: string}}
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/maintenance:
+    get:
+      summary: Maintenance windows
+      x-permission: read
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      summary: Open a maintenance window
+      x-permission: admin
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/WindowRequest"}}}}
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/maintenance/{id}:
+    delete:
+      summary: End a maintenance window
+      x-permission: admin
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/jobs/{job}:
+    put:
+      summary: Add or replace a run; jobs.md lists the fields
+      x-permission: send
+      parameters:
+        - {name: job, in: path, required: true, schema: {type: string}}
+      requestBody: {content: {application/json: {schema: {type: object}}}}
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/jobs/{job}/end:
+    post:
+      summary: End a run; see jobs.md
+      x-permission: send
+      parameters:
+        - {name: job, in: path, required: true, schema: {type: string}}
+        - {name: cluster, in: query, schema: {type: string}, description: "The cluster of the job."}
+      requestBody: {content: {application/json: {schema: {type: object}}}}
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/jobs/{job}/steps:
+    post:
+      summary: Add one step time, or a list; see jobs.md
+      x-permission: send
+      parameters:
+        - {name: job, in: path, required: true, schema: {type: string}}
+        - {name: cluster, in: query, schema: {type: string}, description: "The cluster of the job."}
+      requestBody: {content: {"application/json": {}}}
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/benchmarks:
+    post:
+      summary: Add the output of nccl-tests
+      x-permission: send
+      parameters:
+        - {name: job, in: query, schema: {type: string}, description: "A run ID or job ID."}
+        - {name: cluster, in: query, schema: {type: string}, description: "The cluster of the job."}
+        - {name: time, in: query, schema: {type: string}, description: "When it ran."}
+      requestBody: {content: {"application/octet-stream": {}}}
+      responses:
+        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
+components:
+  securitySchemes:
+    basic: {type: http, scheme: basic}
+    bearer: {type: http, scheme: bearer}
+  responses:
+    Error:
+      description: The cause and the remedy. 400 is a bad request, 404 an unknown name, and 503 a history that cannot be read.
+      content: {application/json: {schema: {type: object, properties: {error: {type: string}}}}}
+  schemas:
+    Time: {type: [string, "null"], format: date-time}
+    Figure: {type: [number, "null"]}
+    Index: {type: [integer, "null"]}
+    PortID:
+      type: object
+      properties:
+        device: {type: string}
+        port: {type: string}
+    Interval:
+      type: object
+      properties:
+        start_time: {$ref: "#/components/schemas/Time"}
+        end_time: {$ref: "#/components/schemas/Time"}
+    Partial:
+      type: object
+      properties:
+        history_error: {type: string}
+    Measures:
+      type: object
+      properties:
+        down: {type: boolean}
+        pause: {$ref: "#/components/schemas/Figure"}
+        ecn: {$ref: "#/components/schemas/Figure"}
+        cnp: {$ref: "#/components/schemas/Figure"}
+        retransmits: {$ref: "#/components/schemas/Figure"}
+        load: {$ref: "#/components/schemas/Figure"}
+    Status:
+      type: object
+      properties:
+        time: {$ref: "#/components/schemas/Time"}
+        version: {type: string}
+        targets: {type: integer}
+        targets_up: {type: integer}
+        open_incidents: {type: integer}
+        store_error: {type: string}
+        rows_spooled: {type: integer}
+    Targets:
+      type: object
+      properties:
+        targets: {type: array, items: {$ref: "#/components/schemas/Target"}}
+    Target:
+      type: object
+      properties:
+        device: {type: string}
+        source: {type: string}
+        profile: {type: string}
+        up: {type: boolean}
+        last_data_time: {$ref: "#/components/schemas/Time"}
+        error: {type: string}
+        problems: {type: array, items: {type: string}}
+        skew_seconds: {type: number}
+        updates: {type: integer}
+        skipped: {type: integer}
+        resets: {type: integer}
+    Fabric:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Interval"}]
+      properties:
+        live: {type: boolean}
+        ports: {type: integer}
+        servers: {type: array, items: {type: string}}
+        planes: {type: array, items: {$ref: "#/components/schemas/Plane"}}
+        switches: {type: array, items: {$ref: "#/components/schemas/Switch"}}
+    Plane:
+      type: object
+      properties:
+        plane: {$ref: "#/components/schemas/Index"}
+        cells: {type: array, items: {$ref: "#/components/schemas/Cell"}}
+    Cell:
+      type: object
+      allOf: [{$ref: "#/components/schemas/PortID"}, {$ref: "#/components/schemas/Measures"}]
+      properties:
+        rail: {$ref: "#/components/schemas/Index"}
+        peer: {$ref: "#/components/schemas/PortID"}
+    Switch:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Measures"}]
+      properties:
+        device: {type: string}
+        role: {type: string}
+        links: {type: integer}
+    Incidents:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Partial"}]
+      properties:
+        incidents: {type: array, items: {$ref: "#/components/schemas/IncidentSummary"}}
+        more: {type: boolean}
+    IncidentSummary:
+      type: object
+      allOf: [{$ref: "#/components/schemas/PortID"}, {$ref: "#/components/schemas/Interval"}]
+      properties:
+        id: {type: string}
+        kind: {type: string}
+        peer: {$ref: "#/components/schemas/PortID"}
+        rail: {$ref: "#/components/schemas/Index"}
+        plane: {$ref: "#/components/schemas/Index"}
+        in_host: {type: boolean}
+        planned: {type: boolean}
+        summary: {type: string}
+        victim_count: {type: integer}
+        jobs: {type: array, items: {type: string}}
+        runs: {type: array, items: {type: string}}
+    Incident:
+      type: object
+      allOf: [{$ref: "#/components/schemas/IncidentSummary"}, {$ref: "#/components/schemas/Partial"}]
+      properties:
+        queue: {$ref: "#/components/schemas/Index"}
+        confidence: {type: number}
+        evidence: {type: array, items: {type: string}}
+        next_check: {type: string}
+        path: {type: array, items: {$ref: "#/components/schemas/Hop"}}
+        hop_count: {type: integer}
+        victims: {type: array, items: {$ref: "#/components/schemas/PortID"}}
+        suspects: {type: array, items: {$ref: "#/components/schemas/PortID"}}
+        aggressor_run_id: {type: string}
+        recovery_seconds: {type: number}
+        window: {type: array, items: {$ref: "#/components/schemas/Trace"}}
+        tree: {$ref: "#/components/schemas/Tree"}
+    Hop:
+      type: object
+      properties:
+        from: {$ref: "#/components/schemas/PortID"}
+        to: {$ref: "#/components/schemas/PortID"}
+        depth: {type: integer}
+        paused_share: {type: number}
+    Trace:
+      type: object
+      allOf: [{$ref: "#/components/schemas/PortID"}]
+      properties:
+        signal: {type: string}
+        start_time: {$ref: "#/components/schemas/Time"}
+        step_ms: {type: integer}
+        values: {type: array, items: {type: number}}
+    Tree:
+      type: object
+      properties:
+        nodes: {type: array, items: {$ref: "#/components/schemas/TreeNode"}}
+        edges: {type: array, items: {$ref: "#/components/schemas/TreeEdge"}}
+    TreeNode:
+      type: object
+      properties:
+        depth: {type: integer}
+        role: {type: string}
+        devices: {type: array, items: {type: string}}
+        ports: {type: integer}
+        worst: {$ref: "#/components/schemas/PortID"}
+        paused_share: {type: number}
+    TreeEdge:
+      type: object
+      properties:
+        from: {type: integer}
+        to: {type: integer}
+        links: {type: integer}
+        paused_share: {type: number}
+    Jobs:
+      type: object
+      properties:
+        jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}
+        more: {type: boolean}
+    Job:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Interval"}]
+      properties:
+        run_id: {type: string}
+        job_id: {type: string}
+        name: {type: string}
+        user: {type: string}
+        scheduler: {type: string}
+        state: {type: string}
+        gpus: {type: integer}
+    Report:
+      type: object
+      properties:
+        verdict: {type: string}
+        summary: {type: string}
+        fix: {type: [object, "null"]}
+        next_check: {type: string}
+        job: {type: object}
+        evidence: {type: array, items: {type: string}}
+        time_lost_seconds: {$ref: "#/components/schemas/Figure"}
+        gpu_hours_lost: {$ref: "#/components/schemas/Figure"}
+        unexplained_seconds: {$ref: "#/components/schemas/Figure"}
+        speed: {type: object}
+        incidents: {type: array, items: {type: object}}
+        incidents_elsewhere: {type: integer}
+        slow_periods: {type: array, items: {type: object}}
+        rails: {type: array, items: {type: object}}
+        hosts: {type: array, items: {type: object}}
+        hosts_during: {$ref: "#/components/schemas/Interval"}
+        aggressor: {type: [object, "null"]}
+        coverage: {type: object}
+        config_changes: {type: array, items: {$ref: "#/components/schemas/ConfigChange"}}
+        throughput: {type: array, items: {type: object}}
+    Comparison:
+      type: object
+      properties:
+        summary: {type: string}
+        measures: {type: array, items: {type: object}}
+        nodes_only_in_a: {type: array, items: {type: string}}
+        nodes_only_in_b: {type: array, items: {type: string}}
+        config_changes: {type: array, items: {$ref: "#/components/schemas/ConfigChange"}}
+        a: {$ref: "#/components/schemas/Report"}
+        b: {$ref: "#/components/schemas/Report"}
+    ConfigChange:
+      type: object
+      allOf: [{$ref: "#/components/schemas/PortID"}]
+      properties:
+        time: {$ref: "#/components/schemas/Time"}
+        setting: {type: string}
+        item: {type: string}
+        before: {type: string}
+        after: {type: string}
+    Ports:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Interval"}]
+      properties:
+        live: {type: boolean}
+        ports: {type: array, items: {$ref: "#/components/schemas/Port"}}
+    Port:
+      type: object
+      allOf: [{$ref: "#/components/schemas/PortID"}, {$ref: "#/components/schemas/Measures"}]
+      properties:
+        role: {type: string}
+        rail: {$ref: "#/components/schemas/Index"}
+        plane: {$ref: "#/components/schemas/Index"}
+        peer: {$ref: "#/components/schemas/PortID"}
+        observed: {type: boolean}
+        planned: {$ref: "#/components/schemas/PortID"}
+        gpu: {$ref: "#/components/schemas/Index"}
+        roce_queue: {$ref: "#/components/schemas/Index"}
+        cnp_queue: {$ref: "#/components/schemas/Index"}
+        measured: {type: boolean}
+        virtual: {type: boolean}
+    Link:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Interval"}, {$ref: "#/components/schemas/Partial"}]
+      properties:
+        step_seconds: {type: number}
+        ends: {type: array, items: {$ref: "#/components/schemas/LinkEnd"}}
+        config_changes: {type: array, items: {$ref: "#/components/schemas/ConfigChange"}}
+        jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}
+    LinkEnd:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Port"}]
+      properties:
+        facts: {type: array, items: {type: object}}
+        series: {type: array, items: {$ref: "#/components/schemas/Series"}}
+    Series:
+      type: object
+      properties:
+        scope: {type: string}
+        index: {$ref: "#/components/schemas/Index"}
+        function: {type: string}
+        start_ms: {type: array, items: {type: integer}}
+        end_ms: {type: array, items: {type: integer}}
+        estimated: {type: array, items: {type: boolean}}
+        columns: {type: object}
+    Found:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Partial"}]
+      properties:
+        jobs: {type: array, items: {$ref: "#/components/schemas/Job"}}
+        devices: {type: array, items: {type: object}}
+        ports: {type: array, items: {$ref: "#/components/schemas/PortID"}}
+    Audit:
+      type: object
+      properties:
+        time: {$ref: "#/components/schemas/Time"}
+        findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+    Finding:
+      type: object
+      allOf: [{$ref: "#/components/schemas/PortID"}]
+      properties:
+        kind: {type: string}
+        severity: {type: string}
+        peer_device: {type: string}
+        peer_port: {type: string}
+        owner: {type: string}
+        setting: {type: string}
+        expected: {type: string}
+        seen: {type: string}
+        remedy: {type: string}
+        ports: {type: array, items: {$ref: "#/components/schemas/PortID"}}
+        waived: {type: boolean}
+        waiver: {type: string}
+    WindowRequest:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Interval"}]
+      properties:
+        scope: {type: array, items: {type: string}}
+        reason: {type: string}
+        author: {type: string}
+        duration: {type: string}
+        dry_run: {type: boolean}
