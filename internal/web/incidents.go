@@ -110,22 +110,19 @@ func (s *server) incident(ctx context.Context, q *request) (detail incidentDetai
 		return detail, err
 	}
 	var found *fabric.Incident
-	detail.try(ctx, func(ctx context.Context) (err error) {
-		found, err = s.History.Incident(ctx, id)
-		return err
-	})
-	for _, live := range s.Incidents() {
-		if live.ID == id {
-			if found != nil && live.Window == nil {
-				live.Window = found.Window
+	recent := s.Incidents()
+	if i := slices.IndexFunc(recent, func(live fabric.Incident) bool { return live.ID == id }); i >= 0 {
+		found = new(recent[i])
+		detail.try(ctx, func(ctx context.Context) error {
+			stored, err := s.History.Incident(ctx, id)
+			if stored != nil && found.Window == nil {
+				found.Window = stored.Window
 			}
-			found = &live
-		}
-	}
-	switch {
-	case found == nil && detail.HistoryError != "":
-		return detail, api.Errorf(http.StatusServiceUnavailable, "%s", detail.HistoryError)
-	case found == nil:
+			return err
+		})
+	} else if found, err = s.History.Incident(ctx, id); err != nil {
+		return detail, err
+	} else if found == nil {
 		return detail, api.Errorf(http.StatusNotFound, "there is no incident %.80q; it may have passed the history's retention", id)
 	}
 	detail.Incident, detail.HopCount, detail.VictimCount = trimmed(*found), len(found.Path), len(found.Victims)

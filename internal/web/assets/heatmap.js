@@ -108,8 +108,10 @@ export function heatMap({ plane, cells }, servers, by, roots) {
     drawLabels(ctx, grid, servers, rows, colour);
     Object.assign(ctx, { font: `500 10.5px ${FONT}`, textAlign: "center" });
     each((cell, corner) => drawCell(ctx, corner, grid, cell, by, colour));
-    Object.assign(ctx, { strokeStyle: colour("text"), lineWidth: 2.5 });
-    each((cell, [x, y]) => roots.has(portName(cell)) && ctx.strokeRect(x - 1.5, y - 1.5, grid.w + 1, grid.tall + 1));
+    for (const [name, lineWidth] of [["card", 7], ["text", 3]]) {
+      Object.assign(ctx, { strokeStyle: colour(name), lineWidth });
+      each((cell, [x, y]) => roots.has(portName(cell)) && ctx.strokeRect(x - 2.5, y - 2.5, grid.w + 3, grid.tall + 3));
+    }
 
     point = (place) => {
       cursors.set(plane, place);
