@@ -40,13 +40,13 @@ function loadColumns(items) {
   ];
 }
 
-export const railTable = (rails) => (rails.length === 0 ? empty("No rail was measured.") : table(rails, [
+export const railTable = (rails) => (rails.length === 0 ? empty("No rail was measured.") : table(rails.toSorted((a, b) => a.plane - b.plane || a.rail - b.rail), [
   ["Rail", (rail) => place(rail) || "unknown"], ...loadColumns(rails), ["CNPs", (rail) => count(rail.cnps), "number"], ["Drops", (rail) => count(rail.drops), "number"],
 ]));
 
 function hostCard({ hosts, hosts_during }) {
   const trouble = (host) => Math.max(host.paused_share ?? 0, host.pausing_share ?? 0), worst = hosts.toSorted((a, b) => trouble(b) - trouble(a)).slice(0, HOSTS);
-  return hosts.length > 0 && card(["Servers", muted(hosts.length > HOSTS && `the ${HOSTS} most paused of ${hosts.length}, `, hosts_during.start_time ? period(hosts_during) : "over the whole run")],
+  return hosts.length > 0 && card(["Servers", muted("the most paused, ", hosts_during.start_time ? period(hosts_during) : "over the whole run")],
     table(worst, [["Server", (host) => link(["device", host.name], host.name)], ...loadColumns(worst)]));
 }
 
