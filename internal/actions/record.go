@@ -46,7 +46,7 @@ func charge(action string, v health.Verdict) detail {
 		}
 		fault := reason.IncidentID
 		if fault == "" {
-			fault = reason.PortID.String()
+			fault = reason.Device + ":" + reason.Port
 		}
 		kind := fabric.IncidentKind(reason.Kind)
 		d.Faults, d.Ports = append(d.Faults, fault), append(d.Ports, reason.PortID)
