@@ -20,8 +20,8 @@ type board struct {
 	live, history            []panel
 }
 
+//nolint:staticcheck // Grafana before version 12 cannot load the newer schema
 func (b board) builder() *dashboard.DashboardBuilder {
-	//nolint:staticcheck // Grafana before version 12 cannot load the newer schema
 	d := dashboard.NewDashboardBuilder("railscope / "+b.title).Uid("railscope-"+b.name).Description(b.description).
 		Tags([]string{"railscope"}).Time("now-6h", "now").Refresh("1m").Tooltip(dashboard.DashboardCursorSyncCrosshair).
 		Link(dashboard.NewDashboardLinkBuilder("railscope").Type(dashboard.DashboardLinkTypeDashboards).

@@ -2,10 +2,9 @@ package main
 
 import "github.com/grafana/grafana-foundation-sdk/go/units"
 
-const (
-	onePort    scope = `device="$device", port="$port"`
-	chosenPort       = "device = ${device:sqlstring} AND port = ${port:sqlstring}"
-)
+const onePort scope = `device="$device", port="$port"`
+
+const chosenPort = "device = ${device:sqlstring} AND port = ${port:sqlstring}"
 
 func portVariables() []variable {
 	return []variable{
