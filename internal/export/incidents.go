@@ -18,7 +18,7 @@ const (
 var (
 	incidentActive = gauge("incident_active",
 		"id kind "+portLabelNames+" peer_device peer_port jobs owner impact planned",
-		"1 for each open incident, at its root cause. The labels never change, so an alert fires once.").whole()
+		"1 for each open incident, at its root cause. Its labels change only when planned does, so an alert fires once.").whole()
 	incidentVictims    = gauge("incident_victims", "id", "Ports that the incident has harmed so far.").whole()
 	incidentJobs       = gauge("incident_jobs", "id", "Jobs that the incident has affected so far.").whole()
 	incidentConfidence = gauge("incident_confidence_ratio", "id", "How sure the diagnosis is, from 0 to 1.").whole()
@@ -35,7 +35,8 @@ func (e *Exporter) collectIncidents(out *snapshot, now fabric.Time, topology *fa
 		if fixed[in.ID] != "" || (in.End != 0 && now-in.End > incidentLinger) {
 			continue
 		}
-		if fixed[in.ID] = e.incidents[in.ID]; fixed[in.ID] == "" {
+		// One that outlasts its maintenance window must get its page after all.
+		if fixed[in.ID] = e.incidents[in.ID]; !strings.HasSuffix(string(fixed[in.ID]), string(labels("").with("planned", strconv.FormatBool(in.Planned)))) {
 			fixed[in.ID] = incidentLabels(&in, topology)
 		}
 		if active = append(active, in); follows {

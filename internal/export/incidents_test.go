@@ -32,6 +32,15 @@ func TestIncidentLabelsAreFixedAtOpening(t *testing.T) {
 	scrape(t, e).want("incident_active")
 }
 
+func TestAnIncidentThatOutlastsItsWindowIsNoLongerPlanned(t *testing.T) {
+	b := newBed()
+	b.incidents = []fabric.Incident{{ID: "i1", Kind: fabric.LinkDown, PortID: id("leaf1:swp1"), Planned: true}}
+	e := mustNew(t, Config{}, b.deps())
+	scrape(t, e).want("incident_active planned=true", 1)
+	b.incidents[0].Planned = false
+	scrape(t, e).want("incident_active planned=false", 1)
+}
+
 func TestImpact(t *testing.T) {
 	b := newBed()
 	b.hostLink("gpu1:eth0", "leaf1:swp1", 0)
