@@ -109,10 +109,10 @@ tests:
       - {series: 'railscope_build_info{job="pod",instance="a:19804"}', values: 1x70}
       - {series: 'railscope_audit_finding{job="pod",instance="a:19804",kind="miscabled",severity="critical",device="gpu07",port="eth3",peer_device="leaf05",peer_port="swp7",owner="network"}', values: 1x70}
       - {series: 'railscope_audit_finding{job="pod",instance="b:19804",kind="miscabled",severity="critical",device="gpu07",port="eth3",peer_device="leaf05",peer_port="swp7",owner="network"}', values: 1x70}
-      - {series: 'railscope_audit_finding{job="pod",instance="a:19804",kind="firmware",severity="warning",device="gpu01"}', values: 1x70}
-      - {series: 'railscope_audit_findings{job="pod",instance="a:19804",kind="firmware",severity="warning"}', values: 3x70}
-      - {series: 'railscope_audit_findings{job="pod",instance="b:19804",kind="firmware",severity="warning"}', values: 3x70}
-      - {series: 'railscope_audit_findings{job="pod",instance="a:19804",kind="mtu",severity="warning"}', values: 0x70}
+      - {series: 'railscope_audit_finding{job="pod",instance="a:19804",kind="firmware_outlier",severity="warning",device="gpu01"}', values: 1x70}
+      - {series: 'railscope_audit_findings{job="pod",instance="a:19804",kind="firmware_outlier",severity="warning"}', values: 3x70}
+      - {series: 'railscope_audit_findings{job="pod",instance="b:19804",kind="firmware_outlier",severity="warning"}', values: 3x70}
+      - {series: 'railscope_audit_findings{job="pod",instance="a:19804",kind="mtu_mismatch",severity="warning"}', values: 0x70}
     alert_rule_test:
       - {alertname: RailscopeAuditFinding, eval_time: 9m}
       - alertname: RailscopeAuditFinding
@@ -128,9 +128,9 @@ tests:
       - alertname: RailscopeAuditWarnings
         eval_time: 61m
         exp_alerts:
-          - exp_labels: {job: pod, kind: firmware, severity: ticket}
+          - exp_labels: {job: pod, kind: firmware_outlier, severity: ticket}
             exp_annotations:
-              summary: The audit has 3 warnings of the kind firmware.
+              summary: The audit has 3 warnings of the kind firmware_outlier.
               description: These can wait for working hours. `railscope audit` lists them with their remedies.
               link: http://a:19804/#/audit
               runbook_url: docs/runbooks.md#railscopeauditwarnings
