@@ -14,6 +14,8 @@ import (
 const (
 	// maxRows bounds the memory of one call of Rows, at about 250 MB.
 	maxRows = 1_000_000
+	// maxNamed is the most devices that a query names, well within what the engines can bind.
+	maxNamed = 10_000
 	// rowsPerSeek is about how many rows SQLite passes over in the time that it takes to seek one.
 	rowsPerSeek = 3
 )
@@ -88,7 +90,7 @@ func (s session) findSeries(ctx context.Context, q RowQuery) (map[seriesKey]*fab
 		}
 		wanted[port] = true
 	}
-	if n := len(devices); n > 0 && n <= perStatement {
+	if n := len(devices); n > 0 && n <= maxNamed {
 		f.add("n.device IN "+placeholders(1, n), devices...)
 	}
 	found := map[seriesKey]*fabric.Series{}

@@ -22,6 +22,9 @@ type Evidence struct {
 	// Switches is the share of the run for which each switch was read. One that
 	// is not listed counts as read throughout if the topology has it as measured.
 	Switches map[string]float64
+
+	// footprint follows from Run and Topology. Loading needs it first, and leaves it here.
+	footprint *footprint
 }
 
 // Record is a run, and what tells its speed.

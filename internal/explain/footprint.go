@@ -18,11 +18,17 @@ type footprint struct {
 	leaves map[string]bool
 	// transit are the switches whose links to other switches it may cross. A rail on one leaf crosses none.
 	transit map[string]bool
-	// climbed are the switches whose every port was looked at to find those.
-	climbed []string
+	// uplinks has the switches whose every port was looked at to find those, and the switches above each.
+	uplinks map[uplink][]string
 }
 
-type lane struct{ rail, plane fabric.Index }
+type (
+	lane   struct{ rail, plane fabric.Index }
+	uplink struct {
+		from string
+		to   fabric.Role
+	}
+)
 
 func newFootprint(run fabric.Run, topology *fabric.Topology) *footprint {
 	if topology == nil {
@@ -30,7 +36,7 @@ func newFootprint(run fabric.Run, topology *fabric.Topology) *footprint {
 	}
 	f := &footprint{
 		topology: topology, runID: run.ID, nodes: nodesOf(run),
-		ports: map[fabric.PortID][]fabric.Interval{}, leaves: map[string]bool{}, transit: map[string]bool{},
+		ports: map[fabric.PortID][]fabric.Interval{}, leaves: map[string]bool{}, transit: map[string]bool{}, uplinks: map[uplink][]string{},
 	}
 	leavesOfLane := map[lane]map[string]bool{}
 	for _, a := range run.Allocations {
@@ -69,28 +75,39 @@ func (f *footprint) climb(tier map[string]bool) {
 		if len(tier) < 2 {
 			return
 		}
-		below := map[string]map[string]bool{}
+		below := map[string]int{}
 		for name := range tier {
-			f.transit[name], f.climbed = true, append(f.climbed, name)
-			for _, port := range f.topology.Device(name) {
-				if peer := f.topology.Port(port.Peer); peer != nil && peer.Role == role {
-					if below[peer.Device] == nil {
-						below[peer.Device] = map[string]bool{}
-					}
-					below[peer.Device][name] = true
-				}
+			f.transit[name] = true
+			for _, peer := range f.above(uplink{name, role}) {
+				below[peer]++
 			}
 		}
 		above, joined := map[string]bool{}, false
 		for name, linked := range below {
 			above[name], f.transit[name] = true, true
-			joined = joined || len(linked) == len(tier)
+			joined = joined || linked == len(tier)
 		}
 		if joined {
 			return
 		}
 		tier = above
 	}
+}
+
+// above lists each switch once, and remembers them, since the rails of a run share their spines.
+func (f *footprint) above(u uplink) []string {
+	peers, known := f.uplinks[u]
+	if !known {
+		for _, port := range f.topology.Device(u.from) {
+			if peer := f.topology.Port(port.Peer); peer != nil && peer.Role == u.to {
+				peers = append(peers, peer.Device)
+			}
+		}
+		slices.Sort(peers)
+		peers = slices.Compact(peers)
+		f.uplinks[u] = peers
+	}
+	return peers
 }
 
 func (f *footprint) switches() []string {

@@ -18,7 +18,6 @@ const (
 type judge struct {
 	Evidence
 	*measures
-	footprint *footprint
 	suspects  []*suspect
 	elsewhere int
 	past      past
@@ -28,7 +27,10 @@ type judge struct {
 func Judge(e Evidence) Report { return newJudge(e).report() }
 
 func newJudge(e Evidence) *judge {
-	j := &judge{Evidence: e, measures: measure(e.Record, e.Now), footprint: newFootprint(e.Run, e.Topology)}
+	j := &judge{Evidence: e, measures: measure(e.Record, e.Now)}
+	if j.footprint == nil {
+		j.footprint = newFootprint(e.Run, e.Topology)
+	}
 	j.findSuspects()
 	var troubled []fabric.Interval
 	for _, s := range j.suspects {
@@ -41,20 +43,16 @@ func newJudge(e Evidence) *judge {
 
 func (j *judge) report() Report {
 	r := Report{Job: j.job(), IncidentsElsewhere: j.elsewhere, Incidents: []Incident{}, Rails: j.rails(), Speed: j.speed()}
-	slow := j.unexplained(j.blame())
+	slow := j.slowPeriods()
 	for _, period := range slow {
-		if !period.Checkpoint {
+		if period.IncidentID == "" && !period.Checkpoint {
 			r.UnexplainedSeconds += period.TimeLostSeconds
 		}
 	}
 	for _, s := range j.suspects {
 		r.Incidents = append(r.Incidents, s.Incident)
-		for _, part := range s.charged {
-			r.TimeLostSeconds += s.Slowdown * Figure(part.Seconds())
-			slow = append(slow, SlowPeriod{Interval: part, Slowdown: s.Slowdown, TimeLostSeconds: s.Slowdown * Figure(part.Seconds()), IncidentID: s.ID})
-		}
+		r.TimeLostSeconds += Figure(orZero(float64(s.TimeLostSeconds)))
 	}
-	slices.SortStableFunc(slow, func(a, b SlowPeriod) int { return cmp.Compare(b.TimeLostSeconds, a.TimeLostSeconds) })
 	r.SlowPeriods, r.Throughput, r.ConfigChanges = slow, j.throughput(slow), j.changesBefore(slow)
 	r.Hosts, r.HostsDuring = hostReports(j.Hosts), cmp.Or(j.HostsDuring, j.span)
 	j.decide(&r)
@@ -65,6 +63,18 @@ func (j *judge) report() Report {
 	r.SlowPeriods = orEmpty(firstFew(r.SlowPeriods, maxListed))
 	slices.SortStableFunc(r.SlowPeriods, func(a, b SlowPeriod) int { return cmp.Compare(a.Start, b.Start) })
 	return r
+}
+
+// slowPeriods charges incidents with their time, and lists that and all other slow periods, the costliest first.
+func (j *judge) slowPeriods() []SlowPeriod {
+	slow := j.unexplained(j.blame())
+	for _, s := range j.suspects {
+		for _, part := range s.charged {
+			slow = append(slow, SlowPeriod{Interval: part, Slowdown: s.Slowdown, TimeLostSeconds: s.Slowdown * Figure(part.Seconds()), IncidentID: s.ID})
+		}
+	}
+	slices.SortStableFunc(slow, func(a, b SlowPeriod) int { return cmp.Compare(b.TimeLostSeconds, a.TimeLostSeconds) })
+	return slow
 }
 
 func (j *judge) decide(r *Report) {

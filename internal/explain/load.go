@@ -52,9 +52,8 @@ func CompareRuns(ctx context.Context, history *store.Reader, a, b Query) (Compar
 // loader gathers the evidence on one run.
 type loader struct {
 	Evidence
-	history   *store.Reader
-	span      fabric.Interval
-	footprint *footprint
+	history *store.Reader
+	span    fabric.Interval
 }
 
 func load(ctx context.Context, history *store.Reader, q Query, now fabric.Time) (Evidence, error) {
@@ -98,8 +97,8 @@ func (l *loader) readTopology(ctx context.Context) (err error) {
 		}
 		l.footprint = newFootprint(l.Run, l.Topology)
 		maps.Copy(wanted, l.footprint.leaves)
-		for _, name := range l.footprint.climbed {
-			wanted[name] = true
+		for u := range l.footprint.uplinks {
+			wanted[u.from] = true
 		}
 		if len(devices) == 0 || len(devices) == len(wanted) {
 			return nil

@@ -26,7 +26,7 @@ func (l *loader) readPorts(ctx context.Context) error {
 	if stored.End == stored.Start {
 		return nil
 	}
-	l.HostsDuring = focus(Judge(l.Evidence).SlowPeriods, stored)
+	l.HostsDuring = focus(newJudge(l.Evidence).slowPeriods(), stored)
 	if err := l.readHosts(ctx); err != nil {
 		return err
 	}
