@@ -35,6 +35,18 @@ type RowQuery struct {
 	Hourly bool
 	// Measured leaves out estimated rows, and hours that hold any.
 	Measured bool
+	// Only names the counters to read, which is quicker. Without any, all are read.
+	Only []fabric.Counter
+}
+
+// columns lists an expression for each counter of the scope, which is NULL for one that is not wanted.
+func (q RowQuery) columns(expression func(fabric.Counter) string) string {
+	return strings.Join(counterColumns(q.Scope, func(c fabric.Counter) string {
+		if len(q.Only) > 0 && !slices.Contains(q.Only, c) {
+			return "NULL"
+		}
+		return expression(c)
+	}), ", ")
 }
 
 // Rows returns rows by series and then time. A merged row runs from the start of its first part
@@ -120,14 +132,14 @@ func (d *database) rowsQuery(q RowQuery, ids []seriesKey) string {
 		from += " AND NOT r.estimated"
 	}
 	if q.Step <= 0 && !q.Total {
-		return fmt.Sprintf("SELECT r.series_id, %s, %s, r.estimated, %s FROM %s", start, end, strings.Join(counterColumns(q.Scope, rowColumn), ", "), from)
+		return fmt.Sprintf("SELECT r.series_id, %s, %s, r.estimated, %s FROM %s", start, end, q.columns(rowColumn), from)
 	}
 	groups := "r.series_id"
 	if !q.Total {
 		groups += ", " + stepEndOf("r.time_ms", q.Step)
 	}
 	return fmt.Sprintf("SELECT r.series_id, min(%s), max(%s), %s, %s FROM %s GROUP BY %s",
-		start, end, d.anyEstimated(), strings.Join(counterColumns(q.Scope, d.merged), ", "), from, groups)
+		start, end, d.anyEstimated(), q.columns(d.merged), from, groups)
 }
 
 // rowsOfSeries stands in for an index by series on a SQLite table, which is ordered by time and then

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"fmt"
 
 	"railscope/fabric"
 )
@@ -28,18 +29,67 @@ func (r *Reader) Topology(ctx context.Context, at fabric.Time, devices ...string
 		}
 	}
 	return read(ctx, r, func(s session) (*fabric.Topology, error) {
-		ports, err := list(ctx, s, `SELECT n.device, n.port, role, rail, plane, coalesce(peer.device, ''), coalesce(peer.port, ''),
-			observed, coalesce(planned.device, ''), coalesce(planned.port, ''), gpu, roce_queue, cnp_queue, measured, is_virtual
-			FROM port_history p JOIN port_names n ON n.id = p.port_id
-			LEFT JOIN port_names peer ON peer.id = p.peer_id LEFT JOIN port_names planned ON planned.id = p.planned_id`+where,
-			values, func(p *fabric.Port) args {
+		stored, err := list(ctx, s, `SELECT port_id, peer_id, planned_id, n.device, n.port, role, rail, plane, observed,
+			gpu, roce_queue, cnp_queue, measured, is_virtual FROM port_history p JOIN port_names n ON n.id = p.port_id`+where,
+			values, func(p *numberedPort) args {
 				return args{
-					&p.Device, &p.Port, &p.Role, &p.Rail, &p.Plane, &p.Peer.Device, &p.Peer.Port,
-					&p.Observed, &p.Planned.Device, &p.Planned.Port, &p.GPU, &p.RoCEQueue, &p.CNPQueue, &p.Measured, &p.Virtual,
+					integer(&p.id), integer(&p.peer), integer(&p.planned), &p.Device, &p.Port.Port, (*string)(&p.Role), integer(&p.Rail), integer(&p.Plane),
+					&p.Observed, integer(&p.GPU), integer(&p.RoCEQueue), integer(&p.CNPQueue), &p.Measured, &p.Virtual,
 				}
 			})
+		if err != nil {
+			return nil, err
+		}
+		ports, err := s.nameFarEnds(ctx, stored)
 		return fabric.NewTopology(ports, nil), err
 	})
+}
+
+// integerTarget scans an integer without reflection. database/sql would print it and parse it again for an int.
+type integerTarget[T ~int | ~int64] struct{ into *T }
+
+func integer[T ~int | ~int64](into *T) integerTarget[T] { return integerTarget[T]{into} }
+
+func (t integerTarget[T]) Scan(cell any) error {
+	n, ok := cell.(int64)
+	if *t.into = T(n); !ok {
+		return fmt.Errorf("%v is no integer", cell)
+	}
+	return nil
+}
+
+// numberedPort is a port whose far ends have no names yet.
+type numberedPort struct {
+	fabric.Port
+	id, peer, planned portKey
+}
+
+// nameFarEnds asks the database only for those that are not among the ports themselves.
+func (s session) nameFarEnds(ctx context.Context, stored []numberedPort) ([]fabric.Port, error) {
+	names := make(map[portKey]fabric.PortID, len(stored))
+	for i := range stored {
+		names[stored[i].id] = stored[i].PortID
+	}
+	var others []portKey
+	for i := range stored {
+		for _, end := range [...]portKey{stored[i].peer, stored[i].planned} {
+			if _, known := names[end]; !known {
+				names[end], others = fabric.PortID{}, append(others, end)
+			}
+		}
+	}
+	var key portKey
+	var name fabric.PortID
+	err := s.each(ctx, "SELECT id, device, port FROM port_names WHERE id IN "+numbers(others), nil, args{&key, &name.Device, &name.Port}, func() error {
+		names[key] = name
+		return nil
+	})
+	ports := make([]fabric.Port, len(stored))
+	for i := range stored {
+		ports[i] = stored[i].Port
+		ports[i].Peer, ports[i].Planned = names[stored[i].peer], names[stored[i].planned]
+	}
+	return ports, err
 }
 
 // Facts returns the facts as they were at a time, or the latest if that is zero: those of the

@@ -22,6 +22,13 @@ func TestRowsOfFewPortsAtCrowdedAndLonelyTimes(t *testing.T) {
 	}
 	equal(t, ends, []fabric.Time{minute, minute + 7, 2 * minute})
 
+	q.Only = []fabric.Counter{fabric.PortTxBytes}
+	few, err := h.reader.Rows(h.ctx, q)
+	h.must(err)
+	var want fabric.Values
+	want.Set(fabric.PortTxBytes, found[0].Values.OrZero(fabric.PortTxBytes))
+	equal(t, few[0].Values, want)
+
 	plan, err := h.reader.Query(h.ctx, "EXPLAIN QUERY PLAN "+h.db.rowsQuery(q, []seriesKey{1}))
 	h.must(err)
 	searches := 0

@@ -77,7 +77,9 @@ func (l *loader) readHosts(ctx context.Context) error {
 	}
 	hosts, speeds := map[string]*Host{}, map[fabric.PortID]float64{}
 	for _, scope := range []fabric.Scope{fabric.ScopePort, fabric.ScopeQueue, fabric.ScopeRDMA} {
-		rows, err := l.history.Rows(ctx, store.RowQuery{Scope: scope, Ports: slices.Collect(maps.Keys(ends)), During: l.HostsDuring, Total: true})
+		rows, err := l.history.Rows(ctx, store.RowQuery{
+			Scope: scope, Ports: slices.Collect(maps.Keys(ends)), During: l.HostsDuring, Total: true, Only: hostCounters,
+		})
 		if err != nil {
 			return err
 		}
@@ -96,6 +98,13 @@ func (l *loader) readHosts(ctx context.Context) error {
 		l.Hosts = append(l.Hosts, *hosts[name])
 	}
 	return nil
+}
+
+// hostCounters are all that add looks at.
+var hostCounters = []fabric.Counter{
+	fabric.PortRxBytes, fabric.PortTxBytes, fabric.PortSpeed,
+	fabric.QueuePauseRxSeconds, fabric.QueuePauseTxSeconds, fabric.QueuePauseRxFrames, fabric.QueuePauseTxFrames,
+	fabric.RDMARetransmits, fabric.RDMAAckTimeouts, fabric.RDMASequenceErrors,
 }
 
 func (h *Host) add(row *fabric.Row, end hostEnd, speed float64) {

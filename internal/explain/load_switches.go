@@ -64,6 +64,7 @@ func (p *switchProbe) add(ctx context.Context, during fabric.Interval, length fa
 	hourly := length == fabric.Hour
 	rows, err := p.history.Rows(ctx, store.RowQuery{
 		Scope: fabric.ScopePort, Ports: p.ports, During: fabric.Interval{Start: during.Start, End: during.End + length}, Hourly: hourly, Measured: true,
+		Only: []fabric.Counter{fabric.PortUp}, // no value is used
 	})
 	for _, row := range rows {
 		within := spans{row.Interval}.within(during)
