@@ -1,5 +1,5 @@
 import { chart } from "./chart.js";
-import { card, h, muted, table } from "./dom.js";
+import { card, h, muted, stack, table } from "./dom.js";
 import { bits, bytes, change, count, duration, ms, percent, period, words } from "./format.js";
 import { changeTable, heading, incidentMark, jobTitle } from "./parts.js";
 import { pointsOf, railTable, verdictBadge } from "./report.js";
@@ -20,11 +20,11 @@ export function comparisonContent({ a, b, summary, measures, config_changes, nod
   return [
     heading(`Job ${names[0]} against ${names[1]}`), card(null, h("p", { class: "lead" }, summary)),
     h("div", { class: "halves" },
-      card([title, muted("by time since each run's start")], chart({ title, lines, marks, format: bits, least: 1e6, start: 0, elapsed: true, height: 280 })),
+      stack(card([title, muted("by time since each run's start")], chart({ title, lines, marks, format: bits, least: 1e6, start: 0, elapsed: true, height: 200 })),
+        runCard(a, nodes_only_in_a), runCard(b, nodes_only_in_b)),
       card(null, table(measures, [
         ["Measure", (m) => words(m.name)], [names[0], (m) => FORMATS[m.unit](m.a), "number"], [names[1], (m) => FORMATS[m.unit](m.b), "number"], ["Change", (m) => change(m.change), "number"],
-      ])),
-      runCard(a, nodes_only_in_a), runCard(b, nodes_only_in_b)),
+      ]))),
     config_changes.length > 0 && card("Configuration changes on their paths", changeTable(config_changes)),
   ];
 }

@@ -17,7 +17,7 @@ export const whole = orDash((x) => Math.round(x).toLocaleString("en-US"));
 export const bits = orDash((x) => `${scaled(x, 3).join(" ")}b/s`);
 export const bytes = orDash((x) => `${scaled(x, 3).join(" ")}B`);
 export const percent = orDash((x) => (x > 0 && x < 0.0005 ? "<0.1%" : `${Number((x * 100).toFixed(Math.abs(x) < 0.1 ? 1 : 0))}%`));
-export const change = orDash((x) => (Math.abs(x) < 0.0005 ? "same" : (x > 0 ? "+" : "−") + percent(Math.abs(x))));
+export const change = orDash((x) => (Math.abs(x) < 0.0005 ? "same" : x >= 2 ? `×${digits(x + 1, 2)}` : (x > 0 ? "+" : "−") + percent(Math.abs(x))));
 export const counted = (n, noun, plural = `${noun}s`) => `${whole(n)} ${n === 1 ? noun : plural}`;
 
 export const duration = orDash((seconds) => {
