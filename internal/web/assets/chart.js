@@ -78,7 +78,7 @@ export function chart({ title, lines, format, start, end, least, marks = [], zoo
         x: { range: (plot, low, high) => (low === null || (low === data[0][0] && high === data[0].at(-1)) ? [start ?? low, end ?? high] : [low, high]) },
         y: { range: (_, low, high) => (least ? [0, Math.max(least, high * 1.05)] : [Math.floor(low - 1), Math.ceil(high + 1)]) },
       },
-      axes: [{ ...axis, size: 26, space: 75, values: elapsed ? (_, times) => times.map(when) : ticks }, { ...axis, size: 66, space: 28, values: (_, splits) => splits.map((x) => format(x)) }],
+      axes: [{ ...axis, size: 26, space: elapsed ? 75 : 54, values: elapsed ? (_, times) => times.map(when) : ticks }, { ...axis, size: 66, space: 28, values: (_, splits) => splits.map((x) => format(x)) }],
       series: [{ label: "At", value: (_, time) => (time === null ? "" : when(time)) }, ...lines.map(({ label }, i) => ({
         label, stroke: colour(`series-${i % COLOURS}`), dash: DASHES[i % COLOURS].map((n) => n * uPlot.pxRatio), width: 1.5,
         paths: uPlot.paths.stepped({ align: 1 }), points: { show: false }, value: (_, value) => (value === null ? "" : format(value)),
