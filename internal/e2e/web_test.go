@@ -128,10 +128,13 @@ func TestRealBrowserGoesFromOverviewToStormPortAndJob(t *testing.T) {
 	follow("job/")
 	see(webJobName, isText+` && location.hash.includes("from=")`)
 
-	for _, view := range [][2]string{{"2", "Incidents"}, {"3", "Jobs"}, {"4", "Audit"}, {"5", "Targets"}, {"1", "Fabric"}, {"/gpu02\r", "gpu02"}} {
+	for _, view := range [][2]string{{"2", "Incidents"}, {"3", "Jobs"}, {"4", "Audit"}, {"5", "Targets"}, {"1", "Fabric"}} {
 		do(chromedp.KeyEvent(view[0]))
 		see(view[1], `!window.injected && !$("img")`)
 	}
+	// Sent as a key, the slash would also be typed: chromedp sends its character whatever the page prevents.
+	do(chromedp.SendKeys(chromedp.CSS("#search"), "gpu02\r"))
+	see("gpu02", `$("table")`)
 	do(chromedp.Navigate("file://" + saved))
 	see(webJobName, isText)
 }
