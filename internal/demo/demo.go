@@ -54,7 +54,7 @@ func Run(ctx context.Context, options Options, out io.Writer, log *slog.Logger) 
 	if d.sim, err = sim.New(scenario); err != nil {
 		return err
 	}
-	if err := d.prepare(); err != nil {
+	if err := d.prepare(ctx); err != nil {
 		return err
 	}
 	_, _ = fmt.Fprintf(out, "Simulating %.0f hours of a pod of 256 GPUs…\n", sim.DemoHistory.Hours())
@@ -77,7 +77,7 @@ func Run(ctx context.Context, options Options, out io.Writer, log *slog.Logger) 
 }
 
 // prepare writes the files that a site would have, and clears an earlier demo's history.
-func (d *demo) prepare() (err error) {
+func (d *demo) prepare(ctx context.Context) (err error) {
 	dirs := folders()
 	if d.Base != nil {
 		dirs = []string{d.Base.DataDir}
@@ -88,6 +88,9 @@ func (d *demo) prepare() (err error) {
 	d.config = d.onBase(collector.DefaultConfig())
 	d.config.DataDir, d.config.Topology.Plan, d.config.Jobs.File.File = d.dir, filepath.Join(d.dir, "cabling.csv"), filepath.Join(d.dir, "jobs.csv")
 	if err := d.clear(); err != nil {
+		return err
+	}
+	if err := clearDatabase(ctx, d.config.Store.Config); err != nil {
 		return err
 	}
 	return errors.Join(writePlan(d.config.Topology.Plan, d.sim.Plan()), writeJobs(d.config.Jobs.File.File, d.sim.Runs()))
