@@ -122,6 +122,16 @@ func TestABacklogKeepsTheDevicesRates(t *testing.T) {
 	r.expect(fabric.PortRxPeak, slices.Repeat([]float64{800}, 12)...)
 }
 
+func TestAStateIsKeptWhileAFirstBacklogCatchesUp(t *testing.T) {
+	r := newRig(t, Adaptive)
+	for i, state := range []string{"UP", "UP", "DOWN"} {
+		r.sendAt("sw", r.now+fabric.Time(i-30)*fabric.Second, "a/up="+state)
+	}
+	if live := r.live(fabric.ScopePort)[0]; live.Totals.OrZero(fabric.PortUp) != 0 {
+		t.Error("the port is still up")
+	}
+}
+
 func TestAnOldStateHoldsAndIsNoEvent(t *testing.T) {
 	r := newRig(t, Adaptive)
 	r.sendAt("sw", r.now-20*24*fabric.Hour, "a/up=DOWN")

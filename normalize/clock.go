@@ -26,6 +26,8 @@ type clock struct {
 	resumed fabric.Time
 
 	watchedSince, leastLag fabric.Time
+	// anchored is when the offset last moved. Placed times from before and after do not tell the order of readings.
+	anchored fabric.Time
 
 	// learned is the pace; shortest and previous are the least time between two readings in this sweep and the last.
 	learned, shortest, previous fabric.Time
@@ -72,17 +74,18 @@ func (c *clock) follow(lag, now fabric.Time) {
 	}
 	c.leastLag = min(c.leastLag, lag)
 	if c.received == 0 || lag < c.offset-maxAhead {
-		c.anchor(lag)
+		c.anchor(lag, now)
 	}
 	if now-c.watchedSince >= max(5*fabric.Second, 2*c.pace()) {
 		if c.lag = c.leastLag; c.leastLag > c.offset+maxBehind {
-			c.anchor(c.leastLag)
+			c.anchor(c.leastLag, now)
 		}
 		c.watchedSince, c.leastLag = now, lag
 	}
 }
 
-func (c *clock) anchor(lag fabric.Time) {
+func (c *clock) anchor(lag, now fabric.Time) {
+	c.anchored = now
 	if c.offset, c.lag = lag, lag; lag >= -maxAhead && lag <= maxBehind {
 		c.offset = 0
 	}

@@ -145,7 +145,7 @@ func (c *counter) readLevel(reading *fabric.Reading) error {
 	}
 	k, clock := c.track, &c.feed.clock
 	// A stamp long past is that of the last change; one just past is a reading that was overtaken.
-	if clock.at < c.stamp && c.stamp-clock.at < clock.patience() && c.since != 0 {
+	if clock.at < c.stamp && c.stamp-clock.at < clock.patience() && c.since != 0 && clock.received-clock.anchored > maxAhead {
 		return errOutOfOrder
 	}
 	bits, t := math.Float64bits(level), clock.at
