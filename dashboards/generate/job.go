@@ -21,7 +21,13 @@ func job() board {
 		history: []panel{
 			byRail("Traffic of the mean NIC", units.BitsPerSecondSI, "tx_bytes", "8 * sum(tx_bytes) / sum(measured_seconds)"),
 			{title: "Step time", unit: units.Seconds, step: "10s", help: "Only where the job sends its step times.",
-				sql: overTime("", "avg(seconds) AS mean, max(seconds) AS longest", "step_times WHERE "+chosen+" AND "+inRangeMS)},
+				// Each point reads its own steps from the index, which takes a run_id. Grouping millions of steps takes seconds.
+				sql: `SELECT to_timestamp(least(ends, ${__to}) / 1000.0) AS time, sum(total) / sum(steps) AS mean, max(longest) AS longest
+FROM jobs j, generate_series(${__from} / $__interval_ms * $__interval_ms, ${__to} + $__interval_ms - 1, $__interval_ms) ends,
+LATERAL (SELECT count(*) AS steps, sum(seconds) AS total, max(seconds) AS longest FROM step_times
+  WHERE run_id = j.run_id AND time_ms > greatest(ends - $__interval_ms, ${__from} - 1) AND time_ms <= least(ends, ${__to})) s
+WHERE ` + chosen + ` AND steps > 0
+GROUP BY 1 ORDER BY 1`},
 			byRail("Time that hosts were paused", units.PercentUnit, "pause_rx_seconds", "sum(pause_rx_seconds) / sum(measured_seconds)"),
 			byRail("Retransmits", units.Short, "retransmits", "sum(retransmits)"),
 			incidentList("id IN (SELECT incident_id FROM incident_jobs WHERE " + chosen + ")"),

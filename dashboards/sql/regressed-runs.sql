@@ -28,7 +28,7 @@ SELECT r.job_id, r.name, r.start_time,
   ROUND(CAST(100 * r.earlier_paused AS numeric), 2) AS earlier_paused_percent,
   ROUND(CAST(r.cnps AS numeric), 0) AS cnps_per_nic_second, r.retransmits, r.drops,
   (SELECT COUNT(*) FROM config_changes c
-    WHERE c.time_ms > r.earlier_start_ms AND (r.end_ms IS NULL OR c.time_ms <= r.end_ms)) AS config_changes,
+    WHERE c.time_ms > r.earlier_start_ms AND c.time_ms <= COALESCE(r.end_ms, 9000000000000000)) AS config_changes,
   (SELECT COUNT(*) FROM incident_jobs x WHERE x.run_id = r.run_id) AS incidents,
   (SELECT i.kind || ' at ' || i.device || ' ' || i.port FROM incident_jobs x JOIN incidents i ON i.id = x.incident_id
     WHERE x.run_id = r.run_id ORDER BY i.end_ms - i.start_ms DESC NULLS FIRST LIMIT 1) AS longest_incident,
