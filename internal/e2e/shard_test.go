@@ -123,7 +123,7 @@ func TestRealShardsKeepTotalsExact(t *testing.T) {
 		g.must(c.Start(t.Context()))
 	}
 	g.await("SELECT count(*)::text FROM shards", "3")
-	growth := 5*lease + 6*time.Second
+	growth := 7*lease + 4*time.Second
 	load, err := loadgen.Listen(loadgen.Config{Switches: switches, Ports: ports, Interval: tick, Delay: int((lease + 2*time.Second) / tick), Ticks: int(growth / tick)})
 	g.must(err)
 	go load.Run(t.Context()) //nolint:errcheck // it never fails
@@ -146,6 +146,20 @@ func TestRealShardsKeepTotalsExact(t *testing.T) {
 	}
 	a := g.leader()
 	b, c := (a+1)%3, (a+2)%3
+
+	// It keeps its devices and its lead through a restart, although no database confirms them.
+	step("restarted in an outage", func() {
+		for _, proxy := range g.proxies {
+			proxy.SetDown(true)
+		}
+		g.awaitAbove(a, "railscope_rows_spooled", 10)
+		g.must(g.collectors[a].Kill())
+		g.must(g.collectors[a].Start(t.Context()))
+	}, a, b, c)
+	for _, proxy := range g.proxies {
+		proxy.SetDown(false)
+	}
+	g.awaitSums(map[string]float64{"railscope_database_up": 3, "railscope_rows_superseded_total": 0}, a, b, c)
 
 	// The leader dies with rows in its spool, of a time that its successors then cover.
 	step("killed", func() {
