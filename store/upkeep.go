@@ -22,22 +22,33 @@ func (w *writer) nextChore(ctx context.Context, final bool) (chore, error) {
 	if final {
 		hoursUntil, backfillsUntil, fillUntil = forever, forever, forever
 	}
-	var hour fabric.Time
-	var run runKey
-	err := w.get(ctx, "SELECT run, hour_ms FROM backfills WHERE due_ms <= ? ORDER BY due_ms LIMIT 1", args{backfillsUntil}, &run, &hour)
-	if err != nil || run != 0 {
-		return func(ctx context.Context, w *writer) error {
-			return w.backfill(ctx, run, hour, backfillsUntil, fillUntil)
-		}, err
+	backfill := func() (chore, error) {
+		var hour fabric.Time
+		var run runKey
+		err := w.get(ctx, "SELECT run, hour_ms FROM backfills WHERE due_ms <= ? ORDER BY due_ms LIMIT 1", args{backfillsUntil}, &run, &hour)
+		if err != nil || run == 0 {
+			return nil, err
+		}
+		return func(ctx context.Context, w *writer) error { return w.backfill(ctx, run, hour, backfillsUntil, fillUntil) }, nil
 	}
 	// An hour that is still being written, by a replay or a backlog, waits until it has been left alone.
 	quietSince := w.now() - 30*fabric.Second
-	if final {
-		quietSince = forever
+	rollUp := func() (chore, error) {
+		var hour fabric.Time
+		err := w.get(ctx, "SELECT end_ms FROM hours WHERE stale AND end_ms <= ? AND written_ms <= ? ORDER BY end_ms LIMIT 1", args{hoursUntil, quietSince}, &hour)
+		if err != nil || hour == 0 {
+			return nil, err
+		}
+		return func(ctx context.Context, w *writer) error { return w.rollUp(ctx, hour) }, nil
 	}
-	err = w.get(ctx, "SELECT end_ms FROM hours WHERE stale AND end_ms <= ? AND written_ms <= ? ORDER BY end_ms LIMIT 1", args{hoursUntil, quietSince}, &hour)
-	if err != nil || hour != 0 {
-		return func(ctx context.Context, w *writer) error { return w.rollUp(ctx, hour) }, err
+	order := []func() (chore, error){backfill, rollUp}
+	if final { // a stop has little time, which hundreds of runs would use up
+		quietSince, order = forever, []func() (chore, error){rollUp, backfill}
+	}
+	for _, next := range order {
+		if step, err := next(); step != nil || err != nil {
+			return step, err
+		}
 	}
 	return w.nextExpiry(ctx)
 }

@@ -123,6 +123,7 @@ func TestRealShardsKeepTotalsExact(t *testing.T) {
 		g.must(c.Start(t.Context()))
 	}
 	g.await("SELECT count(*)::text FROM shards", "3")
+	g.awaitSums(map[string]float64{"railscope_database_up": 3}, 0, 1, 2)
 	growth := 7*lease + 4*time.Second
 	load, err := loadgen.Listen(loadgen.Config{Switches: switches, Ports: ports, Interval: tick, Delay: int((lease + 2*time.Second) / tick), Ticks: int(growth / tick)})
 	g.must(err)
@@ -136,6 +137,9 @@ func TestRealShardsKeepTotalsExact(t *testing.T) {
 		g.must(rig.Await(t.Context(), func() error { return c.Reconfigure(g.config(i, "full", targets)) }))
 	}
 	g.awaitShared(switches, 0, 1, 2)
+	if time.Until(load.Settled()) < growth {
+		t.Log("the machine is so busy that the first readings may have come too late to be a baseline")
+	}
 	g.await("SELECT count(DISTINCT device)::text FROM port_samples WHERE rx_bytes > 0", "9")
 	step := func(what string, fault func(), among ...int) {
 		t.Helper()
