@@ -20,12 +20,19 @@ func (s *Store) SetEpoch(epoch Epoch) { s.epoch.Store(int32(epoch)) }
 // epoch stands, and its saved values go to the database too. Without an epoch it is just Append.
 func (s *Store) AppendLeased(b *fabric.Batch) error { return s.append(b, Epoch(s.epoch.Load())) }
 
-// Settle stores all that has been appended.
+// Settle stores all that was appended before the call. It does not wait for the spool to be empty,
+// which it never is while a write takes longer than a sweep.
 func (s *Store) Settle(ctx context.Context) error {
 	if err := s.spool.Sync(); err != nil {
 		return s.explainDisk(err)
 	}
-	return untilIdle(func() (bool, error) { return s.storeChunk(ctx) })
+	waits := s.spool.Backlog()
+	return untilIdle(func() (bool, error) {
+		if !waits() {
+			return false, nil
+		}
+		return s.storeChunk(ctx)
+	})
 }
 
 // fence returns the records from a number on whose epoch still stands, and keeps those epochs from

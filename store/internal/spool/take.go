@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // Chunk is consecutive records of one segment.
@@ -102,6 +103,25 @@ func (s *Spool) load(chunk *Chunk, frames []frame) error {
 		}
 	}
 	return nil
+}
+
+// Backlog returns a function that reports whether any record written before this call still waits.
+func (s *Spool) Backlog() (waits func() bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var order, number int64
+	for _, g := range s.segments {
+		if pending := g.pending(); len(pending) > 0 {
+			order, number = g.order, pending[len(pending)-1].number
+		}
+	}
+	return func() bool {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return slices.ContainsFunc(s.segments, func(g *segment) bool {
+			return len(g.pending()) > 0 && (g.order < order || g.order == order && g.pending()[0].number <= number)
+		})
+	}
 }
 
 // Release gives back the chunk that was taken, to be taken again.
