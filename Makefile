@@ -27,8 +27,16 @@ lint:
 	CGO_ENABLED=0 $(GO) vet -tags servers ./...
 	CGO_ENABLED=0 golangci-lint run
 
-bench:
+# The figures of docs/performance.md. PostgreSQL's need RAILSCOPE_TEST_POSTGRES.
+bench: bench-collector bench-history
+
+bench-collector:
 	CGO_ENABLED=0 $(GO) run ./internal/bench
+	CGO_ENABLED=0 $(GO) test -run '^$$' -bench 'EightNICs|AgentMemory' -benchtime 30x ./sources/host ./cmd/railscope-agent
+
+bench-history:
+	CGO_ENABLED=0 $(GO) test $(if $(RAILSCOPE_TEST_POSTGRES),-tags servers) -run '^$$' -bench . -benchtime 1x -timeout 1h ./store
+	CGO_ENABLED=0 $(GO) run ./internal/bench/history
 
 # SOAK takes flags, such as -short or -churn 5m. Without RAILSCOPE_TEST_POSTGRES it starts the test servers.
 soak: build
