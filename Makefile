@@ -4,7 +4,7 @@ FUZZTIME ?= 15s
 # The race detector needs a C compiler and one of these processors. The programs need neither.
 RACE = $(if $(filter 1-amd64 1-arm64,$(shell $(GO) env CGO_ENABLED)-$(shell $(GO) env GOARCH)),-race)
 
-.PHONY: build dist demo test test-servers lint bench soak accuracy fuzz
+.PHONY: build dist demo test test-servers lint bench bench-collector bench-history soak accuracy fuzz
 
 build:
 	CGO_ENABLED=0 $(GO) build -o bin/ ./cmd/...

@@ -1,3 +1,3 @@
 -- +goose Up
--- Shards need PostgreSQL. This keeps the engines' version numbers in step.
-SELECT 1;
+-- Shards need PostgreSQL. The view is always empty, so that every engine has the same ones.
+CREATE VIEW shards AS SELECT '' AS url, 0 AS epoch, '' AS renewed_at, 0 AS leader, 0 AS devices WHERE 0;
