@@ -11,6 +11,7 @@ import (
 	"unicode/utf16"
 
 	"railscope/normalize"
+	"railscope/sources"
 )
 
 func TestMistakesNameTheirCauseAndRemedy(t *testing.T) {
@@ -106,6 +107,18 @@ func TestAFileSavedAnotherWayIsTheSame(t *testing.T) {
 		if s.write("railscope.yaml", text); !reflect.DeepEqual(s.config(), want) {
 			t.Errorf("%s gives %+v", name, s.config())
 		}
+	}
+}
+
+func TestASchedulersNodesBecomeTargets(t *testing.T) {
+	config := newSite(t, `targets: [{name: b, source: agent}, {from_scheduler: true, source: agent}, {from_scheduler: true, source: scrape, address: "{name}.example.com"}]`).config()
+	targets, err := config.allTargets([]sources.Node{{Name: "a", Address: "192.0.2.1"}, {Name: "b", Address: "192.0.2.2"}})
+	var got []string
+	for _, t := range targets {
+		got = append(got, t.Name+"="+t.Address)
+	}
+	if want := "b=b a=192.0.2.1 a=a.example.com b=b.example.com"; strings.Join(got, " ") != want || err != nil {
+		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"railscope/internal/hostlist"
 	"railscope/internal/sheet"
 	"railscope/internal/strictyaml"
+	"railscope/sources"
 )
 
 // A fileGroup is an entry of a Prometheus file_sd file, in JSON or YAML.
@@ -19,7 +20,7 @@ type fileGroup struct {
 }
 
 // allTargets adds the discovered targets to the listed ones, which win. nodes are the schedulers'.
-func (c Config) allTargets(nodes []string) ([]target, error) {
+func (c Config) allTargets(nodes []sources.Node) ([]target, error) {
 	targets, err := c.listedTargets()
 	if err != nil {
 		return nil, err
@@ -45,10 +46,10 @@ func (c Config) allTargets(nodes []string) ([]target, error) {
 	return pairSources(targets), nil
 }
 
-func (t target) discover(nodes []string) (found []target, err error) {
+func (t target) discover(nodes []sources.Node) (found []target, err error) {
 	if t.FromScheduler {
 		for _, node := range nodes {
-			found = append(found, t.named(node, ""))
+			found = append(found, t.named(node.Name, node.Address))
 		}
 	}
 	for _, pattern := range t.FileSD {

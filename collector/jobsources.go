@@ -185,15 +185,13 @@ func (j *jobSources) listNodes(ctx context.Context, feed *jobFeed, source cluste
 }
 
 // nodes lists the schedulers' nodes, for targets that come from them.
-func (j *jobSources) nodes() (names []string) {
+func (j *jobSources) nodes() (all []sources.Node) {
 	for _, feed := range j.current() {
 		if nodes := feed.nodes.Load(); nodes != nil {
-			for _, node := range *nodes {
-				names = append(names, node.Name)
-			}
+			all = append(all, *nodes...)
 		}
 	}
-	return names
+	return all
 }
 
 var (

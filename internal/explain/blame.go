@@ -99,7 +99,8 @@ func (j *judge) price(s *suspect, parts spans) {
 		if stalled >= 0.5 {
 			margin = min(margin, 0.5) // a stall explains a stop that could otherwise be a gap between steps
 		}
-		if s.resending = p == j.traffic && slowdown < margin && j.resends(parts); s.resending {
+		leastWork := p.over(parts...).rate() * (1 - j.resentShare(parts)) / p.around(s.during)
+		if s.resending = p == j.traffic && slowdown < margin && 1-leastWork >= margin; s.resending {
 			slowdown, s.unjudged = unknown, true
 		}
 	} else if stalled = max(stalled, j.worstLanePause(parts)); stalled >= leastStall {
@@ -135,13 +136,13 @@ func (j *judge) worstLanePause(parts spans) (share float64) {
 	return share
 }
 
-// resends reports whether a rail's retransmits, beyond those of calm times, could make up enough of its traffic to hide a slowdown.
-func (j *judge) resends(parts spans) bool {
+// resentShare is the most of any rail's traffic that its retransmits, beyond those of calm times, could make up.
+func (j *judge) resentShare(parts spans) (share float64) {
 	for _, t := range j.lanes {
 		sum := t.over(parts...)
-		if extra := sum.perSecond(retransmits) - orZero(t.over(j.traffic.calm...).perSecond(retransmits)); extra*resentBytes > leastSlowdown*sum.rate() {
-			return true
+		if extra := sum.perSecond(retransmits) - orZero(t.over(j.traffic.calm...).perSecond(retransmits)); extra > 0 && sum.rate() > 0 {
+			share = max(share, extra*resentBytes/sum.rate())
 		}
 	}
-	return false
+	return min(share, 1)
 }

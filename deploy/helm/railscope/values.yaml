@@ -43,7 +43,7 @@ agent:
   port: 9339
   # On the host's loopback, for the probes.
   webPort: 19805
-  # How collectors reach a node. If the cluster's DNS does not know its bare name, write "{name}.example.com".
+  # How collectors reach a node: at the address that Kubernetes gives, or by a name such as "{name}.example.com".
   address: "{address}"
   # Each of these three runs the agent as root, and adds what follows it.
   optics: false # NET_ADMIN
