@@ -29,7 +29,9 @@ func (w *writer) nextChore(ctx context.Context, final bool) (chore, error) {
 		if err != nil || run == 0 {
 			return nil, err
 		}
-		return func(ctx context.Context, w *writer) error { return w.backfill(ctx, run, hour, backfillsUntil, fillUntil) }, nil
+		return func(ctx context.Context, w *writer) error {
+			return w.backfill(ctx, run, hour, backfillsUntil, fillUntil)
+		}, nil
 	}
 	// An hour that is still being written, by a replay or a backlog, waits until it has been left alone.
 	quietSince := w.now() - 30*fabric.Second

@@ -121,7 +121,7 @@ func TestAnswers(t *testing.T) {
 		{up, "search?q=leaf2+et1/1", `"ports":[{"device":"leaf2","port":"Ethernet1/1"}]`, 200},
 		{up, "fabric?at=10m", `"pause":null`, 200},
 		{up, "incidents?device=gpu0", `"incidents":[]`, 200},
-		{up, "incidents?sinse=1h", "no parameter", 400},
+		{up, "incidents?start=1h", "no parameter", 400},
 		{up, "incidents?since=yesterday", "is no time", 400},
 		{up, "incidents?limit=1001", "1 to 1000", 400},
 		{up, "incidents/other", "no incident", 404},
