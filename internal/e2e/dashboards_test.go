@@ -39,9 +39,8 @@ func dashboardsExec(t testing.TB, conn *pgx.Conn, sql string) {
 	alertsMust(t, err)
 }
 
-// dashboardsHistory makes a database with a changed setting, which the demo lacks, and connects as its owner and as the shipped role.
-func dashboardsHistory(t testing.TB) (address string, owner, reader *pgx.Conn) {
-	address = testenv.Postgres(t)
+// dashboardsChangeSetting stores a changed setting, which the demo lacks.
+func dashboardsChangeSetting(t testing.TB, address string) {
 	history, err := store.Open(store.Config{URL: address}, t.TempDir(), slog.New(slog.DiscardHandler))
 	alertsMust(t, err)
 	setting := func(value string, ago fabric.Time) fabric.FactChange {
@@ -49,7 +48,10 @@ func dashboardsHistory(t testing.TB) (address string, owner, reader *pgx.Conn) {
 	}
 	changed := &fabric.Batch{Facts: []fabric.FactChange{setting("3", 2*fabric.Hour), setting("none", fabric.Hour)}}
 	alertsMust(t, errors.Join(history.Append(changed), history.Drain(t.Context()), history.Close()))
+}
 
+// dashboardsWithRole connects to a database as its owner, and as the shipped role.
+func dashboardsWithRole(t testing.TB, address string) (owner, reader *pgx.Conn) {
 	script, err := os.ReadFile(alertsShipped(t, "grafana/reader-role.sql"))
 	alertsMust(t, err)
 	role, password := "reader_"+strings.ToLower(rand.Text()), rand.Text() // roles are shared by the whole server
@@ -62,7 +64,7 @@ func dashboardsHistory(t testing.TB) (address string, owner, reader *pgx.Conn) {
 	asRole, err := url.Parse(address)
 	alertsMust(t, err)
 	asRole.User = url.UserPassword(role, password)
-	return address, owner, dashboardsConnect(t, asRole.String())
+	return owner, dashboardsConnect(t, asRole.String())
 }
 
 // dashboardsStartDemo returns once the demo has made its history, which on a busy machine outlasts testenv.Serve's patience.
@@ -82,10 +84,12 @@ func dashboardsStartDemo(t testing.TB, config string) {
 
 // dashboardsDemo runs the demo until its storm is in Prometheus and in the database.
 func dashboardsDemo(t testing.TB) (view grafanaView, owner *pgx.Conn) {
-	database, owner, reader := dashboardsHistory(t)
+	database := testenv.Postgres(t)
 	address, config := testenv.FreeAddress(t), filepath.Join(t.TempDir(), "railscope.yaml")
 	alertsMust(t, os.WriteFile(config, fmt.Appendf(nil, "listen: %s\nstore: {url: %q}\n", address, database), 0o600))
 	dashboardsStartDemo(t, config)
+	dashboardsChangeSetting(t, database)
+	owner, reader := dashboardsWithRole(t, database)
 	prometheus := testenv.StartPrometheus(t, fmt.Sprintf(`
 global: {scrape_interval: 5s}
 scrape_configs: [{job_name: pod, static_configs: [{targets: [%q]}]}]`, address))
@@ -128,7 +132,9 @@ func TestRealEveryDashboardQueryHasData(t *testing.T) {
 }
 
 func TestRealReaderRoleReadsNewViewsAndWritesNothing(t *testing.T) {
-	_, owner, reader := dashboardsHistory(t)
+	database := testenv.Postgres(t)
+	dashboardsChangeSetting(t, database)
+	owner, reader := dashboardsWithRole(t, database)
 	dashboardsExec(t, owner, "CREATE VIEW later AS SELECT * FROM port_samples")
 	dashboardsExec(t, reader, "SELECT FROM later")
 	dashboardsExec(t, reader, "SET default_transaction_read_only = off") // any user may, so privileges must hold by themselves

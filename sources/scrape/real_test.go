@@ -16,15 +16,7 @@ import (
 
 // scrapeTree runs the real node_exporter on a sysfs tree that is given as path:value lines.
 func scrapeTree(t *testing.T, dump string, want ...string) {
-	var program string
-	for _, name := range []string{os.Getenv("RAILSCOPE_TEST_NODE_EXPORTER"), "prometheus-node-exporter", "node_exporter"} {
-		if program, _ = exec.LookPath(name); program != "" {
-			break
-		}
-	}
-	if program == "" {
-		t.Fatal("install prometheus-node-exporter, or set RAILSCOPE_TEST_NODE_EXPORTER to the program")
-	}
+	program := testenv.Program(t, "prometheus-node-exporter")
 	check := func(err error) {
 		if err != nil {
 			t.Fatal(err)
