@@ -50,5 +50,5 @@ fuzz:
 	@grep -rEo --include='*_test.go' '^func Fuzz[[:alnum:]_]*' . | sed 's/:func / /' | \
 	while read -r file target; do \
 		echo "$$target in $$file"; \
-		$(GO) test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "$$(dirname "$$file")" </dev/null || exit; \
+		$(GO) test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s "$$(dirname "$$file")" </dev/null || exit; \
 	done

@@ -39,7 +39,7 @@ func (w *sweeper) attribute(k *track, hold fabric.Time) {
 			}
 			p.byRDMA = !p.facesHost && site.Facts.Get(p.id, fabric.NICSharedRDMA) != "on" && p.countsRDMA()
 			for _, h := range p.holdings {
-				p.lines = append(p.lines, w.jobs.line(h.Run, labels, site.Topology))
+				p.lines = append(p.lines, w.jobs.line(h.Run, labels, site))
 			}
 		}
 	}

@@ -23,8 +23,9 @@ type lineKey struct {
 
 type jobLine struct {
 	lineKey
-	run      *fabric.Run
-	topology *fabric.Topology
+	// run is the run's time as of a version of the site. A pointer would keep that whole site alive.
+	run     fabric.Interval
+	version int
 	// held is when the run holds each of its ports on this line.
 	held          []fabric.Interval
 	steps         []jobStep
@@ -36,17 +37,17 @@ type jobStep struct {
 	figures
 }
 
-func (l *jobLedger) line(run *fabric.Run, labels *fabric.Port, topology *fabric.Topology) *jobLine {
+func (l *jobLedger) line(run *fabric.Run, labels *fabric.Port, site *siteState) *jobLine {
 	key := lineKey{run.ID, labels.Rail, labels.Plane}
 	line := l.lines[key]
 	if line == nil {
 		line = &jobLine{lineKey: key}
 		l.lines[key] = line
 	}
-	if line.run != run || line.topology != topology {
-		line.run, line.topology, line.held = run, topology, line.held[:0]
+	if line.version != site.version {
+		line.run, line.version, line.held = run.Interval, site.version, line.held[:0]
 		for _, a := range run.Allocations {
-			if p := topology.Port(fabric.PortID{Device: a.Node, Port: a.Port}); p != nil && p.Rail == key.rail && p.Plane == key.plane {
+			if p := site.Topology.Port(fabric.PortID{Device: a.Node, Port: a.Port}); p != nil && p.Rail == key.rail && p.Plane == key.plane {
 				line.held = append(line.held, a.Interval)
 			}
 		}
@@ -110,7 +111,7 @@ func (line *jobLine) step(over fabric.Interval) *jobStep {
 }
 
 // close yields the steps that every port has had time to add to.
-func (l *jobLedger) close(now fabric.Time, flush bool) (samples []fabric.JobSample) {
+func (l *jobLedger) close(now fabric.Time, siteVersion int, flush bool) (samples []fabric.JobSample) {
 	keys := slices.SortedFunc(maps.Keys(l.lines), func(a, b lineKey) int {
 		return cmp.Or(cmp.Compare(a.runID, b.runID), cmp.Compare(a.rail, b.rail), cmp.Compare(a.plane, b.plane))
 	})
@@ -120,7 +121,8 @@ func (l *jobLedger) close(now fabric.Time, flush bool) (samples []fabric.JobSamp
 			samples = append(samples, line.sample(&line.steps[closed]))
 		}
 		line.steps = slices.Delete(line.steps, 0, closed)
-		if len(line.steps) == 0 && line.run.End != 0 && now-line.run.End > keepEndedRuns {
+		// A line that no port has asked for since the site changed is no longer in use.
+		if len(line.steps) == 0 && line.version != siteVersion && now-line.closedThrough > 2*slowestPace {
 			delete(l.lines, key)
 		}
 	}

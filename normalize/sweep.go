@@ -61,7 +61,7 @@ func (n *Normalizer) sweep(now fabric.Time, flush bool) Output {
 		}
 		d.mu.Unlock()
 	}
-	w.out.Batch.JobSamples = w.jobs.close(now, flush)
+	w.out.Batch.JobSamples = w.jobs.close(now, w.site.version, flush)
 	return w.out
 }
 
