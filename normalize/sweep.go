@@ -160,9 +160,17 @@ func (w *sweeper) stored(k *track, s *sample) bool {
 	return true
 }
 
+// samplesASweep is over twice what the large fabric has in a second. When sweeps fall that far behind, the
+// rest of the series give only their newest sample, so that catching up takes little memory. Rows lose nothing.
+const samplesASweep = 400_000
+
 // show adds a sample to Output.Samples if this version has not been there.
 func (w *sweeper) show(k *track, s *sample, open bool) {
 	if s.shown || s.estimated || k.series.Scope == fabric.ScopeOptic {
+		return
+	}
+	if len(w.out.Samples) >= samplesASweep && s.End < k.end {
+		s.shown = true
 		return
 	}
 	w.out.Samples = append(w.out.Samples, fabric.Row{Series: &k.series, Interval: s.Interval})

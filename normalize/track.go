@@ -135,7 +135,7 @@ func (k *track) extend(f *Feed, t fabric.Time) {
 
 func (k *track) push(end fabric.Time, estimated bool) {
 	if len(k.open) == cap(k.open) {
-		k.open = append(make([]sample, 0, len(k.open)+1+len(k.open)/8), k.open...) // doubling would waste too much
+		k.open = append(make([]sample, 0, len(k.open)+max(1, len(k.open)-4)), k.open...) // no spare room at the usual length
 	}
 	k.open = k.open[:len(k.open)+1]
 	s := &k.open[len(k.open)-1]

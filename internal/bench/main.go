@@ -90,8 +90,8 @@ func runCases(ctx context.Context) error {
 
 func (r result) print(c benchCase) {
 	fmt.Printf("%s: %d switches of %d ports, %s, %.0f updates a second\n", c.name, c.switches, portsASwitch, c.form, r.updatesASecond)
-	fmt.Printf("  collector  %.0f ns of CPU an update, %.2f cores, %.0f MiB at its peak, %.4f allocations an update\n",
-		r.nanoseconds, r.cores, r.peakBytes/(1<<20), r.allocations)
+	fmt.Printf("  collector  %.0f ns of CPU an update, %.2f cores, %.0f MiB at the end and %.0f at its peak, %.2f allocations an update\n",
+		r.nanoseconds, r.cores, r.residentBytes/(1<<20), r.peakBytes/(1<<20), r.allocations)
 	if r.yardstick > 0 {
 		fmt.Printf("  decoder    %.0f ns alone, of which the collector costs %.2f (target when grouped: at most 0.35)\n", r.yardstick, r.nanoseconds/r.yardstick)
 	}

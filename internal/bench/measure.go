@@ -28,7 +28,8 @@ const (
 
 type result struct {
 	updatesASecond, nanoseconds, yardstick float64
-	cores, peakBytes, allocations          float64
+	cores, allocations                     float64
+	residentBytes, peakBytes               float64
 	slowestScrape                          time.Duration
 	series, rows, estimated                int
 }
@@ -156,7 +157,7 @@ func (r *result) measureWindow(ctx context.Context, collector child, url string,
 	seconds := time.Since(began).Seconds()
 	status, statusErr := collector.proc.NewStatus()
 	r.updatesASecond, r.nanoseconds, r.cores = updates/seconds, cpu/updates*1e9, cpu/seconds
-	r.peakBytes, r.allocations = float64(status.VmHWM), (mallocs-firstMallocs)/updates
+	r.residentBytes, r.peakBytes, r.allocations = float64(status.VmRSS), float64(status.VmHWM), (mallocs-firstMallocs)/updates
 	return errors.Join(err, statusErr, profiles.Wait())
 }
 

@@ -47,9 +47,11 @@ func (d deviceNames) alias(other, name string) {
 	}
 }
 
+var macSeparators = strings.NewReplacer(":", "", "-", "", ".", "", " ", "")
+
 // macKey gives the hex digits of a MAC address, or nothing for other text and for the all-zero placeholder.
 func macKey(text string) string {
-	digits := strings.NewReplacer(":", "", "-", "", ".", "", " ", "").Replace(strings.ToLower(text))
+	digits := macSeparators.Replace(strings.ToLower(text))
 	if len(digits) != 12 || strings.Trim(digits, "0123456789abcdef") != "" || strings.Trim(digits, "0") == "" {
 		return ""
 	}
