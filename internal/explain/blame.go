@@ -99,8 +99,9 @@ func (j *judge) price(s *suspect, parts spans) {
 		if stalled >= 0.5 {
 			margin = min(margin, 0.5) // a stall explains a stop that could otherwise be a gap between steps
 		}
-		leastWork := p.over(parts...).rate() * (1 - j.resentShare(parts)) / p.around(s.during)
-		if s.resending = p == j.traffic && slowdown < margin && 1-leastWork >= margin; s.resending {
+		resent := j.resentShare(parts)
+		leastWork := p.over(parts...).rate() * (1 - resent) / p.around(s.during)
+		if s.resending = p == j.traffic && slowdown < margin && resent >= leastSlowdown && 1-leastWork >= margin; s.resending {
 			slowdown, s.unjudged = unknown, true
 		}
 	} else if stalled = max(stalled, j.worstLanePause(parts)); stalled >= leastStall {
