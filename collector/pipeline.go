@@ -116,11 +116,13 @@ func (p *pipeline) survive() {
 }
 
 // observe adds another collector's samples to the window.
-func (p *pipeline) observe(samples []fabric.Row) {
+func (p *pipeline) observe(samples []fabric.Row) { p.observeIn(samples, p.normalizer.Site()) }
+
+func (p *pipeline) observeIn(samples []fabric.Row, site fabric.Site) {
 	p.stepping.Lock()
 	defer p.stepping.Unlock()
 	defer p.survive()
-	p.diagnoser.Observe(samples, p.normalizer.Site())
+	p.diagnoser.Observe(samples, site)
 }
 
 // recentIncidents lists the open incidents and those lately ended. The caller must not change them.

@@ -2,7 +2,6 @@ package normalize
 
 import (
 	"errors"
-	"hash/crc32"
 	"math"
 	"strconv"
 
@@ -13,9 +12,8 @@ import (
 // A counter is one path of one source, feeding one column of a track.
 // The large fabric has two million, so the fields are packed.
 type counter struct {
+	*mapping
 	track *track
-	feed  *Feed
-	rule  *profile.Rule
 
 	// raw is the last accepted total, or the bits of a level.
 	raw uint64
@@ -27,9 +25,6 @@ type counter struct {
 	since, changed fabric.Time
 
 	slot fabric.Slot
-	// origin identifies the rule and part; its low byte is the column.
-	origin uint32
-	part   uint16
 	// period is the seconds between the last two readings.
 	period   uint8
 	position uint8
@@ -50,26 +45,22 @@ const maxCountersInTrack = math.MaxUint8
 // bind finds or adds the counter of a rule and part.
 func (k *track) bind(f *Feed, rule *profile.Rule, partName string) fabric.Slot {
 	k.statedRefresh = max(k.statedRefresh, fabric.Span(rule.Refresh))
-	origin := crc32.Update(rule.Origin, crc32.IEEETable, []byte(partName))<<8 | uint32(rule.Counter)
+	m := f.mapping(rule, partName)
 	for _, c := range k.counters {
-		if c.origin != origin || c.feed != f && !c.feed.closed {
-			continue
+		if c.origin == m.origin && (c.feed == f || c.feed.closed) {
+			if c.feed != f {
+				f.counters++
+			}
+			c.mapping, c.unbound = m, false
+			return c.slot
 		}
-		if c.feed != f {
-			f.addCounter(c)
-		}
-		c.rule, c.unbound = rule, false
-		return c.slot
 	}
 	if len(k.counters) == maxCountersInTrack || f.full() {
 		return fabric.NoSlot
 	}
-	c := &counter{track: k, rule: rule, origin: origin, position: uint8(len(k.counters)), kind: rule.Counter.Spec().Kind}
-	if partName != "" {
-		c.part = uint16(crc32.ChecksumIEEE([]byte(partName))) | 1
-	}
-	f.addCounter(c)
-	k.counters = append(k.counters, c)
+	c := f.device.counters.add()
+	c.mapping, c.track, c.position, c.kind = m, k, uint8(len(k.counters)), rule.Counter.Spec().Kind
+	f.counters, k.counters = f.counters+1, append(k.counters, c)
 	return c.slot
 }
 

@@ -43,9 +43,14 @@ func (f *Feed) forget(path fabric.Path, everything bool) {
 	if !everything {
 		return
 	}
-	for _, c := range f.counters[1:] {
-		if tree := under(c.rule, c.track.port); tree != nil && tree.holds(c.track) {
-			c.active = false
+	for _, k := range d.tracks {
+		for _, c := range k.counters {
+			if c.feed != f {
+				continue
+			}
+			if tree := under(c.rule, k.port); tree != nil && tree.holds(k) {
+				c.active = false
+			}
 		}
 	}
 }

@@ -18,16 +18,17 @@ type device struct {
 	name  string
 	epoch atomic.Uint64
 
-	feeds   []*Feed
-	role    fabric.Role
-	queues  profile.Queues // the user's word
-	self    *port          // holds the facts of the device as a whole
-	ports   []*port
-	byKey   map[string]*port
-	aliases map[string]*port
-	tracks  []*track
-	saved   map[fabric.Series]fabric.Saved
-	doubts  map[*counter]uint64
+	feeds    []*Feed
+	role     fabric.Role
+	queues   profile.Queues // the user's word
+	self     *port          // holds the facts of the device as a whole
+	ports    []*port
+	byKey    map[string]*port
+	aliases  map[string]*port
+	tracks   []*track
+	counters counterTable
+	saved    map[fabric.Series]fabric.Saved
+	doubts   map[*counter]uint64
 
 	// For the next sweep.
 	retired     bool
@@ -49,6 +50,8 @@ type port struct {
 	stateSince fabric.Time
 	// resetAt is when a counter of the port was last seen to start again from zero.
 	resetAt fabric.Time
+	// watchedThrough is where the rows of an earlier process end.
+	watchedThrough fabric.Time
 
 	attribution // belongs to the sweeper
 }

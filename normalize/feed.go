@@ -38,7 +38,8 @@ type Feed struct {
 	rank      int
 	closed    bool
 
-	counters []*counter    // by slot; the first is for NoSlot
+	mappings map[mappingKey]*mapping
+	counters int           // how many of the device's it feeds
 	facts    []*factSource // by slot, less firstFactSlot
 	release  string        // as given away by a path
 	interval fabric.Time
@@ -70,7 +71,7 @@ func (n *Normalizer) Feed(config FeedConfig) (*Feed, error) {
 	defer d.mu.Unlock()
 	f := &Feed{
 		device: d, config: config, selection: selection, rank: slices.Index(sourcesByRank, config.Source),
-		counters: make([]*counter, 1), problems: map[string]error{},
+		mappings: map[mappingKey]*mapping{}, problems: map[string]error{},
 	}
 	d.feeds, d.role, d.queues, d.reshaped = append(d.feeds, f), cmp.Or(config.Role, d.role), overlay(d.queues, config.Queues), true
 	f.replan()
@@ -156,15 +157,11 @@ func (f *Feed) Resolve(path fabric.Path) fabric.Slot {
 
 // full reports whether the feed has all the paths that it may.
 func (f *Feed) full() bool {
-	full := len(f.counters)+len(f.facts) > maxPaths
+	full := f.counters+len(f.facts) >= maxPaths
 	if full {
 		f.problems["paths"] = errTooManyPaths
 	}
 	return full
-}
-
-func (f *Feed) addCounter(c *counter) {
-	c.feed, c.slot, f.counters = f, fabric.Slot(len(f.counters)), append(f.counters, c)
 }
 
 func (f *Feed) addFact(s *factSource) {
@@ -189,8 +186,8 @@ func (f *Feed) Write(stamp int64, readings []fabric.Reading) {
 	for i := range readings {
 		reading := &readings[i]
 		var err error
-		if slot := reading.Slot; slot != fabric.NoSlot && slot < fabric.Slot(len(f.counters)) {
-			err = f.counters[slot].read(reading)
+		if slot := reading.Slot; slot != fabric.NoSlot && slot <= d.counters.last {
+			err = d.counters.at(slot).read(reading)
 		} else if slot -= firstFactSlot; slot < fabric.Slot(len(f.facts)) {
 			err = f.facts[slot].read(reading)
 		}

@@ -1,12 +1,9 @@
 package normalize
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
@@ -32,44 +29,6 @@ type inspected struct {
 	reading fabric.Reading
 	stamp   int64
 	write   int // which Write last gave a value; 0 while it has none
-}
-
-// Inspection is what an Inspector has seen.
-type Inspection struct {
-	Profile string
-	Values  []InspectedValue
-	Facts   []fabric.Fact
-	// Unknown lists the paths that no profile explains, and Unreadable those whose value made no sense.
-	Unknown, Unreadable []string
-	// Raw has the value of each of those, as the device sent it.
-	Raw      map[string]string
-	Problems []string
-}
-
-// InspectedValue is one counter.
-type InspectedValue struct {
-	fabric.Series
-	Counter fabric.Counter
-	Value   float64
-	// Text is Value with all its digits, which a float64 may not hold.
-	Text string
-	// Stamp is the device's time in Unix nanoseconds, or 0.
-	Stamp int64
-}
-
-// Get finds a value by port, queue or lane (fabric.None for neither) and counter.
-func (r Inspection) Get(port string, index fabric.Index, counter fabric.Counter) (float64, bool) {
-	for _, v := range r.Values {
-		if v.Port == port && v.Index == index && v.Counter == counter {
-			return v.Value, true
-		}
-	}
-	return 0, false
-}
-
-// Fact finds a fact's value, or returns nothing.
-func (r Inspection) Fact(port string, name fabric.FactName, item string) string {
-	return fabric.NewFacts(r.Facts).Item(fabric.PortID{Port: port}, name, item)
 }
 
 // NewInspector tries every profile of the set.
@@ -186,118 +145,4 @@ func describeProblems(problems map[string]error) (lines []string) {
 		}
 	}
 	return lines
-}
-
-func (e *inspected) applies(facts *fabric.Facts) bool {
-	return e.match.Rule.Applies(func(name fabric.FactName) string { return facts.Get(fabric.PortID{Port: e.match.Port}, name) })
-}
-
-// preferred orders the best rule first, and among equals the latest value.
-func preferred(a, b *inspected) int {
-	return cmp.Or(cmp.Compare(a.match.Rule.Fallback, b.match.Rule.Fallback), cmp.Compare(b.write, a.write))
-}
-
-func (r *Inspection) keepRaw(e *inspected) (path string) {
-	path = e.path.String()
-	r.Raw[path] = profile.Spell(&e.reading)
-	return path
-}
-
-func (r *Inspection) readable(e *inspected, err error) bool {
-	if errors.Is(err, profile.ErrUnreadable) {
-		r.Unreadable = append(r.Unreadable, r.keepRaw(e))
-	}
-	return err == nil
-}
-
-func (r *Inspection) addFacts(entries []*inspected) *fabric.Facts {
-	slices.SortStableFunc(entries, preferred)
-	taken := map[fabric.Fact]bool{}
-	known := fabric.NewFacts(nil)
-	for _, conditional := range []bool{false, true} {
-		for _, e := range entries {
-			fact := fabric.Fact{PortID: fabric.PortID{Port: e.match.Port}, Name: e.match.Rule.Fact, Item: e.match.Item}
-			if e.match.Rule.Conditional() != conditional || taken[fact] || !e.applies(known) {
-				continue
-			}
-			if value, err := e.match.Rule.Text(&e.reading); r.readable(e, err) {
-				taken[fact] = true
-				fact.Value = value
-				r.Facts = append(r.Facts, fact)
-			}
-		}
-		known = fabric.NewFacts(r.Facts)
-	}
-	slices.SortFunc(r.Facts, func(a, b fabric.Fact) int {
-		return cmp.Or(a.Compare(b.PortID), cmp.Compare(a.Name, b.Name), fabric.CompareNames(a.Item, b.Item))
-	})
-	return known
-}
-
-// A sum adds the parts of one counter up.
-type sum struct {
-	InspectedValue
-	exact    uint64
-	parts    map[string]bool
-	fallback int
-}
-
-// covers reports whether a better rule already counts what a part would.
-func (s *sum) covers(part string, fallback int) bool {
-	return s.parts[part] || fallback != s.fallback && (part == "" || s.parts[""])
-}
-
-func (r *Inspection) addCounters(entries []*inspected, facts *fabric.Facts) {
-	type column struct {
-		fabric.Series
-		counter fabric.Counter
-	}
-	slices.SortStableFunc(entries, preferred)
-	sums := map[column]*sum{}
-	for _, e := range entries {
-		rule, id := e.match.Rule, fabric.PortID{Port: e.match.Port}
-		series, part, ok := seriesOf(e.match, queueMapOf(id, profile.Queues{}, facts.Of, e.profile.Queues))
-		key := column{series, rule.Counter}
-		if !ok || !e.applies(facts) || sums[key] != nil && sums[key].covers(part, rule.Fallback) {
-			continue
-		}
-		value, exact, err := rawValue(rule, &e.reading)
-		if !r.readable(e, err) {
-			continue
-		}
-		if sums[key] == nil {
-			sums[key] = &sum{InspectedValue: InspectedValue{Series: series, Counter: rule.Counter, Stamp: e.stamp}, parts: map[string]bool{}, fallback: rule.Fallback}
-		}
-		s := sums[key]
-		s.parts[part], s.Value, s.exact = true, s.Value+value, s.exact+exact
-	}
-	for _, s := range sums {
-		if s.Text = strconv.FormatUint(s.exact, 10); s.exact == 0 {
-			s.Text = strconv.FormatFloat(s.Value, 'f', -1, 64)
-		}
-		r.Values = append(r.Values, s.InspectedValue)
-	}
-	slices.SortFunc(r.Values, func(a, b InspectedValue) int {
-		return cmp.Or(a.Compare(b.PortID), cmp.Compare(a.Scope, b.Scope), cmp.Compare(a.Index, b.Index),
-			cmp.Compare(a.Function, b.Function), cmp.Compare(a.Counter, b.Counter))
-	})
-}
-
-// rawValue reads a value in base units, and for a whole total also as an integer.
-func rawValue(rule *profile.Rule, reading *fabric.Reading) (value float64, exact uint64, err error) {
-	if rule.Counter.Spec().Kind != fabric.Increase {
-		value, err = rule.Level(reading)
-		return value, 0, err
-	}
-	count, err := rule.Count(reading)
-	if err == nil && count == notAvailable {
-		return 0, 0, profile.ErrAbsent
-	}
-	if rule.Transitions {
-		count /= 2
-	}
-	if whole := uint64(rule.Scale); float64(whole) == rule.Scale {
-		exact = count * whole
-	}
-	return rule.InBaseUnits(float64(count)), exact, err
 }

@@ -54,6 +54,7 @@ type Normalizer struct {
 	config   Config
 	interval fabric.Time
 	peers    Peers // nil for a collector on its own
+	outlets  Outlets
 
 	mu      sync.Mutex
 	devices []*device
@@ -78,6 +79,17 @@ type Output struct {
 	// Skipped counts the samples that Config.Stored left out.
 	Skipped int
 }
+
+// Outlets take the bulk of a large sweep in parts, so that it is never in memory at once. What they
+// get is left out of the Output, and valid only during the call. Either may be nil.
+type Outlets struct {
+	Samples func([]fabric.Row, fabric.Site)
+	// Rows gets a batch of rows, with the saved values at which they end.
+	Rows func(*fabric.Batch)
+}
+
+// SetOutlets must be called before the first sweep. The outlets run within sweeps, and so must not call the Normalizer.
+func (n *Normalizer) SetOutlets(outlets Outlets) { n.outlets = outlets }
 
 // New returns a Normalizer without devices.
 func New(config Config) *Normalizer {

@@ -31,11 +31,14 @@ func (d *device) restore(k *track) {
 	k.restored = &restored{time: saved.Time, unclaimed: slices.Clone(saved.Counters)}
 	if k.series.Scope == fabric.ScopeQueue {
 		// An idle queue has no rows, so its own time may be long past; its port's says how long it was watched.
-		watched := d.saved[fabric.Series{PortID: k.series.PortID, Index: fabric.None}].Time
+		watched := max(k.port.watchedThrough, d.saved[fabric.Series{PortID: k.series.PortID, Index: fabric.None}].Time)
 		k.restored.time = max(saved.Time, watched-watched%fabric.Minute)
 	}
-	if k.series.Scope != fabric.ScopePort {
-		delete(d.saved, k.series)
+	if delete(d.saved, k.series); k.series.Scope == fabric.ScopePort {
+		k.port.watchedThrough = saved.Time
+	}
+	if len(d.saved) == 0 {
+		d.saved = nil // a map never shrinks
 	}
 }
 
@@ -94,10 +97,13 @@ func (k *track) resume(c *counter, t fabric.Time) bool {
 	return true
 }
 
-// take returns the growth that the counter just resumed had not stored.
-func (r *restored) take() uint64 {
+// takeRestored returns the growth that the counter just resumed had not stored.
+func (k *track) takeRestored() uint64 {
+	r := k.restored
 	pending := r.pending
-	r.pending = 0
+	if r.pending = 0; len(r.unclaimed) == 0 {
+		k.restored = nil
+	}
 	return pending
 }
 

@@ -40,12 +40,10 @@ func (n *Normalizer) sweep(now fabric.Time, flush bool) Output {
 	n.sweeping.Lock()
 	defer n.sweeping.Unlock()
 	w := &n.sweeper
-	// Rows and saved values come in bursts, whose buffers are not worth keeping.
-	samples := w.out.Samples[:0]
-	if cap(samples) > 3*len(w.out.Samples) {
-		samples = make([]fabric.Row, 0, len(w.out.Samples))
+	w.now, w.estimatedRows, w.out = now, 0, Output{
+		Samples: emptied(w.out.Samples, 3*len(w.out.Samples)),
+		Batch:   fabric.Batch{Rows: emptied(w.out.Batch.Rows, 0), Saved: emptied(w.out.Batch.Saved, 0)},
 	}
-	w.now, w.estimatedRows, w.out = now, 0, Output{Samples: samples}
 	devices := n.allDevices()
 	w.updateSite(devices, flush)
 	w.jobs.wait = 0
@@ -60,9 +58,34 @@ func (n *Normalizer) sweep(now fabric.Time, flush bool) Output {
 			}
 		}
 		d.mu.Unlock()
+		w.spill()
 	}
 	w.out.Batch.JobSamples = w.jobs.close(now, w.site.version, flush)
 	return w.out
+}
+
+// partSize is how many samples or rows gather before an outlet takes them: about a megabyte.
+const partSize = 4096
+
+// emptied keeps a buffer unless a burst has made it larger than both a part and the usual need.
+func emptied[T fabric.Row | fabric.Saved](buffer []T, usual int) []T {
+	if cap(buffer) > max(2*partSize, usual) {
+		return nil
+	}
+	clear(buffer) // it must not keep a forgotten device alive
+	return buffer[:0]
+}
+
+func (w *sweeper) spill() {
+	to, batch := w.n.outlets, &w.out.Batch
+	if to.Samples != nil && len(w.out.Samples) >= partSize {
+		to.Samples(w.out.Samples, w.out.Site)
+		w.out.Samples = emptied(w.out.Samples, 0)
+	}
+	if to.Rows != nil && max(len(batch.Rows), len(batch.Saved)) >= partSize {
+		to.Rows(&fabric.Batch{Rows: batch.Rows, Saved: batch.Saved})
+		batch.Rows, batch.Saved = emptied(batch.Rows, 0), emptied(batch.Saved, 0)
+	}
 }
 
 // hold is how long a track's samples stay open.

@@ -160,7 +160,7 @@ func (k *track) setLevel(s *sample, c *counter, bits uint64) {
 // account gives the increase that a counter showed at t to the samples in which it happened.
 func (k *track) account(c *counter, increase uint64, t fabric.Time) {
 	if k.restored != nil {
-		increase += k.restored.take()
+		increase += k.takeRestored()
 	}
 	from, gap := c.through, false
 	if increase > 0 {

@@ -95,6 +95,9 @@ func (r result) print(c benchCase) {
 	if r.yardstick > 0 {
 		fmt.Printf("  decoder    %.0f ns alone, of which the collector costs %.2f (target when grouped: at most 0.35)\n", r.yardstick, r.nanoseconds/r.yardstick)
 	}
+	if r.restartBytes > 0 {
+		fmt.Printf("  restart    %.0f MiB at its peak\n", r.restartBytes/(1<<20))
+	}
 	fmt.Printf("  scrape     %d series, %.2f s at the slowest\n", r.series, r.slowestScrape.Seconds())
 	fmt.Printf("  history    %d rows, %d of them estimated across a gap\n", r.rows, r.estimated)
 }

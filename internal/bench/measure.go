@@ -29,7 +29,7 @@ const (
 type result struct {
 	updatesASecond, nanoseconds, yardstick float64
 	cores, allocations                     float64
-	residentBytes, peakBytes               float64
+	residentBytes, peakBytes, restartBytes float64
 	slowestScrape                          time.Duration
 	series, rows, estimated                int
 }
@@ -60,7 +60,25 @@ func (c benchCase) run(ctx context.Context, program, dir string) (r result, err 
 		_, values, _ := strings.Cut(string(out), "\n")
 		_, err = fmt.Sscanf(values, "%d,%d", &r.rows, &r.estimated)
 	}
+	if err == nil && c.name == "large" {
+		r.restartBytes, err = measureRestart(ctx, program, dir, load)
+	}
 	return r, err
+}
+
+// measureRestart returns the peak memory of a collector that starts from saved values, and fills the gap.
+func measureRestart(ctx context.Context, program, dir string, load *loadgen.Load) (float64, error) {
+	collector, err := startCollector(ctx, program, dir, load)
+	if err != nil {
+		return 0, err
+	}
+	err = sleep(ctx, 2*warmUp)
+	status, statusErr := collector.proc.NewStatus()
+	return float64(status.VmHWM), errors.Join(err, statusErr, collector.stop())
+}
+
+func startCollector(ctx context.Context, program, dir string, load *loadgen.Load) (child, error) {
+	return start(ctx, load, program, "run", "--log.level", "warn", "--config", filepath.Join(dir, configuration))
 }
 
 // A child is a process whose own use of the machine is measured.
@@ -125,7 +143,7 @@ func (r *result) measureCollector(ctx context.Context, program, dir string, load
 	if err := errors.Join(listener.Close(), writeSite(dir, listener.Addr().String(), load)); err != nil {
 		return err
 	}
-	collector, err := start(ctx, load, program, "run", "--log.level", "warn", "--config", filepath.Join(dir, configuration))
+	collector, err := startCollector(ctx, program, dir, load)
 	if err != nil {
 		return err
 	}
