@@ -109,8 +109,9 @@ func (m *Monitor) Run(ctx context.Context) error {
 func (m *Monitor) judge(now fabric.Time) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	j := judgement{now: now, settle: m.settle, topology: m.deps.Site().Topology, survey: &m.survey, faults: map[fabric.PortID][]fault{}}
+	j := judgement{now: now, settle: m.settle, topology: m.deps.Site().Topology, faults: map[fabric.PortID][]fault{}}
 	m.survey.take(now, m.deps, j.topology)
+	j.found = m.survey.find(j.topology, m.settle)
 	incidents := m.deps.Incidents()
 	for i := range incidents {
 		j.mark(&incidents[i])

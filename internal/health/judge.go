@@ -1,7 +1,6 @@
 package health
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -15,7 +14,7 @@ const sureEnough = 0.5
 type judgement struct {
 	now, settle fabric.Time
 	topology    *fabric.Topology
-	survey      *survey
+	found       *findings
 	faults      map[fabric.PortID][]fault
 }
 
@@ -52,11 +51,8 @@ func (j *judgement) mark(incident *fabric.Incident) {
 }
 
 func (j *judgement) markOutages(revise func(*fabric.Incident)) {
-	ports := j.topology.Ports()
-	for i := range ports {
-		incident, ok := j.survey.outage(&ports[i])
-		if ok && !slices.ContainsFunc(j.faults[ports[i].PortID], func(f fault) bool { return isOutage(f.Kind) || f.Kind == fabric.LinkFlap }) {
-			outage := incident
+	for _, outage := range j.found.outages {
+		if !slices.ContainsFunc(j.faults[outage.PortID], func(f fault) bool { return isOutage(f.Kind) || f.Kind == fabric.LinkFlap }) {
 			revise(&outage)
 			j.mark(&outage)
 		}
@@ -98,7 +94,7 @@ func (j *judgement) reasons(p *fabric.Port, weigh func(fault) Status) (reasons [
 			reasons = append(reasons, f.reason(p, status))
 		}
 	}
-	if reason, stale := j.survey.staleness(p, j.settle); stale {
+	if reason, stale := j.found.stale[p.PortID]; stale {
 		reasons = append(reasons, reason)
 	}
 	return reasons
@@ -171,8 +167,12 @@ func (j *judgement) railsAndPlanes() (rails, planes []Verdict) {
 			if n == fabric.None {
 				continue
 			}
-			tallies[kind][n] = cmp.Or(tallies[kind][n], &tally{worst: Healthy})
-			tallies[kind][n].add(p.Rail, reasons)
+			t := tallies[kind][n]
+			if t == nil {
+				t = &tally{worst: Healthy}
+				tallies[kind][n] = t
+			}
+			t.add(p.Rail, reasons)
 		}
 	}
 	var verdicts [2][]Verdict

@@ -29,14 +29,43 @@ type survey struct {
 	at   fabric.Time
 	ends map[fabric.PortID]*end
 	// read has the devices that some source should be reading.
-	read map[string]bool
+	read     map[string]bool
+	findings findings
+}
+
+// findings are the few links that a survey has something to say about. Verdicts are reached each second,
+// and looking every link up each time would take a tenth of a core on the large fabric.
+type findings struct {
+	topology *fabric.Topology
+	settle   fabric.Time
+
+	stale   map[fabric.PortID]Reason
+	outages []fabric.Incident
+}
+
+func (s *survey) find(topology *fabric.Topology, settle fabric.Time) *findings {
+	f := &s.findings
+	if f.topology == topology && f.settle == settle {
+		return f
+	}
+	*f = findings{topology: topology, settle: settle, stale: map[fabric.PortID]Reason{}}
+	ports := topology.Ports()
+	for i := range ports {
+		if reason, stale := s.staleness(&ports[i], settle); stale {
+			f.stale[ports[i].PortID] = reason
+		}
+		if incident, down := s.outage(&ports[i]); down {
+			f.outages = append(f.outages, incident)
+		}
+	}
+	return f
 }
 
 func (s *survey) take(now fabric.Time, deps Deps, topology *fabric.Topology) {
 	if now >= s.at && now-s.at < fabric.Time(len(topology.Ports())/portsAMillisecond) {
 		return
 	}
-	s.at, s.read = now, map[string]bool{}
+	s.at, s.read, s.findings = now, map[string]bool{}, findings{}
 	for _, target := range deps.Targets(now) {
 		s.read[target.Device] = true
 	}
