@@ -32,6 +32,11 @@ func isRefusal(err error) bool {
 	return errors.Is(err, errUnfit)
 }
 
+func isLockTimeout(err error) bool {
+	pg, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && pg.Code == "55P03"
+}
+
 // explain adds which database failed, and what to do about it.
 func (d *database) explain(err error) error {
 	if err == nil {

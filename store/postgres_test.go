@@ -62,6 +62,22 @@ func TestRealHypertables(t *testing.T) {
 	h.expect("SELECT sum(tx_bytes), (SELECT count(*) FROM show_chunks('port_rows')) FROM port_samples", "4 1")
 }
 
+func TestRealALongQueryHoldsUpOnlyRetention(t *testing.T) {
+	h := openHistory(t, timescale(t))
+	h.put(rows(sent(leaf1, minute, 1)))
+	query, err := h.db.BeginTx(h.ctx, nil)
+	h.must(err)
+	_, err = query.ExecContext(h.ctx, "SELECT count(*) FROM port_samples") // its locks last as long as the transaction
+	h.must(err)
+	h.at(t0 + 33*oneDay)
+	h.put(rows(sent(leaf1, 33*oneDay, 2)))
+	h.expect("SELECT sum(tx_bytes) FROM port_samples", "3")
+
+	h.must(query.Rollback())
+	h.at(t0 + 33*oneDay + hour)
+	h.expect("SELECT sum(tx_bytes) FROM port_samples", "2")
+}
+
 func TestRealConnectionFaults(t *testing.T) {
 	p := startProxy(t, testenv.Postgres(t))
 	h := openHistory(t, Config{URL: p.url})

@@ -9,8 +9,12 @@ import (
 	"railscope/fabric"
 )
 
-// expiryEvery is how often retention is looked at once nothing is left to expire.
-const expiryEvery = 10 * fabric.Minute
+const (
+	// expiryEvery is how often retention is looked at once nothing is left to expire.
+	expiryEvery = 10 * fabric.Minute
+	// recordExpiryEvery is longer, since that reads whole tables, and rows wait meanwhile.
+	recordExpiryEvery = 12 * fabric.Hour
+)
 
 // storedHour is a row of hours. Its age counts from touched: its end, or its last write if that is later.
 type storedHour struct {
@@ -34,13 +38,19 @@ func (w *writer) nextExpiry(ctx context.Context) (chore, error) {
 		return nil, err
 	}
 	if during, ok := w.expiredSamples(hours); ok {
-		return func(ctx context.Context, w *writer) error { return w.expireSamples(ctx, during) }, nil
+		return func(ctx context.Context, w *writer) error {
+			return w.unlessInUse(ctx, func() error { return w.expireSamples(ctx, during) })
+		}, nil
 	}
 	cutoff := w.cutoff(w.cfg.Retention.Hourly)
 	if i := slices.IndexFunc(hours, func(h storedHour) bool { return !h.hasSamples && h.touched <= cutoff }); i >= 0 {
 		return func(ctx context.Context, w *writer) error { return w.expireRollups(ctx, hours[i].end) }, nil
 	}
-	w.expiryDue = w.now() + expiryEvery
+	now := w.now()
+	if w.expiryDue = now + expiryEvery; now < w.recordExpiryDue && w.recordExpiryDue <= now+recordExpiryEvery {
+		return nil, nil
+	}
+	w.recordExpiryDue = now + recordExpiryEvery
 	return func(ctx context.Context, w *writer) error { return w.expireRecords(ctx, cutoff) }, nil
 }
 
@@ -65,6 +75,22 @@ func (w *writer) expiredSamples(hours []storedHour) (during fabric.Interval, fou
 		}
 	}
 	return during, found
+}
+
+// unlessInUse puts retention off while a long query reads the chunks that it would drop. To wait would hold up the rows.
+func (w *writer) unlessInUse(ctx context.Context, expire func() error) error {
+	if !w.postgres {
+		return expire()
+	}
+	if err := w.exec(ctx, "SAVEPOINT expiry; SET LOCAL lock_timeout = '2s'"); err != nil {
+		return err
+	}
+	if err := expire(); !isLockTimeout(err) {
+		return err
+	}
+	w.log.Warn("old samples are kept a little longer, because a query is using them")
+	w.expiryDue = w.now() + expiryEvery
+	return w.exec(ctx, "ROLLBACK TO expiry")
 }
 
 func (w *writer) expireSamples(ctx context.Context, during fabric.Interval) error {

@@ -32,8 +32,8 @@ type writer struct {
 	hadShards bool
 	// undo takes back, last first, what the open transaction added to the caches.
 	undo []func()
-	// expiryDue is when retention is next looked at.
-	expiryDue fabric.Time
+	// expiryDue is when retention is next looked at, and recordExpiryDue when it next covers all that is no row.
+	expiryDue, recordExpiryDue fabric.Time
 }
 
 func (s *Store) connect(ctx context.Context) (*writer, error) {

@@ -82,6 +82,7 @@ var phases = []phase{
 	{"switch-clocks-jump", exactly(clocksJump)},
 	{"reconnect", exactly(allReconnect)},
 	{"reload", exactly(reloads)},
+	{"readers", exactly(greedyReaders)},
 	{"churn", churn},
 }
 
