@@ -72,6 +72,7 @@ func New(config Config, log *slog.Logger) (*Collector, error) {
 	c.config.Store(&config)
 	c.targets = &targetSet{normalizer: p.normalizer, interval: config.Interval, receivers: receivers, log: log}
 	c.router = api.NewRouter(config.Web, c.logWrite)
+	c.router.LogRefusals(log)
 	if c.history, err = config.OpenHistory(); err != nil {
 		return nil, errors.Join(err, p.store.Close())
 	}
@@ -87,6 +88,7 @@ func New(config Config, log *slog.Logger) (*Collector, error) {
 	if err := c.addShards(config); err != nil {
 		return nil, errors.Join(err, c.listener.Close(), c.close())
 	}
+	c.normalizer.SetOutlets(c.outlets())
 	return c, nil
 }
 
@@ -115,17 +117,28 @@ func (c *Collector) sweepEachInterval(ctx context.Context) error {
 	})
 }
 
+// outlets keep a large site's sweep out of memory. A shard needs its samples whole, for the frames that it sends.
+func (c *Collector) outlets() normalize.Outlets {
+	outlets := normalize.Outlets{Rows: func(rows *fabric.Batch) { _ = c.store.AppendLeased(rows) }}
+	if c.shard == nil {
+		outlets.Samples = c.observeIn
+	}
+	return outlets
+}
+
 // sweep spools what the normalizer yields, and reports whether it has more. The caller holds c.sweeping.
 func (c *Collector) sweep(yield func(fabric.Time) normalize.Output) (more bool) {
+	wasLeading := c.leading
+	c.leading = c.leads()
+	promoted := c.leading && !wasLeading
+	if promoted {
+		c.restartDiagnosis()
+	}
 	now := fabric.Now()
 	out := yield(now)
-	wasLeading := c.leading
-	if c.leading = c.leads(); c.leading && !wasLeading {
-		c.restartDiagnosis()
-		for _, signal := range c.promoted {
-			if len(signal) == 0 {
-				signal <- struct{}{}
-			}
+	for _, signal := range c.promoted {
+		if promoted && len(signal) == 0 {
+			signal <- struct{}{}
 		}
 	}
 	if c.leading {

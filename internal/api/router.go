@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/url"
@@ -24,10 +25,11 @@ type Write struct {
 
 // Router serves routes to those who may use them. Add all routes before serving.
 type Router struct {
-	mux     *http.ServeMux
-	routes  []Route
-	config  atomic.Pointer[Config]
-	onWrite func(Write)
+	mux      *http.ServeMux
+	routes   []Route
+	config   atomic.Pointer[Config]
+	onWrite  func(Write)
+	refusals refusalLog
 }
 
 // NewRouter returns a Router without routes. onWrite hears of each permitted request that is not a read.
@@ -36,6 +38,9 @@ func NewRouter(config Config, onWrite func(Write)) *Router {
 	router.SetConfig(config)
 	return router
 }
+
+// LogRefusals reports requests whose credentials are wrong or allow too little. Call it before serving.
+func (router *Router) LogRefusals(log *slog.Logger) { router.refusals.log = log }
 
 // SetConfig applies reloaded users.
 func (router *Router) SetConfig(config Config) { router.config.Store(&config) }
@@ -60,6 +65,7 @@ func (router *Router) Handle(pattern string, needs Permission, handler http.Hand
 			if err.Status == http.StatusUnauthorized {
 				w.Header().Set("WWW-Authenticate", `Basic realm="railscope", charset="UTF-8"`)
 			}
+			router.refusals.note(r, err.Status)
 			WriteError(w, err)
 			return
 		}

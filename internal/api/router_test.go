@@ -1,12 +1,15 @@
 package api
 
 import (
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 type message struct {
@@ -62,6 +65,26 @@ func TestPermissionsAreSeparateAndPasswordsRotate(t *testing.T) {
 	if len(writes) != 1 || writes[0].User != "sender" || writes[0].Status != 200 {
 		t.Errorf("writes = %+v", writes)
 	}
+}
+
+func TestWrongCredentialsAreLoggedSparinglyAndNeverShown(t *testing.T) {
+	t.Setenv("READER", "right")
+	synctest.Test(t, func(t *testing.T) {
+		var log strings.Builder
+		router := echoRouter(Config{Users: []User{{Name: "reader", PasswordEnv: "READER", Can: []Permission{Read}}}}, nil)
+		router.LogRefusals(slog.New(slog.NewTextHandler(&log, nil)))
+		status(router, "GET", "/data", "")
+		status(router, "GET", "/data", "", "Authorization", "Bearer right")
+		for range 11 {
+			status(router, "GET", "/data", "", "Authorization", "Bearer guess")
+			time.Sleep(time.Second)
+		}
+		lines := strings.Split(strings.TrimSpace(log.String()), "\n")
+		if len(lines) != 2 || !strings.HasSuffix(lines[0], "status=401 requests=1") || !strings.HasSuffix(lines[1], "requests=10") ||
+			strings.Contains(log.String(), "guess") {
+			t.Errorf("the log is:\n%s", &log)
+		}
+	})
 }
 
 func TestWithoutUsers(t *testing.T) {
