@@ -25,6 +25,13 @@ type measures struct {
 	Load explain.Figure `json:"load"`
 }
 
+// measuresNeed are the counters that measures are made of.
+var measuresNeed = []fabric.Counter{
+	fabric.PortUp, fabric.PortSpeed, fabric.PortRxBytes, fabric.PortTxBytes,
+	fabric.QueuePauseRxSeconds, fabric.QueuePauseTxSeconds, fabric.QueuePauseRxFrames, fabric.QueuePauseTxFrames, fabric.QueueECNMarked,
+	fabric.RDMAECNReceived, fabric.RDMACNPHandled, fabric.RDMARetransmits,
+}
+
 var unmeasured = measures{Pause: unknown, ECN: unknown, CNP: unknown, Retransmits: unknown, Load: unknown}
 
 func (m *measures) figures() [5]*explain.Figure {

@@ -182,28 +182,28 @@ paths:
       summary: The health of all nodes, with an ETag; see health.md
       x-permission: read
       responses:
-        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        "200": {description: The answer, content: {application/json: {schema: {type: object, properties: {nodes: {type: array, items: {$ref: "#/components/schemas/Verdict"}}}}}}}
         default: {$ref: "#/components/responses/Error"}
   /api/v1/health/rails:
     get:
       summary: The health of all rails, with an ETag; see health.md
       x-permission: read
       responses:
-        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        "200": {description: The answer, content: {application/json: {schema: {type: object, properties: {rails: {type: array, items: {$ref: "#/components/schemas/Verdict"}}}}}}}
         default: {$ref: "#/components/responses/Error"}
   /api/v1/health/planes:
     get:
       summary: The health of all planes, with an ETag; see health.md
       x-permission: read
       responses:
-        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        "200": {description: The answer, content: {application/json: {schema: {type: object, properties: {planes: {type: array, items: {$ref: "#/components/schemas/Verdict"}}}}}}}
         default: {$ref: "#/components/responses/Error"}
   /api/v1/health/leaves:
     get:
       summary: The health of all leaves, with an ETag; see health.md
       x-permission: read
       responses:
-        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        "200": {description: The answer, content: {application/json: {schema: {type: object, properties: {leaves: {type: array, items: {$ref: "#/components/schemas/Verdict"}}}}}}}
         default: {$ref: "#/components/responses/Error"}
   /api/v1/health/nodes/{node}:
     get:
@@ -212,7 +212,7 @@ paths:
       parameters:
         - {name: node, in: path, required: true, schema: {type: string}}
       responses:
-        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/Verdict"}}}}
         default: {$ref: "#/components/responses/Error"}
   /api/v1/health/stream:
     get:
@@ -228,21 +228,21 @@ paths:
       parameters:
         - {name: node, in: path, required: true, schema: {type: string}}
       responses:
-        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/Released"}}}}
         default: {$ref: "#/components/responses/Error"}
   /api/v1/maintenance:
     get:
       summary: Maintenance windows
       x-permission: read
       responses:
-        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/Windows"}}}}
         default: {$ref: "#/components/responses/Error"}
     post:
       summary: Open a maintenance window
       x-permission: admin
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/WindowRequest"}}}}
       responses:
-        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/OpenedWindow"}}}}
         default: {$ref: "#/components/responses/Error"}
   /api/v1/maintenance/{id}:
     delete:
@@ -251,7 +251,7 @@ paths:
       parameters:
         - {name: id, in: path, required: true, schema: {type: string}}
       responses:
-        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/Window"}}}}
         default: {$ref: "#/components/responses/Error"}
   /api/v1/jobs/{job}:
     put:
@@ -259,9 +259,10 @@ paths:
       x-permission: send
       parameters:
         - {name: job, in: path, required: true, schema: {type: string}}
-      requestBody: {content: {application/json: {schema: {type: object}}}}
+        - {name: cluster, in: query, schema: {type: string}, description: "The cluster of the job."}
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/RunRequest"}}}}
       responses:
-        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/RunReceipt"}}}}
         default: {$ref: "#/components/responses/Error"}
   /api/v1/jobs/{job}/end:
     post:
@@ -270,9 +271,9 @@ paths:
       parameters:
         - {name: job, in: path, required: true, schema: {type: string}}
         - {name: cluster, in: query, schema: {type: string}, description: "The cluster of the job."}
-      requestBody: {content: {application/json: {schema: {type: object}}}}
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/EndRequest"}}}}
       responses:
-        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/RunReceipt"}}}}
         default: {$ref: "#/components/responses/Error"}
   /api/v1/jobs/{job}/steps:
     post:
@@ -281,9 +282,9 @@ paths:
       parameters:
         - {name: job, in: path, required: true, schema: {type: string}}
         - {name: cluster, in: query, schema: {type: string}, description: "The cluster of the job."}
-      requestBody: {content: {"application/json": {}}}
+      requestBody: {content: {application/json: {schema: {oneOf: [{$ref: "#/components/schemas/Step"}, {type: array, items: {$ref: "#/components/schemas/Step"}}]}}}}
       responses:
-        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        "200": {description: The answer, content: {application/json: {schema: {$ref: "#/components/schemas/StepsReceipt"}}}}
         default: {$ref: "#/components/responses/Error"}
   /api/v1/benchmarks:
     post:
@@ -295,7 +296,7 @@ paths:
         - {name: time, in: query, schema: {type: string}, description: "When it ran."}
       requestBody: {content: {"application/octet-stream": {}}}
       responses:
-        "200": {description: The answer, content: {application/json: {schema: {type: object}}}}
+        "200": {description: The answer, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Sweep"}}}}}
         default: {$ref: "#/components/responses/Error"}
 components:
   securitySchemes:
@@ -600,3 +601,117 @@ components:
         author: {type: string}
         duration: {type: string}
         dry_run: {type: boolean}
+    Health: {enum: [healthy, degraded, unhealthy, unknown]}
+    Verdict:
+      type: object
+      properties:
+        name: {type: string}
+        status: {$ref: "#/components/schemas/Health"}
+        score: {type: number}
+        since: {$ref: "#/components/schemas/Time"}
+        reasons: {type: array, items: {$ref: "#/components/schemas/Reason"}}
+        rails: {type: array, items: {$ref: "#/components/schemas/RailHealth"}}
+    Reason:
+      type: object
+      allOf: [{$ref: "#/components/schemas/PortID"}]
+      properties:
+        kind: {type: string}
+        status: {$ref: "#/components/schemas/Health"}
+        summary: {type: string}
+        incident_id: {type: string}
+        shared: {type: boolean}
+        planned: {type: boolean}
+        recovering: {type: boolean}
+    RailHealth:
+      type: object
+      properties:
+        rail: {$ref: "#/components/schemas/Index"}
+        status: {$ref: "#/components/schemas/Health"}
+    Released:
+      type: object
+      properties:
+        node: {type: string}
+        clusters: {type: array, items: {$ref: "#/components/schemas/Cluster"}}
+        status: {$ref: "#/components/schemas/Health"}
+    Cluster:
+      type: object
+      properties:
+        scheduler: {type: string}
+        cluster: {type: string}
+    Windows:
+      type: object
+      properties:
+        windows: {type: array, items: {$ref: "#/components/schemas/Window"}}
+    Window:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Interval"}]
+      properties:
+        id: {type: string}
+        scope: {type: array, items: {type: string}}
+        author: {type: string}
+        reason: {type: string}
+        closed_by: {type: string}
+    OpenedWindow:
+      type: object
+      properties:
+        window: {$ref: "#/components/schemas/Window"}
+        jobs: {type: array, items: {$ref: "#/components/schemas/CutOffJob"}}
+    CutOffJob:
+      type: object
+      properties:
+        run_id: {type: string}
+        job_id: {type: string}
+        name: {type: string}
+        user: {type: string}
+        nodes: {type: array, items: {type: string}}
+    RunRequest:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Interval"}]
+      properties:
+        name: {type: string}
+        user: {type: string}
+        state: {type: string}
+        nodes: {type: string}
+        allocations: {type: array, items: {$ref: "#/components/schemas/AllocationRequest"}}
+        gpus: {type: integer}
+    AllocationRequest:
+      type: object
+      properties:
+        node: {type: string}
+        gpu_indices: {type: array, items: {type: integer}}
+        nics: {type: array, items: {type: string}}
+        rank: {$ref: "#/components/schemas/Index"}
+    RunReceipt:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Interval"}]
+      properties:
+        run_id: {type: string}
+        job_id: {type: string}
+        state: {type: string}
+    EndRequest:
+      type: object
+      properties:
+        end_time: {$ref: "#/components/schemas/Time"}
+        state: {type: string}
+    Step:
+      type: object
+      properties:
+        step: {type: integer}
+        seconds: {type: number}
+        time: {$ref: "#/components/schemas/Time"}
+    StepsReceipt:
+      type: object
+      properties:
+        run_id: {type: string}
+        steps: {type: integer}
+    Sweep:
+      type: object
+      properties:
+        benchmark_id: {type: string}
+        run_id: {type: string}
+        collective: {type: string}
+        ranks: {type: integer}
+        hosts: {type: integer}
+        sizes: {type: integer}
+        peak_bus_bytes_per_second: {type: number}
+        unreadable_lines: {type: [array, "null"], items: {type: integer}}

@@ -85,7 +85,7 @@ func (s *server) takeLive() *snapshot {
 
 // takePast reads the minute up to end, or its hour where the samples have expired.
 func (s *server) takePast(ctx context.Context, at, end fabric.Time) (*snapshot, error) {
-	query := store.RowQuery{During: fabric.Interval{Start: end - fabric.Minute, End: end}, Total: true, Measured: true}
+	query := store.RowQuery{During: fabric.Interval{Start: end - fabric.Minute, End: end}, Total: true, Measured: true, Only: measuresNeed}
 	var topology *fabric.Topology
 	var rows []fabric.Row
 	group, reading := errgroup.WithContext(ctx)
