@@ -23,8 +23,12 @@ import (
 	"railscope/store"
 )
 
-// drainTimeout bounds how long a clean stop waits for the database. What is left stays in the spool.
-const drainTimeout = 20 * time.Second
+const (
+	// drainTimeout bounds how long a clean stop waits for the database. What is left stays in the spool.
+	drainTimeout = 20 * time.Second
+	// longestUnswept is about 130 MB of samples on the large fabric.
+	longestUnswept = 10 * time.Second
+)
 
 // Collector is a running railscope.
 type Collector struct {
@@ -64,7 +68,9 @@ func New(config Config, log *slog.Logger) (*Collector, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := newPipeline(config, config.normalizeConfig(), log)
+	normalizing := config.normalizeConfig()
+	normalizing.LongestUnswept = longestUnswept
+	p, err := newPipeline(config, normalizing, log)
 	if err != nil {
 		return nil, err
 	}

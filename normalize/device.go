@@ -30,6 +30,8 @@ type device struct {
 	saved    map[fabric.Series]fabric.Saved
 	doubts   map[*counter]uint64
 
+	// sweptAt is 0 until the first sweep.
+	sweptAt fabric.Time
 	// For the next sweep.
 	retired     bool
 	factChanges []fabric.FactChange
@@ -67,6 +69,11 @@ func (n *Normalizer) device(name string) *device {
 		n.byName[name], n.devices = d, append(n.devices, d)
 	}
 	return d
+}
+
+func (d *device) unswept(now fabric.Time) bool {
+	longest := fabric.Span(d.n.config.LongestUnswept)
+	return longest > 0 && d.sweptAt != 0 && now-d.sweptAt > longest
 }
 
 var errTooManyPorts = fmt.Errorf("the device has more than the limit of %d ports, and the rest are not read; "+

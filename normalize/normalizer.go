@@ -39,6 +39,9 @@ type Config struct {
 	Resolution Resolution
 	// GaugeWindow is the least time that live gauges cover: 30 s by default.
 	GaugeWindow time.Duration
+	// LongestUnswept, if set, bounds memory when sweeps stop, as on a disk that hangs.
+	// Readings past it keep their totals, but become one estimated sample.
+	LongestUnswept time.Duration
 	// Now is the collector's clock. A replay gives the time of the record at hand.
 	Now      func() fabric.Time
 	Profiles *profile.Set

@@ -49,6 +49,7 @@ func (n *Normalizer) sweep(now fabric.Time, flush bool) Output {
 	w.jobs.wait = 0
 	for _, d := range devices {
 		d.mu.Lock()
+		d.sweptAt = now
 		for _, f := range d.feeds {
 			f.clock.learn()
 		}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"testing"
+	"time"
 
 	"railscope/fabric"
 )
@@ -54,5 +55,29 @@ func TestSavedValuesAreReleasedOnceTheyAreClaimed(t *testing.T) {
 	}
 	if r.play("a/rx=400 a/tx=400"); d.tracks[0].restored != nil || d.saved != nil {
 		t.Errorf("%+v and %+v are still held", d.tracks[0].restored, d.saved)
+	}
+}
+
+func TestWithoutSweepsMemoryIsBoundedAndTotalsAreKept(t *testing.T) {
+	r := newRig(t, Full)
+	r.config.LongestUnswept = 10 * time.Second
+	r.play("a/rx=0", "a/rx=100")
+	for second := 2; second <= 200; second++ {
+		r.send("sw", fmt.Sprint("a/rx=", 100*second))
+		r.now += fabric.Second
+	}
+	if open := len(r.own("sw").tracks[0].open); open > 12 {
+		t.Errorf("%d samples are held", open)
+	}
+	r.play("a/rx=20100")
+	r.flush()
+	var total, estimated float64
+	for _, row := range r.rows(fabric.PortRxBytes) {
+		if total += row.Values.OrZero(fabric.PortRxBytes); row.Estimated {
+			estimated += row.Seconds()
+		}
+	}
+	if total != 20100 || estimated != 191 {
+		t.Errorf("%v bytes, and %v s estimated", total, estimated)
 	}
 }

@@ -120,6 +120,9 @@ func (k *track) extend(f *Feed, t fabric.Time) {
 	case len(k.open) >= maxOpen:
 		last := &k.open[len(k.open)-1]
 		last.End, last.shown, k.end = t, false, t
+	case len(k.open) > 0 && f.device.unswept(clock.received):
+		last := &k.open[len(k.open)-1]
+		last.End, last.estimated, k.end = t, true, t
 	case k.series.Scope == fabric.ScopeOptic:
 		k.end = max(k.end, t-slowestPace) // light is not estimated across a gap
 		k.push(t, false)

@@ -39,6 +39,7 @@ type call struct {
 	response *http.Response
 	body     *bufio.Reader
 	hangUp   context.CancelFunc
+	seat     seat
 }
 
 // start sends a request. With keepOpen it does not end its side, which some servers take as the end of a subscription.
@@ -64,7 +65,8 @@ func (c connection) start(ctx context.Context, method string, request proto.Mess
 		defer hangUp()
 		return nil, broken(ctx, err)
 	}
-	started := &call{response, bufio.NewReaderSize(response.Body, readBufferBytes), hangUp}
+	started := &call{response: response, hangUp: hangUp}
+	started.body = bufio.NewReaderSize(waitingReader{response.Body, &started.seat}, readBufferBytes)
 	if err := started.checkHeader(); err != nil {
 		started.close()
 		return nil, err
@@ -73,6 +75,7 @@ func (c connection) start(ctx context.Context, method string, request proto.Mess
 }
 
 func (c *call) close() {
+	c.seat.release()
 	c.hangUp()
 	_ = c.response.Body.Close()
 }
@@ -114,7 +117,7 @@ func (c *call) receive(use func(msg []byte)) error {
 	size := int64(binary.BigEndian.Uint32(header[1:])) + frameHeaderBytes
 	switch {
 	case header[0] != 0:
-		return errors.New("the target compresses its messages unasked; turn that off in its gNMI server")
+		return errors.New("the target compresses its messages unasked; seat that off in its gNMI server")
 	case size > maxMessageBytes+frameHeaderBytes:
 		return errOversize
 	case size > readBufferBytes:
@@ -124,6 +127,7 @@ func (c *call) receive(use func(msg []byte)) error {
 	if err != nil {
 		return broken(c.response.Request.Context(), err)
 	}
+	c.seat.take()
 	use(frame[frameHeaderBytes:])
 	_, err = c.body.Discard(len(frame))
 	return err
@@ -136,6 +140,7 @@ func (c *call) receiveLarge(size int, use func(msg []byte)) error {
 	if _, err := io.ReadFull(c.body, *frame); err != nil {
 		return broken(c.response.Request.Context(), err)
 	}
+	c.seat.take()
 	use((*frame)[frameHeaderBytes:])
 	return nil
 }

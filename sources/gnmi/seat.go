@@ -1,0 +1,39 @@
+package gnmi
+
+import (
+	"io"
+	"runtime"
+)
+
+// decoding lets only as many streams decode at once as there are processors. Go shares processors evenly
+// among goroutines, so when they are short, hundreds of streams would leave the one that stores their samples
+// next to nothing. This way the streams wait instead, and flow control passes that on to the devices.
+var decoding = make(chan struct{}, runtime.GOMAXPROCS(0))
+
+// A seat is one stream's place among those that decode.
+type seat struct{ held bool }
+
+func (s *seat) take() {
+	if !s.held {
+		decoding <- struct{}{}
+		s.held = true
+	}
+}
+
+func (s *seat) release() {
+	if s.held {
+		<-decoding
+		s.held = false
+	}
+}
+
+// A waitingReader gives the seat up before it waits for the network. So a seat is held for a buffer of messages.
+type waitingReader struct {
+	from io.Reader
+	seat *seat
+}
+
+func (r waitingReader) Read(p []byte) (int, error) {
+	r.seat.release()
+	return r.from.Read(p)
+}
