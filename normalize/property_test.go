@@ -1,31 +1,21 @@
 package normalize
 
 import (
-	"flag"
 	"fmt"
 	"testing"
 
 	"pgregory.net/rapid"
 
 	"railscope/fabric"
+	"railscope/internal/testenv/property"
 )
-
-func seeded(t *testing.T) {
-	t.Helper()
-	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
-		if err := seed.Value.Set("1"); err != nil {
-			t.Fatal(err)
-		}
-	}
-}
 
 // Whatever happens to the readings and to the collector, rows add up to what the device
 // counted, never pass the link's speed, and stay inside their minute.
 func TestTotalsAreExact(t *testing.T) {
-	seeded(t)
 	const bytesASecond = 50e9
 	events := []string{"", "", "", "", "", "", "", "", "miss", "flicker", "repeat", "overtake", "stale", "gap", "crash", "restart", "jump", "reset", "idle"}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		resolution := rapid.SampledFrom([]Resolution{Adaptive, Full}).Draw(t, "resolution")
 		r := newRig(t, resolution)
 		r.now += fabric.Time(rapid.IntRange(0, 59_999).Draw(t, "phase"))
@@ -99,8 +89,7 @@ func TestTotalsAreExact(t *testing.T) {
 
 // Counters of one series that are read at different instants, with jitter, still give its true rate.
 func TestRatesSurviveJitter(t *testing.T) {
-	seeded(t)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		r := newRig(t, Full)
 		later := fabric.Time(rapid.IntRange(0, 900).Draw(t, "later"))
 		for range 30 {

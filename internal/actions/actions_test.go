@@ -13,6 +13,7 @@ import (
 
 	"railscope/fabric"
 	"railscope/internal/health"
+	"railscope/internal/testenv/property"
 	"railscope/sources"
 )
 
@@ -223,7 +224,7 @@ func TestAHoldThatTimedOutIsUndoneToo(t *testing.T) {
 }
 
 func TestNothingPassesTheCap(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		r := newRig(enforce, 10)
 		node := rapid.IntRange(0, 9)
 		t.Repeat(map[string]func(*rapid.T){

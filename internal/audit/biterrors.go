@@ -43,6 +43,9 @@ func BitErrorsOf(row *fabric.Row) BitErrors {
 	return e
 }
 
+// bitErrorCounts are the counters of which BitErrorsOf needs at least one.
+var bitErrorCounts = []fabric.Counter{fabric.PortFECCorrectedBits, fabric.PortPreFECBER, fabric.PortFECTailBlocks}
+
 func (e BitErrors) tailPerHour() float64 { return e.Tail / max(1, e.Seconds()) * 3600 }
 
 // A trend is a port's latest bit errors beside its earliest with the same modules.

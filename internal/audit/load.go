@@ -48,6 +48,10 @@ func LoadSnapshot(ctx context.Context, history *store.Reader, site fabric.Site) 
 
 // LoadPast reads what the history adds to a snapshot of live levels.
 func LoadPast(ctx context.Context, history *store.Reader, s *Snapshot) (Past, error) {
+	if !s.countsBitErrors {
+		ends, err := podEnds(ctx, history, s)
+		return Past{podEnds: ends}, err
+	}
 	latest, err := recentRows(ctx, history, s.At)
 	if err != nil {
 		return Past{}, err

@@ -18,6 +18,8 @@ type Snapshot struct {
 
 	levels map[fabric.PortID]level
 	optics map[fabric.PortID][]lane
+	// countsBitErrors says that some port reports them.
+	countsBitErrors bool
 }
 
 // Past is the part of a Snapshot that only the history knows.
@@ -70,6 +72,7 @@ func (s *Snapshot) Observe(series *fabric.Series, values *fabric.Values) {
 			l.state = Down
 		}
 		s.levels[series.PortID] = l
+		s.countsBitErrors = s.countsBitErrors || slices.ContainsFunc(bitErrorCounts, values.Has)
 	case fabric.ScopeOptic:
 		l := lane{number: series.Index}
 		for i := range opticLevels {

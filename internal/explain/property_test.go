@@ -8,10 +8,11 @@ import (
 	"pgregory.net/rapid"
 
 	"railscope/fabric"
+	"railscope/internal/testenv/property"
 )
 
 func TestAnyEvidenceGivesASoundReport(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		interval := func() fabric.Interval {
 			start := rapid.IntRange(-5, 40).Draw(t, "start")
 			return at(start, start+rapid.IntRange(0, 30).Draw(t, "length"))

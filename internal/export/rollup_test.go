@@ -1,7 +1,6 @@
 package export
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"railscope/fabric"
+	"railscope/internal/testenv/property"
 )
 
 func TestRollupsCountOneEndOfACable(t *testing.T) {
@@ -64,10 +64,10 @@ func combine(scrapes ...scraped) map[string]float64 {
 }
 
 func TestShardsCombineToWhatOneCollectorGives(t *testing.T) {
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "40")); err != nil {
+	if err := flag.Set("rapid.checks", "40"); err != nil {
 		t.Fatal(err)
 	}
-	rapid.Check(t, func(rt *rapid.T) {
+	property.Check(t, func(rt *rapid.T) {
 		b := newBed()
 		// Eighths add up exactly in any order.
 		eighths := func() float64 { return float64(rapid.IntRange(0, 8).Draw(rt, "eighths")) / 8 }

@@ -14,11 +14,12 @@ import (
 	"pgregory.net/rapid"
 
 	"railscope/fabric"
+	"railscope/internal/testenv/property"
 	"railscope/store"
 )
 
 func TestPlansSettleOnEvenSharesAndMoveLittle(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var members []store.Member
 		for i := range rapid.IntRange(1, 7).Draw(t, "members") {
 			members = append(members, store.Member{Epoch: store.Epoch(i + 1)})

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"railscope/fabric"
+	"railscope/internal/testenv/property"
 )
 
 func finish(recorder *Recorder) error {
@@ -34,7 +35,7 @@ func drawPath(t *rapid.T) (path fabric.Path) {
 }
 
 func TestReplayRepeatsWhatTheSourceDid(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var file bytes.Buffer
 		var live, replayed journal
 		recorder := NewRecorder(&file)
