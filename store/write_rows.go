@@ -21,8 +21,10 @@ type numberedRow struct {
 }
 
 func (d *delivery) writeRows(ctx context.Context, rows []codec.Row) error {
-	if err := d.numberSeries(ctx, rows); err != nil {
-		return err
+	for part := range slices.Chunk(rows, 8*perStatement) { // a new site's series take far more memory than their rows
+		if err := d.numberSeries(ctx, part); err != nil {
+			return err
+		}
 	}
 	ordered := make([]numberedRow, 0, len(rows))
 	for _, scope := range fabric.Scopes() {

@@ -22,7 +22,7 @@ func (runCommand) Run(ctx context.Context, env *environment) error {
 	}
 	// Nearly all of the heap is state that lasts, so the default of doubling it between collections is waste.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(15)
+		debug.SetGCPercent(10)
 	}
 	running, err := collector.New(config, env.log())
 	if err != nil {

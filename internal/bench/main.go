@@ -21,7 +21,7 @@ import (
 
 var (
 	only    = flag.String("only", "", "cases to run, joined by commas: pod, single, json, large")
-	window  = flag.Duration("window", time.Minute, "time over which the collector is measured; whole minutes hold a fair share of rows")
+	window  = flag.Duration("window", 2*time.Minute, "time over which the collector is measured; whole minutes hold a fair share of rows")
 	profile = flag.String("profile", "", "folder in which to save the collector's CPU and heap profiles")
 	decode  = flag.String("decode", "", "only decode the streams of these addresses: the yardstick, which bench starts itself")
 )
@@ -60,6 +60,9 @@ func decodeOnly(ctx context.Context) error {
 }
 
 func runCases(ctx context.Context) error {
+	if *window < scrapePeriod {
+		return fmt.Errorf("-window holds no scrape; give %v or more", scrapePeriod)
+	}
 	dir, err := os.MkdirTemp("", "railscope-bench")
 	if err != nil {
 		return err
@@ -98,6 +101,8 @@ func (r result) print(c benchCase) {
 	if r.restartBytes > 0 {
 		fmt.Printf("  restart    %.0f MiB at its peak\n", r.restartBytes/(1<<20))
 	}
-	fmt.Printf("  scrape     %d series, %.2f s at the slowest\n", r.series, r.slowestScrape.Seconds())
+	scrapes := slices.Sorted(slices.Values(r.scrapes))
+	fmt.Printf("  scrape     %d series, %.2f s at the median and %.2f s at the slowest\n",
+		r.series, scrapes[len(scrapes)/2].Seconds(), scrapes[len(scrapes)-1].Seconds())
 	fmt.Printf("  history    %d rows, %d of them estimated across a gap\n", r.rows, r.estimated)
 }

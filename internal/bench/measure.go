@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	warmUp       = 20 * time.Second
+	warmUp       = 30 * time.Second
 	scrapePeriod = 15 * time.Second
 )
 
@@ -30,7 +30,7 @@ type result struct {
 	updatesASecond, nanoseconds, yardstick float64
 	cores, allocations                     float64
 	residentBytes, peakBytes, restartBytes float64
-	slowestScrape                          time.Duration
+	scrapes                                []time.Duration
 	series, rows, estimated                int
 }
 
@@ -72,7 +72,7 @@ func measureRestart(ctx context.Context, program, dir string, load *loadgen.Load
 	if err != nil {
 		return 0, err
 	}
-	err = sleep(ctx, 2*warmUp)
+	err = sleep(ctx, warmUp*3/2)
 	status, statusErr := collector.proc.NewStatus()
 	return float64(status.VmHWM), errors.Join(err, statusErr, collector.stop())
 }
@@ -163,7 +163,7 @@ func (r *result) measureWindow(ctx context.Context, collector child, url string,
 		})
 	}
 	began, mallocs := time.Now(), firstMallocs
-	r.slowestScrape = 0
+	r.scrapes = nil
 	cpu, updates, err := collector.measure(func() (err error) {
 		for next := scrapePeriod; next <= *window && err == nil; next += scrapePeriod {
 			if err = sleep(ctx, next-time.Since(began)); err == nil {
@@ -211,7 +211,7 @@ func (r *result) scrape(ctx context.Context, url string) (mallocs float64, err e
 		}
 		return errors.Join(err, lines.Err())
 	})
-	r.slowestScrape = max(r.slowestScrape, time.Since(began))
+	r.scrapes = append(r.scrapes, time.Since(began))
 	return mallocs, err
 }
 

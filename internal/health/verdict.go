@@ -22,6 +22,9 @@ const (
 var statusOrder = []Status{Healthy, Unknown, Degraded, Unhealthy}
 
 func worse(a, b Status) Status {
+	if a == b { // as it nearly always is
+		return a
+	}
 	return statusOrder[max(slices.Index(statusOrder, a), slices.Index(statusOrder, b))]
 }
 

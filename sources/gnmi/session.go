@@ -59,6 +59,9 @@ func (s *session) run(ctx context.Context) (err error) {
 	if err := s.negotiate(ctx); err != nil {
 		return err
 	}
+	if err := admissions.Wait(ctx); err != nil {
+		return err
+	}
 	s.lastData = time.Now()
 	for _, batch := range batches(s.plan.Subscriptions, s.refused) {
 		s.add(ctx, batch)
