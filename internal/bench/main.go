@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -63,6 +64,7 @@ func runCases(ctx context.Context) error {
 	if *window < scrapePeriod {
 		return fmt.Errorf("-window holds no scrape; give %v or more", scrapePeriod)
 	}
+	debug.SetGCPercent(1000) // the generator shares the processors, so it spends memory to spare them
 	dir, err := os.MkdirTemp("", "railscope-bench")
 	if err != nil {
 		return err

@@ -7,10 +7,10 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// decoding lets only as many streams decode at once as there are processors. Go shares processors evenly
+// decoding lets streams decode on only half of the processors. Go shares processors evenly
 // among goroutines, so when they are short, hundreds of streams would leave the one that stores their samples
 // next to nothing. This way the streams wait instead, and flow control passes that on to the devices.
-var decoding = make(chan struct{}, runtime.GOMAXPROCS(0))
+var decoding = make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2))
 
 // admissions spaces the sessions of a large fabric out. A first sample costs ten times as much as a later one,
 // so sessions that began all at once would have a gap after it.
