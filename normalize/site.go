@@ -15,7 +15,7 @@ const (
 	// keepEndedRuns lets late samples, and ports that are learned late, still find a run.
 	keepEndedRuns = 15 * fabric.Minute
 	// portsAMillisecond spaces the rebuilds of a large topology, whose devices all report at start-up.
-	portsAMillisecond = 10
+	portsAMillisecond = 5
 )
 
 // siteInputs wait under the Normalizer's lock for the next sweep.

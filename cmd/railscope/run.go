@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"railscope/collector"
@@ -20,9 +19,8 @@ func (runCommand) Run(ctx context.Context, env *environment) error {
 	if err != nil {
 		return err
 	}
-	// Nearly all of the heap is state that lasts, so the default of doubling it between collections is waste.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(10)
+		go paceGC(ctx)
 	}
 	running, err := collector.New(config, env.log())
 	if err != nil {

@@ -1,8 +1,10 @@
 package gnmi
 
 import (
+	"context"
 	"io"
 	"runtime"
+	"time"
 
 	"golang.org/x/time/rate"
 )
@@ -12,9 +14,37 @@ import (
 // next to nothing. This way the streams wait instead, and flow control passes that on to the devices.
 var decoding = make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2))
 
-// admissions spaces the sessions of a large fabric out. A first sample costs ten times as much as a later one,
-// so sessions that began all at once would have a gap after it.
-var admissions = rate.NewLimiter(rate.Limit(8*runtime.GOMAXPROCS(0)), 64)
+var (
+	admissions = rate.NewLimiter(rate.Limit(12*runtime.GOMAXPROCS(0)), 48)
+	// entrance is held by the one session that is about to subscribe.
+	entrance = make(chan struct{}, 1)
+)
+
+// admit spaces the sessions of a large fabric out, and holds each back for a little while streams queue for seats.
+// A first sample costs ten times as much as a later one, so sessions that began all at once would have a gap after it.
+func admit(ctx context.Context) error {
+	const shortQueue, longestHold = 10 * time.Millisecond, time.Second
+	select {
+	case entrance <- struct{}{}:
+		defer func() { <-entrance }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	for began := time.Now(); time.Since(began) < longestHold; {
+		if timeToSeat() < shortQueue {
+			break
+		}
+	}
+	return admissions.Wait(ctx)
+}
+
+func timeToSeat() time.Duration {
+	var probe seat
+	defer probe.release()
+	began := time.Now()
+	probe.take()
+	return time.Since(began)
+}
 
 // A seat is one stream's place among those that decode.
 type seat struct{ held bool }

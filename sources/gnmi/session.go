@@ -59,7 +59,7 @@ func (s *session) run(ctx context.Context) (err error) {
 	if err := s.negotiate(ctx); err != nil {
 		return err
 	}
-	if err := admissions.Wait(ctx); err != nil {
+	if err := admit(ctx); err != nil {
 		return err
 	}
 	s.lastData = time.Now()

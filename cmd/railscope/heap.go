@@ -1,0 +1,31 @@
+package main
+
+import (
+	"context"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+// roomForGarbage is what the heap may grow by between collections, within the bounds of gcPercent.
+const roomForGarbage = 64 << 20
+
+func gcPercent(liveBytes uint64) int { return int(min(50, max(10, 100*roomForGarbage/(liveBytes+1)))) }
+
+// paceGC keeps the heap close to what is live, until ctx ends. Nearly all of a large heap is state that
+// lasts, so Go's default of doubling it is waste; but a small one is not worth collecting so often.
+func paceGC(ctx context.Context) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	for ticks, set := time.Tick(time.Second), 0; ; {
+		metrics.Read(live)
+		if percent := gcPercent(live[0].Value.Uint64()); percent != set {
+			debug.SetGCPercent(percent)
+			set = percent
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+		}
+	}
+}
