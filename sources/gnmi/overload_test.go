@@ -1,0 +1,36 @@
+package gnmi
+
+import (
+	"context"
+	"errors"
+	"io"
+	"testing"
+)
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
+
+func TestAStreamHoldsNoSeatWhileItWaitsForTheNetwork(t *testing.T) {
+	var s seat
+	for range cap(decoding) + 1 { // a seat that was kept would block the last round
+		s.take()
+		s.take()
+		_, _ = waitingReader{seat: &s, from: readerFunc(func([]byte) (int, error) {
+			if s.held {
+				t.Error("the seat is held during a read")
+			}
+			return 0, io.EOF
+		})}.Read(nil)
+	}
+}
+
+func TestASessionThatWaitsToSubscribeCanBeStopped(t *testing.T) {
+	entrance <- struct{}{}
+	defer func() { <-entrance }()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := admit(ctx); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
