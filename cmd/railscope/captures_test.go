@@ -29,6 +29,8 @@ func TestInspectTellsEveryKindOfCapture(t *testing.T) {
 		"nccl/old-alltoall-a100.log":                      "224310000000 58648100000",
 		"slurm/job-24.11-empty-gpu-index.json":            "ia1 ia2 ia1:0 ia2:0",
 		"slurm/nodes-25.05.json":                          "ECC memory error",
+		"kubernetes/resourceslice-nic-gb300.yaml":         "0103:00:00.0 mlx5_2",
+		"kubernetes/network-status-rdma.json":             "0000:03:00.3 mlx5_4",
 		"sonic/reply-ports-wildcard.json":                 "Ethernet68/1 7 queue.pause_rx_frames 2",
 	} {
 		rows, err := csv.NewReader(bytes.NewReader(succeed(t, "inspect", "--format=csv", testenv.Shared(t, "captures", file)))).ReadAll()

@@ -21,7 +21,7 @@ import (
 
 type inspectCommand struct {
 	formatFlag
-	File    string `arg:"" help:"Saved output of a switch or a host: gNMI, gnmic, NVUE, OTLP, SONiC, ethtool, rdma, sysfs, lldpcli or an exporter. Also a plan, a job file, Slurm's JSON or nccl-tests output."`
+	File    string `arg:"" help:"Saved output of a switch or a host: gNMI, gnmic, NVUE, OTLP, SONiC, ethtool, rdma, sysfs, lldpcli or an exporter. Also a plan, a job file, Slurm's JSON, Kubernetes claims and slices, or nccl-tests output."`
 	Profile string `help:"Use only this profile."`
 }
 

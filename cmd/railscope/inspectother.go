@@ -9,6 +9,7 @@ import (
 	"railscope/internal/report"
 	"railscope/sources"
 	"railscope/sources/jobfile"
+	"railscope/sources/kubernetes"
 	"railscope/sources/nccl"
 	"railscope/sources/plan"
 	"railscope/sources/slurm"
@@ -31,6 +32,12 @@ func (c inspectCommand) printOther(env *environment, data []byte) error {
 			out.Row(node.Name, node.Address, node.HeldByUs || node.HeldByOther, node.Reason)
 		}
 		return out.Close()
+	}
+	if devices, err := kubernetes.ReadDevices(data); !errors.Is(err, sources.ErrOtherFormat) {
+		if err != nil {
+			return err
+		}
+		return c.printDevices(env, devices)
 	}
 	if results, err := nccl.Parse(data); err == nil {
 		return c.printBenchmarks(env, results)
@@ -63,6 +70,14 @@ func (c inspectCommand) printRuns(env *environment, runs []fabric.Run) error {
 			}
 		}
 		out.Row(run.JobID, run.Name, run.State, run.Start, run.End, run.GPUs, nodes, gpus)
+	}
+	return out.Close()
+}
+
+func (c inspectCommand) printDevices(env *environment, devices []kubernetes.Device) error {
+	out, text := report.New(env.stdout, c.Format, "name", "node", "pod", "pci", "pcie_root", "rdma_device", "netdev", "gpu"), report.Optional
+	for _, d := range devices {
+		out.Row(d.Name, text(d.Node), text(d.Pod), text(d.PCI), text(d.PCIeRoot), text(d.RDMADevice), text(d.Netdev), d.GPU)
 	}
 	return out.Close()
 }
