@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -19,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"railscope/internal/loadgen"
+	"railscope/internal/testenv/freeport"
 )
 
 const (
@@ -135,12 +135,12 @@ func measureDecoder(ctx context.Context, load *loadgen.Load) (nanoseconds float6
 }
 
 func (r *result) measureCollector(ctx context.Context, program, dir string, load *loadgen.Load) error {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	address, err := freeport.Address()
 	if err != nil {
 		return err
 	}
-	url := "http://" + listener.Addr().String()
-	if err := errors.Join(listener.Close(), writeSite(dir, listener.Addr().String(), load)); err != nil {
+	url := "http://" + address
+	if err := writeSite(dir, address, load); err != nil {
 		return err
 	}
 	collector, err := startCollector(ctx, program, dir, load)

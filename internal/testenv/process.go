@@ -3,13 +3,14 @@ package testenv
 import (
 	"cmp"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
+
+	"railscope/internal/testenv/freeport"
 )
 
 // patience is how long anything may take on a loaded machine.
@@ -33,12 +34,11 @@ func Program(t testing.TB, name string) string {
 // FreeAddress returns a loopback address on which nothing listens, for a program that cannot be handed a socket.
 func FreeAddress(t testing.TB) string {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	address, err := freeport.Address()
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer listener.Close()
-	return listener.Addr().String()
+	return address
 }
 
 // Eventually calls check until it returns nil. After a minute it fails the test with the last error.

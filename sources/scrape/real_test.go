@@ -3,7 +3,6 @@
 package scrape
 
 import (
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,14 +27,12 @@ func scrapeTree(t *testing.T, dump string, want ...string) {
 		check(os.MkdirAll(filepath.Dir(root+path), 0o755))
 		check(os.WriteFile(root+path, []byte(value), 0o644))
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(err)
-	check(listener.Close())
-	exporter := exec.CommandContext(t.Context(), program, "--web.listen-address="+listener.Addr().String(), "--path.sysfs="+root+"/sys",
+	address := testenv.FreeAddress(t)
+	exporter := exec.CommandContext(t.Context(), program, "--web.listen-address="+address, "--path.sysfs="+root+"/sys",
 		"--collector.disable-defaults", "--collector.infiniband", "--collector.netclass")
 	check(exporter.Start())
 	t.Cleanup(func() { _ = exporter.Wait() })
-	cfg := Config{Address: listener.Addr().String(), Access: access.Config{Plaintext: true}, Ports: map[string]string{"mlx5_0": "eth0"}}
+	cfg := Config{Address: address, Access: access.Config{Plaintext: true}, Ports: map[string]string{"mlx5_0": "eth0"}}
 	await(t, start(t, cfg), "", want...)
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -14,6 +13,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"railscope/internal/testenv/freeport"
 )
 
 // patience is how long anything may take on a loaded machine.
@@ -44,12 +45,11 @@ type Collector struct {
 
 // NewCollector makes the folder. The program does not run until Start.
 func NewCollector(program, dir string) (*Collector, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	address, err := freeport.Address()
 	if err != nil {
 		return nil, err
 	}
-	c := &Collector{Dir: dir, URL: "http://" + listener.Addr().String(), program: program}
-	return c, errors.Join(listener.Close(), os.MkdirAll(dir, 0o750))
+	return &Collector{Dir: dir, URL: "http://" + address, program: program}, os.MkdirAll(dir, 0o750)
 }
 
 // WriteFile replaces a file of the collector's folder in one step.
