@@ -91,7 +91,7 @@ export async function fabricView(_parts, params) {
       historyNotice(inRange), timeline(at, inRange.incidents),
       h("div", { class: "split" },
         stack(heatCard(fabric, by, roots), switchCard(fabric.switches, by)),
-        stack(incidentCard(at ? "Incidents at that time" : "Open incidents", active.incidents, watched ? h("p", {}, signed("good", "None")) : empty("Unknown: nothing is measured.")),
+        stack(incidentCard(at ? "Incidents at that time" : "Open incidents", active.incidents, watched ? h("p", {}, signed("good", "None")) : empty("Unknown: neither pause nor load is measured.")),
           others.length > 0 && incidentCard("Others in the time range", others), jobCard(jobs, !at), highestCard(fabric, by))),
     ],
   };
