@@ -1,6 +1,7 @@
 package collector
 
 import (
+	"maps"
 	"slices"
 
 	"railscope/fabric"
@@ -22,11 +23,11 @@ func (c *Collector) readTargets(facts *fabric.Facts) {
 		}
 	}
 	if len(added) > 0 {
-		saved, err := c.store.Saved()
+		saved, err := c.store.Saved(slices.Collect(maps.Keys(added))...)
 		if err != nil {
 			c.log.Error("saved values cannot be read, so some devices start from their next reading", "error", err)
 		}
-		c.normalizer.Restore(slices.DeleteFunc(saved, func(s fabric.Saved) bool { return !added[s.Series.Device] }))
+		c.normalizer.Restore(saved)
 	}
 	c.sweeping.Lock()
 	defer c.sweeping.Unlock()

@@ -21,6 +21,23 @@ type ids struct {
 	ports map[fabric.PortID]portKey
 	// series is keyed by the spool's spelling, so that a row finds its number without being decoded.
 	series map[string]seriesKey
+	// lastRows is when each device's rows were last stored.
+	lastRows map[string]fabric.Time
+}
+
+// forgetSilent drops the numbers of devices that have had rows, but none since a time. Any that is needed again is looked up.
+func (c ids) forgetSilent(since fabric.Time) {
+	silent := map[string]bool{}
+	for device, last := range c.lastRows {
+		if last < since {
+			silent[device] = true
+			delete(c.lastRows, device)
+		}
+	}
+	if len(silent) > 0 {
+		maps.DeleteFunc(c.ports, func(port fabric.PortID, _ portKey) bool { return silent[port.Device] })
+		maps.DeleteFunc(c.series, func(key string, _ seriesKey) bool { return silent[string(codec.Device([]byte(key)))] })
+	}
 }
 
 const selectSeries = `SELECT s.id, n.device, n.port, s.scope, s.number, s.function
@@ -31,7 +48,7 @@ func seriesTargets(id *seriesKey, s *fabric.Series) args {
 }
 
 func (w *writer) loadIDs(ctx context.Context) error {
-	w.ids = ids{map[fabric.PortID]portKey{}, map[string]seriesKey{}}
+	w.ids = ids{map[fabric.PortID]portKey{}, map[string]seriesKey{}, map[string]fabric.Time{}}
 	var port portKey
 	var id seriesKey
 	var s fabric.Series
@@ -108,7 +125,12 @@ func (d *delivery) numberSeries(ctx context.Context, rows []codec.Row) error {
 	var keys []string
 	var ports []fabric.PortID
 	decoded := map[string]fabric.Series{}
+	var device string
 	for i := range rows {
+		if name := codec.Device(rows[i].Key); string(name) != device {
+			device = string(name)
+			d.lastRows[device] = d.now()
+		}
 		if _, ok := d.series[string(rows[i].Key)]; ok {
 			continue
 		}

@@ -33,6 +33,7 @@ func (w *writer) nextExpiry(ctx context.Context) (chore, error) {
 	if now := w.now(); now < w.expiryDue && w.expiryDue <= now+expiryEvery {
 		return nil, nil
 	}
+	w.forgetSilent(w.now() - expiryEvery/2)
 	hours, err := w.storedHours(ctx)
 	if err != nil {
 		return nil, err

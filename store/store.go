@@ -117,10 +117,15 @@ func (s *Store) explainDisk(err error) error {
 	return fmt.Errorf("data folder %s: %w; check that its disk has room and that this user may write there, or change data_dir", s.dir, err)
 }
 
-// Saved returns the latest Saved of every series, from the data folder alone.
-func (s *Store) Saved() ([]fabric.Saved, error) {
+// Saved returns the latest Saved of each series of some devices, or with none named of all, from the data folder alone.
+func (s *Store) Saved(devices ...string) ([]fabric.Saved, error) {
+	named := map[string]bool{}
+	for _, device := range devices {
+		named[device] = true
+	}
+	wanted := func(key []byte) bool { return len(named) == 0 || named[string(codec.Device(key))] }
 	var all []fabric.Saved
-	err := s.spool.Saved(func(key, value []byte) error {
+	err := s.spool.Saved(wanted, func(key, value []byte) error {
 		saved, err := codec.Saved(key, value)
 		all = append(all, saved)
 		return err

@@ -103,3 +103,19 @@ func TestRunRollsUpOnlyHoursThatAreOver(t *testing.T) {
 	})
 	h.expect("SELECT time, tx_bytes FROM port_hourly", "01:00:00 1")
 }
+
+func TestASilentDeviceLeavesMemoryAndKeepsItsNumbers(t *testing.T) {
+	h := openHistory(t, Config{})
+	h.put(rows(sent(leaf1, minute, 1), sent(leaf2, minute, 2)), fabric.Batch{Saved: []fabric.Saved{savedAt(leaf1, 1), savedAt(leaf2, 2)}})
+	h.clock.Store(int64(t0 + 20*minute))
+	h.put(rows(sent(leaf2, 20*minute, 4)))
+	if ports, series := len(h.writer.ports), len(h.writer.series); ports != 1 || series != 1 {
+		t.Errorf("%d ports and %d series are held", ports, series)
+	}
+	h.put(rows(sent(leaf1, 21*minute, 8)))
+	h.expect("SELECT device, sum(tx_bytes), (SELECT count(*) FROM series) FROM port_samples GROUP BY 1 ORDER BY 1", "leaf1 9 2", "leaf2 6 2")
+
+	saved, err := h.Saved(leaf1.Device)
+	h.must(err)
+	equal(t, saved, []fabric.Saved{savedAt(leaf1, 1)})
+}

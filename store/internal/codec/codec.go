@@ -90,6 +90,12 @@ func appendSizedKey(b []byte, s *fabric.Series) []byte {
 	return prefixLength(AppendKey(append(b, 0), s), len(b)+1)
 }
 
+// Device returns the name of the device in a key, without copying it.
+func Device(key []byte) []byte {
+	c := cursor{data: key}
+	return c.bytes()
+}
+
 // Series is the inverse of AppendKey.
 func Series(key []byte) (fabric.Series, error) {
 	c := cursor{data: key}

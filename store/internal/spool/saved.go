@@ -33,19 +33,19 @@ func (s *Spool) loadCheckpoint() error {
 	return err
 }
 
-// Saved visits the latest saved value of each key.
-func (s *Spool) Saved(visit func(key, value []byte) error) error {
+// Saved visits the latest saved value of each key that is wanted.
+func (s *Spool) Saved(wanted func(key []byte) bool, visit func(key, value []byte) error) error {
 	s.tidying.Lock()
 	defer s.tidying.Unlock()
 	s.mu.Lock()
 	segments := slices.Clone(s.segments)
 	s.mu.Unlock()
-	return s.visitLatest(segments, visit)
+	return s.visitLatest(segments, wanted, visit)
 }
 
 // visitLatest reads from the newest record back to the checkpoint, so that it need remember only
 // which keys it has met, and not their values.
-func (s *Spool) visitLatest(segments []*segment, visit func(key, value []byte) error) error {
+func (s *Spool) visitLatest(segments []*segment, wanted func(key []byte) bool, visit func(key, value []byte) error) error {
 	paths := []string{s.checkpointPath()}
 	for _, g := range segments {
 		if g.order > s.folded {
@@ -55,6 +55,9 @@ func (s *Spool) visitLatest(segments []*segment, visit func(key, value []byte) e
 	seed, seen := maphash.MakeSeed(), map[uint64]struct{}{}
 	for _, path := range slices.Backward(paths) {
 		err := visitBackward(path, func(key, value []byte) error {
+			if !wanted(key) {
+				return nil
+			}
 			before := len(seen)
 			if seen[maphash.Bytes(seed, key)] = struct{}{}; len(seen) == before {
 				return nil
@@ -117,6 +120,8 @@ func splitSized(data []byte) (fields [][]byte) {
 	}
 }
 
+func everyKey([]byte) bool { return true }
+
 // fold moves the saved values of sealed segments into the checkpoint.
 func (s *Spool) fold(sealed []*segment) error {
 	if len(sealed) == 0 || sealed[len(sealed)-1].order <= s.folded {
@@ -139,7 +144,7 @@ func (s *Spool) fold(sealed []*segment) error {
 			_, err := out.Write(buf)
 			return err
 		}
-		err := s.visitLatest(sealed, func(key, value []byte) error {
+		err := s.visitLatest(sealed, everyKey, func(key, value []byte) error {
 			entries = append(binary.AppendUvarint(entries, uint64(len(key))), key...)
 			entries = append(binary.AppendUvarint(entries, uint64(len(value))), value...)
 			if len(entries) < checkpointFrameBytes {

@@ -74,7 +74,7 @@ func (f fixture) drain() (events, whole []int) {
 }
 
 func (f fixture) saved() (all []string) {
-	f.must(f.Saved(func(key, value []byte) error {
+	f.must(f.Saved(everyKey, func(key, value []byte) error {
 		all = append(all, fmt.Sprintf("%s=%s", key, value))
 		return nil
 	}))
