@@ -39,10 +39,11 @@ type Row struct {
 // Layout is the name of the layout that the row's header matched.
 func (r Row) Layout() string { return r.header.layout.Name }
 
-// Get returns the cell in the named column, or nothing if there is none.
+// Get returns the cell in the named column, or nothing if there is none. It is a copy:
+// a job that kept a part of the text would keep that whole version of a file that changes all day.
 func (r Row) Get(column string) string {
 	if i, ok := r.header.positions[column]; ok && i < len(r.cells) {
-		return r.cells[i]
+		return strings.Clone(r.cells[i])
 	}
 	return ""
 }

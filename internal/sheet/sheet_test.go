@@ -4,9 +4,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"unicode/utf8"
+	"unsafe"
+	"weak"
 
 	"github.com/xuri/excelize/v2"
 	"golang.org/x/text/encoding"
@@ -24,6 +27,18 @@ func scan(data string) (string, error) {
 		return r.Misshapen()
 	})
 	return strings.Join(rows, " "), err
+}
+
+func TestACellDoesNotKeepItsFileAlive(t *testing.T) {
+	var cell string
+	var text weak.Pointer[byte]
+	err := Scan([]byte("host_name,port\n"+strings.Repeat("gpu01,eth0\n", 1000)), testLayouts, func(r Row) error {
+		cell, text = r.Get("host_name"), weak.Make(unsafe.StringData(r.cells[0]))
+		return nil
+	})
+	if runtime.GC(); err != nil || text.Value() != nil || cell != "gpu01" {
+		t.Errorf("%q keeps the text, or %v", cell, err)
+	}
 }
 
 func TestSameTableSavedOtherWays(t *testing.T) {
