@@ -4,6 +4,9 @@ FUZZTIME ?= 15s
 # The race detector needs a C compiler and one of these processors. The programs need neither.
 RACE = $(if $(filter 1-amd64 1-arm64,$(shell $(GO) env CGO_ENABLED)-$(shell $(GO) env GOARCH)),-race)
 
+# These play long histories on one goroutine, which the race detector would only make ten times slower.
+REPLAYS = TestPacketLevelTraces|TestGapsInATrace|TestSimulatedSites|TestSQLiteHistory|TestVerifySignsOffARepair|TestDriftPrecedesASlowdown
+
 .PHONY: build dist demo test test-servers lint bench bench-collector bench-history soak accuracy fuzz
 
 build:
@@ -18,7 +21,8 @@ demo: build
 
 # -count=1, since Go's test cache cannot see into the programs that some tests build and run.
 test:
-	$(GO) test $(RACE) -count=1 -timeout 15m ./...
+	$(GO) test $(RACE) -count=1 -timeout 15m -skip '^($(REPLAYS))$$' ./...
+	CGO_ENABLED=0 $(GO) test -count=1 -run '^($(REPLAYS))$$' $$(grep -rlE --include='*_test.go' '^func ($(REPLAYS))\(' . | xargs -n1 dirname | sort -u)
 
 test-servers:
 	.ci/with-servers .ci/test-servers
