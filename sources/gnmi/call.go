@@ -117,7 +117,7 @@ func (c *call) receive(use func(msg []byte)) error {
 	size := int64(binary.BigEndian.Uint32(header[1:])) + frameHeaderBytes
 	switch {
 	case header[0] != 0:
-		return errors.New("the target compresses its messages unasked; seat that off in its gNMI server")
+		return errors.New("the target compresses its messages unasked; turn that off in its gNMI server")
 	case size > maxMessageBytes+frameHeaderBytes:
 		return errOversize
 	case size > readBufferBytes:
