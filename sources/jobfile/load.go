@@ -132,8 +132,7 @@ func withoutSteps(rows []fabric.Run) []fabric.Run {
 
 // combine joins the rows of one run: one for each node, or one at its start and another at its end.
 func combine(rows []fabric.Run) []fabric.Run {
-	var runs []fabric.Run
-	positions := map[string]int{}
+	runs, positions := rows[:0], map[string]int{}
 	for _, row := range rows {
 		row.JobID = sheet.Identifier(row.JobID)
 		row.ID = runID(row.JobID, row.Start)

@@ -13,6 +13,7 @@ import (
 )
 
 const (
+	schedulerName = "file"
 	stateRunning  = "running"
 	stateFinished = "finished"
 )
@@ -21,7 +22,7 @@ var errNotStarted = errors.New("the job is still waiting")
 
 // readRun gives a row's run, still without its ID and state.
 func readRun(row sheet.Row, times timeReader) (fabric.Run, error) {
-	run := fabric.Run{JobID: row.Get("job_id"), Name: row.Get("name"), User: row.Get("user"), Scheduler: "file"}
+	run := fabric.Run{JobID: row.Get("job_id"), Name: row.Get("name"), User: row.Get("user"), Scheduler: schedulerName}
 	err := row.Misshapen()
 	switch {
 	case err != nil:

@@ -8,8 +8,6 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
-	"reflect"
-	"slices"
 	"time"
 
 	"railscope/fabric"
@@ -34,8 +32,7 @@ type Source struct {
 	restless     int
 	failure      string
 	data         []byte // the last good version
-	runs         map[string]fabric.Run
-	written      fabric.Time // when the file that gave runs was written
+	told         told
 	skipped      map[string]bool
 }
 
@@ -94,7 +91,9 @@ func (s *Source) look() {
 	s.failure, s.data = "", list.data
 	s.sink.Down(nil)
 	s.report(list.skipped)
-	s.apply(list, fabric.TimeOf(info.ModTime()))
+	if changes := s.told.update(list, fabric.TimeOf(info.ModTime())); len(changes) > 0 {
+		s.sink.Put(changes...)
+	}
 }
 
 // stopsMidRow catches a rewrite that stalled where the rest still parses, as just before a job's end.
@@ -128,62 +127,4 @@ func (s *Source) report(skipped []error) {
 		}
 	}
 	s.skipped = current
-}
-
-// apply tells the sink what differs from the last version.
-func (s *Source) apply(list listing, written fabric.Time) {
-	var changes []fabric.Run
-	current, added := map[string]fabric.Run{}, map[string][]fabric.Run{}
-	for _, run := range list.runs {
-		current[run.ID] = run
-		old, known := s.runs[run.ID]
-		if !known {
-			added[run.JobID] = append(added[run.JobID], run)
-		}
-		if !reflect.DeepEqual(old, run) {
-			run.Allocations = slices.Clone(run.Allocations) // the sink may keep and change them
-			changes = append(changes, run)
-		}
-	}
-	for id, old := range s.runs {
-		if _, listed := current[id]; listed {
-			continue
-		}
-		switch unsure := list.cutShort || list.doubtful[old.JobID]; {
-		case old.Start > written && !unsure, slices.ContainsFunc(added[old.JobID], func(run fabric.Run) bool { return s.corrects(run, old) }):
-			old.Withdrawn = true
-			changes = append(changes, old)
-		case unsure:
-			current[id] = old
-		case old.End == 0:
-			changes = append(changes, ended(old, written, added[old.JobID]))
-		}
-	}
-	s.runs, s.written = current, written
-	if len(changes) > 0 {
-		s.sink.Put(changes...)
-	}
-}
-
-// corrects tells a corrected start from a requeue, when run has taken the place of old.
-// A requeue starts after the old run's end, or after the file last listed it as running.
-func (s *Source) corrects(run, old fabric.Run) bool {
-	if old.End != 0 {
-		return run.Start < old.End || run.End == old.End
-	}
-	return run.Start <= s.written
-}
-
-// ended closes a running job that the file no longer lists, as when a script writes only current jobs.
-func ended(run fabric.Run, end fabric.Time, requeued []fabric.Run) fabric.Run {
-	for _, next := range requeued {
-		end = max(run.Start, min(end, next.Start))
-	}
-	run.State, run.End, run.Allocations = stateFinished, end, slices.Clone(run.Allocations)
-	for i := range run.Allocations {
-		if run.Allocations[i].End == 0 {
-			run.Allocations[i].End = end
-		}
-	}
-	return run
 }
