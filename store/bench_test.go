@@ -147,14 +147,15 @@ func benchmarkRows(b *testing.B, cfg Config) {
 	b.ReportMetric(float64(b.N)*60/b.Elapsed().Seconds(), "drain/fill")
 }
 
-const benchmarkPorts = 64
+// benchmarkPorts is enough that the size of empty tables and indexes is small beside theirs.
+const benchmarkPorts = 512
 
 // fill stores ports of a shape, and returns the size of the database before them.
 func (h *history) fill(shape portShape) (before float64) {
 	h.put()
 	before = h.size()
 	random, series := rand.New(rand.NewPCG(1, 1)), switchPorts(benchmarkPorts)
-	for end := shape.row; end <= shape.measured; end += shape.row {
+	for end := fabric.Time(0); end < shape.measured; end += shape.row { // as a day's chunk holds them
 		h.must(h.Append(shape.rows(random, series, end)))
 	}
 	h.put()

@@ -13,8 +13,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
-
-	"railscope/fabric"
 )
 
 const connectTimeout = 10 * time.Second
@@ -59,55 +57,4 @@ func (w *writer) copyPostgres(ctx context.Context, table string, columns []strin
 		}))
 		return err
 	})
-}
-
-// setUpTimescale turns empty sample tables into hypertables, and compresses them where the
-// licence allows. Tables that already hold rows stay as they are. A server that will not give
-// the extension is no fault: plain tables do the same job.
-func (w *writer) setUpTimescale(ctx context.Context) error {
-	var installed, loaded bool
-	err := w.get(ctx, `SELECT EXISTS (SELECT FROM pg_extension WHERE extname = 'timescaledb'),
-		EXISTS (SELECT FROM pg_settings WHERE name = 'timescaledb.disable_load')`, nil, &installed, &loaded)
-	if err != nil {
-		return err
-	}
-	if !installed && loaded && !w.cfg.PlainTables {
-		err := w.exec(ctx, takeTurn+"; CREATE EXTENSION IF NOT EXISTS timescaledb") // shards start together
-		if installed = err == nil; !installed {
-			w.log.Warn("using plain tables; to have hypertables, run CREATE EXTENSION timescaledb in a new database", "error", err)
-		}
-	}
-	if !installed {
-		return nil
-	}
-	return w.transact(ctx, func() error {
-		if err := w.lockShared(ctx); err != nil {
-			return err
-		}
-		for _, scope := range fabric.Scopes() {
-			if err := w.setUpHypertable(ctx, rowTable(scope)); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-func (w *writer) setUpHypertable(ctx context.Context, table string) error {
-	var hypertable, compressed, empty, mayCompress bool
-	err := w.get(ctx, `SELECT count(*) > 0, coalesce(bool_or(compression_enabled), false), NOT EXISTS (SELECT FROM `+table+`),
-		current_setting('timescaledb.license') = 'timescale'
-		FROM timescaledb_information.hypertables WHERE hypertable_schema = current_schema() AND hypertable_name = ?`,
-		args{table}, &hypertable, &compressed, &empty, &mayCompress)
-	if err == nil && !hypertable && empty && !w.cfg.PlainTables {
-		hypertable = true
-		err = w.exec(ctx, "SELECT create_hypertable('"+table+"', 'time', chunk_time_interval => interval '1 day', create_default_indexes => false)")
-	}
-	w.hypertables[table] = hypertable
-	if err != nil || !hypertable || compressed || !mayCompress {
-		return err
-	}
-	return w.execAll(ctx,
-		"ALTER TABLE "+table+" SET (timescaledb.compress, timescaledb.compress_segmentby = 'series_id', timescaledb.compress_orderby = 'time, time_ms')",
-		"SELECT add_compression_policy('"+table+"', interval '6 hours', if_not_exists => true)")
 }

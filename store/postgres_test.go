@@ -44,6 +44,20 @@ func BenchmarkPortDayCompressed(b *testing.B) {
 	benchmarkPortDay(b, timescale, (*history).compress)
 }
 
+// BenchmarkExpireDayTimescale is how long new rows wait in the spool while a day's chunks are dropped.
+func BenchmarkExpireDayTimescale(b *testing.B) {
+	for b.Loop() {
+		h := openHistory(b, timescale(b))
+		if h.fill(everyCounter); h.mayCompress() {
+			h.compress()
+		}
+		began := time.Now()
+		h.at(t0 + 31*oneDay + hour)
+		b.ReportMetric(time.Since(began).Seconds()/benchmarkPorts*1000, "s/1000-ports")
+		h.expect("SELECT count(*) FROM port_samples", fmt.Sprint(59*benchmarkPorts))
+	}
+}
+
 func TestRealHypertables(t *testing.T) {
 	plain := openHistory(t, plainPostgres(t))
 	plain.put()
@@ -60,6 +74,64 @@ func TestRealHypertables(t *testing.T) {
 	h.expect("SELECT tx_bytes FROM port_hourly ORDER BY time", "9", "2", "4")
 	h.at(t0 + 33*oneDay)
 	h.expect("SELECT sum(tx_bytes), (SELECT count(*) FROM show_chunks('port_rows')) FROM port_samples", "4 1")
+}
+
+// compressIfAllowed also lowers the limit on unpacking, so that a few rows meet it as a real site's do.
+func (h *history) compressIfAllowed() {
+	if h.mayCompress() {
+		h.admin("SELECT compress_chunk(c, if_not_compressed => true) FROM show_chunks('port_rows') c")
+		h.must(h.writer.exec(h.ctx, "SET timescaledb.max_tuples_decompressed_per_dml_transaction = 1"))
+	}
+}
+
+func TestRealDaysExpireWithoutTouchingTheNext(t *testing.T) {
+	h := openHistory(t, timescale(t))
+	const state = "SELECT (SELECT sum(tx_bytes) FROM port_samples), (SELECT sum(tx_bytes) FROM port_hourly), (SELECT count(*) FROM show_chunks('port_rows'))"
+	h.put(rows(sent(leaf1, minute, 1), sent(leaf1, oneDay-minute, 2), sent(leaf1, oneDay, 4), sent(leaf1, oneDay+minute, 8), sent(leaf1, 2*oneDay, 16)))
+	h.compressIfAllowed()
+	// A compressed chunk grows when it is unpacked.
+	const secondDay = "SELECT string_agg(c::text || pg_relation_size(c), ' ') FROM show_chunks('port_rows', newer_than => timestamptz '2026-01-06Z') c"
+	var before string
+	h.must(h.writer.get(h.ctx, secondDay, nil, &before))
+
+	h.at(t0 + 31*oneDay + minute)
+	h.expect(state, "30 31 3") // the hour that ends at midnight stays whole
+	h.expect(secondDay, before)
+	h.put(rows(sent(leaf1, oneDay-2*minute, 32), sent(leaf1, 2*minute, 64)))
+	h.expect(state, "126 127 3")
+
+	// The late rows hold their day back, and not the one after it.
+	h.compressIfAllowed()
+	h.at(t0 + 33*oneDay + minute)
+	h.expect(state, "102 127 2")
+	h.at(t0 + 62*oneDay)
+	h.expect(state, "- 127 0")
+}
+
+func TestRealHypertablesWithOtherSettings(t *testing.T) {
+	for name, c := range map[string]struct {
+		keep    time.Duration
+		chunk   string
+		now     fabric.Time
+		samples string
+	}{
+		"a few hours":       {2 * time.Hour, "1 day", oneDay + 3*hour, "8"},
+		"half a day":        {12 * time.Hour, "1 day", oneDay + 13*hour, "14"},
+		"chunks of a week":  {30 * day, "7 days", 31*oneDay + minute, "14"},
+		"chunks of an hour": {30 * day, "1 hour", 31*oneDay + minute, "14"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cfg := timescale(t)
+			cfg.Retention.Samples = Period(c.keep)
+			h := openHistory(t, cfg)
+			h.put()
+			h.admin("SELECT set_chunk_time_interval('port_rows', interval '" + c.chunk + "')")
+			h.put(rows(sent(leaf1, minute, 1), sent(leaf1, oneDay, 2), sent(leaf1, oneDay+minute, 4), sent(leaf1, oneDay+2*hour, 8)))
+			h.compressIfAllowed()
+			h.at(t0 + c.now)
+			h.expect("SELECT (SELECT sum(tx_bytes) FROM port_samples), (SELECT sum(tx_bytes) FROM port_hourly)", c.samples+" 15")
+		})
+	}
 }
 
 func TestRealALongQueryHoldsUpOnlyRetention(t *testing.T) {

@@ -38,9 +38,9 @@ func (w *writer) nextExpiry(ctx context.Context) (chore, error) {
 	if err != nil {
 		return nil, err
 	}
-	if during, ok := w.expiredSamples(hours); ok {
+	if due, ok := w.expiredSamples(hours); ok {
 		return func(ctx context.Context, w *writer) error {
-			return w.unlessInUse(ctx, func() error { return w.expireSamples(ctx, during) })
+			return w.unlessInUse(ctx, func() error { return w.expireSamples(ctx, due) })
 		}, nil
 	}
 	cutoff := w.cutoff(w.cfg.Retention.Hourly)
@@ -55,27 +55,31 @@ func (w *writer) nextExpiry(ctx context.Context) (chore, error) {
 	return func(ctx context.Context, w *writer) error { return w.expireRecords(ctx, cutoff) }, nil
 }
 
-// expiredSamples finds a stretch of time whose samples are all rolled up and too old. It holds one
-// hour's, except with hypertables, where whole days go together so that their chunks can be dropped.
-func (w *writer) expiredSamples(hours []storedHour) (during fabric.Interval, found bool) {
-	cutoff, byChunk := w.cutoff(w.cfg.Retention.Samples), w.hypertables[rowTable(fabric.ScopePort)]
-	until := cutoff - cutoff%fabric.Hour
-	if byChunk && w.cfg.Retention.Samples >= Period(2*day) {
-		until -= until % fabric.Span(day)
-	}
-	for _, h := range hours {
-		switch {
-		case !h.hasSamples:
-		case !h.stale && h.touched <= cutoff && h.end <= until && (byChunk || !found):
-			during.End, found = until, true
-		case found:
-			during.End = min(until, h.end-fabric.Hour)
-			return during, true
-		default:
-			during.Start = h.end
+// An expiry is hours whose samples go, and the time of the chunks that go with them on hypertables.
+type expiry struct{ hours, chunks fabric.Interval }
+
+// expiredSamples finds samples that are rolled up and too old: a day's on hypertables, and otherwise an hour's.
+func (w *writer) expiredSamples(hours []storedHour) (expiry, bool) {
+	cutoff, hypertables := w.cutoff(w.cfg.Retention.Samples), w.hypertables[rowTable(fabric.ScopePort)]
+	byHour := !hypertables || w.cfg.Retention.Samples < Period(compressAfter)
+	stays := func(h storedHour) bool { return h.hasSamples && (h.stale || h.touched > cutoff) }
+	var lastStaying fabric.Time
+	for i, h := range hours {
+		if stays(h) {
+			lastStaying = h.end
+		}
+		if !h.hasSamples || stays(h) {
+			continue
+		}
+		from, to := stepEnd(lastStaying, fabric.Span(day)), stepEnd(h.end+fabric.Hour, fabric.Span(day))
+		if hypertables && from < h.end && to <= cutoff && !slices.ContainsFunc(hours[i:], func(h storedHour) bool { return h.end < to && stays(h) }) {
+			return expiry{fabric.Interval{Start: from, End: to - fabric.Hour}, fabric.Interval{Start: from - 1, End: to - 1}}, true
+		}
+		if during := (fabric.Interval{Start: lastStaying, End: h.end}); byHour {
+			return expiry{during, during}, true
 		}
 	}
-	return during, found
+	return expiry{}, false
 }
 
 // unlessInUse puts retention off while a long query reads the chunks that it would drop. To wait would hold up the rows.
@@ -94,28 +98,27 @@ func (w *writer) unlessInUse(ctx context.Context, expire func() error) error {
 	return w.exec(ctx, "ROLLBACK TO expiry")
 }
 
-func (w *writer) expireSamples(ctx context.Context, during fabric.Interval) error {
-	between := fmt.Sprintf("end_ms > %d AND end_ms <= %d AND has_samples", during.Start, during.End)
+func (w *writer) expireSamples(ctx context.Context, e expiry) error {
+	expiring := fmt.Sprintf("end_ms > %d AND end_ms <= %d AND has_samples", e.hours.Start, e.hours.End)
 	// The hours are locked first, in case another collector has just written to one.
-	stale, err := list(ctx, w.session, "SELECT stale FROM hours WHERE "+between+w.choose("", " FOR UPDATE"), nil, itself[bool])
+	stale, err := list(ctx, w.session, "SELECT stale AND "+expiring+" FROM hours WHERE end_ms > ? AND end_ms <= ?"+w.choose("", " ORDER BY end_ms FOR UPDATE"),
+		args{e.chunks.Start, stepEnd(e.chunks.End, fabric.Hour)}, itself[bool])
 	if err != nil || slices.Contains(stale, true) {
 		return err
 	}
 	for _, scope := range fabric.Scopes() {
-		table := rowTable(scope)
-		if w.hypertables[table] {
-			err := w.exec(ctx, fmt.Sprintf("SELECT drop_chunks('%s', older_than => %s, newer_than => %s)", table, timestamp(during.End+1), timestamp(during.Start+1)))
-			if err != nil {
-				return err
-			}
+		if table := rowTable(scope); w.hypertables[table] {
+			err = w.dropChunks(ctx, table, e)
+		} else {
+			err = w.exec(ctx, "DELETE FROM "+table+" AS r WHERE "+w.within(e.hours))
 		}
-		if err := w.exec(ctx, "DELETE FROM "+table+" AS r WHERE "+w.within(during)); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return w.execAll(ctx,
-		fmt.Sprintf("DELETE FROM job_rows WHERE step_ms = 0 AND time_ms > %d AND time_ms <= %d", during.Start, during.End),
-		"UPDATE hours SET has_samples = false, generation = generation + 1 WHERE "+between)
+		fmt.Sprintf("DELETE FROM job_rows WHERE step_ms = 0 AND time_ms > %d AND time_ms <= %d", e.hours.Start, e.hours.End),
+		"UPDATE hours SET has_samples = false, generation = generation + 1 WHERE "+expiring)
 }
 
 func (w *writer) expireRollups(ctx context.Context, hour fabric.Time) error {
