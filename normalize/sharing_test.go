@@ -117,7 +117,7 @@ func TestHoursOfChurnLeaveNothingBehind(t *testing.T) {
 	for what, n := range map[string]int{
 		"series":  len(slices.DeleteFunc(series, func(s weak.Pointer[fabric.Series]) bool { return s.Value() == nil })),
 		"devices": len(r.byName), "ports": len(site.Topology.Ports()), "facts": len(slices.Collect(site.Facts.All())),
-		"runs": len(site.runs), "job lines": len(r.sweeper.jobs.lines),
+		"runs": len(site.runs), "node names": len(site.hosts), "job lines": len(r.sweeper.jobs.lines),
 	} {
 		if n > recent {
 			t.Errorf("%d %s are still held", n, what)

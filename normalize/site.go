@@ -32,8 +32,9 @@ type siteState struct {
 	stale   bool
 	builtAt fabric.Time
 	runs    map[string]*heldRun
-	hosts   map[string]bool
-	ports   map[fabric.PortID]*port
+	// hosts are the nodes of the held runs, and earlier ones that are still in the topology.
+	hosts map[string]bool
+	ports map[fabric.PortID]*port
 	// learned has the devices of other collectors, and pendingFacts what they and forgotten devices change in Facts.
 	learned      map[string]Description
 	pendingFacts map[fabric.PortID][]fabric.Fact
@@ -170,16 +171,35 @@ func (w *sweeper) takeRuns(runs []fabric.Run) (changed bool) {
 			held.given, held.stale, changed = run, true, true
 		}
 		for _, a := range run.Allocations {
-			site.stale, site.hosts[a.Node] = site.stale || !site.hosts[a.Node], true
+			if !site.hosts[a.Node] {
+				site.hosts[a.Node] = true
+				site.stale = site.stale || slices.ContainsFunc(site.portsOf(a.Node), func(p fabric.Port) bool { return p.Role != fabric.Host })
+			}
 		}
 	}
-	for id, held := range site.runs {
-		if held.given.End != 0 && !held.stale && w.now-max(held.given.End, held.putAt) > keepEndedRuns {
-			delete(site.runs, id)
-			changed = true
+	before := len(site.runs)
+	maps.DeleteFunc(site.runs, func(_ string, held *heldRun) bool {
+		return held.given.End != 0 && !held.stale && w.now-max(held.given.End, held.putAt) > keepEndedRuns
+	})
+	if len(site.runs) == before {
+		return changed
+	}
+	site.forgetHosts()
+	return true
+}
+
+func (site *siteState) portsOf(node string) []fabric.Port {
+	return site.Topology.Device(site.fabric.DeviceNamed(node))
+}
+
+// forgetHosts keeps a site whose node names never repeat, as in a cloud, from holding them all.
+func (site *siteState) forgetHosts() {
+	maps.DeleteFunc(site.hosts, func(node string, _ bool) bool { return len(site.portsOf(node)) == 0 })
+	for _, held := range site.runs {
+		for _, a := range held.given.Allocations {
+			site.hosts[a.Node] = true
 		}
 	}
-	return changed
 }
 
 // allocate gives runs their ports: those that have changed, or all.

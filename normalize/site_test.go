@@ -92,3 +92,21 @@ func TestANeighbourComesAndGoes(t *testing.T) {
 		})
 	}
 }
+
+func TestAJobShowsWhichDeviceIsAHost(t *testing.T) {
+	r := newRig(t, Adaptive)
+	r.SetPlan([]fabric.Cable{{A: id("sw", "swp1"), B: id("trainer", "p0")}})
+	expect := func(when string, want fabric.Role) {
+		r.wait(2)
+		if got := r.Site().Topology.Port(id("trainer", "p0")).Role; got != want {
+			t.Errorf("%s its role is %s, not %s", when, got, want)
+		}
+	}
+	expect("before a job", fabric.UnknownRole)
+	r.PutRuns(fabric.Run{ID: "a", Interval: fabric.Interval{Start: r.now, End: r.now + fabric.Minute}, Allocations: []fabric.Allocation{{Node: "trainer"}}})
+	expect("in a job", fabric.Host)
+	r.now += fabric.Hour
+	r.wait(1)
+	r.SetRules(nil) // any rebuild
+	expect("when the job is forgotten", fabric.Host)
+}

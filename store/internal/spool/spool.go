@@ -22,6 +22,8 @@ const (
 
 const (
 	maxSegmentBytes = 64 << 20
+	// maxSegmentRecords bounds the index in memory on a small site, whose segment would take days to fill.
+	maxSegmentRecords = 2048
 	// maxHeldBytes is how much waits in memory while the disk takes nothing.
 	maxHeldBytes = 32 << 20
 )
@@ -137,7 +139,7 @@ func (s *Spool) write(r Record) error {
 	}
 	f.offset = g.size
 	g.frames, g.size = append(g.frames, f), g.size+f.size()
-	if g.size >= min(maxSegmentBytes, s.capacity/16) {
+	if g.size >= min(maxSegmentBytes, s.capacity/16) || len(g.frames) >= maxSegmentRecords {
 		s.seal()
 	}
 	return nil

@@ -115,6 +115,20 @@ func TestSavedValuesOutliveTheirRecords(t *testing.T) {
 	equal(t, again.saved(), []string{"a=21", "b=22", "c=20"})
 }
 
+func TestStoredRecordsLeaveMemoryLongBeforeASegmentIsFull(t *testing.T) {
+	f := open(t, t.TempDir(), 4<<30)
+	for range maxSegmentRecords + 1 {
+		f.must(f.Append(record(0)))
+	}
+	chunk, err := f.Take(maxSegmentBytes)
+	f.must(err)
+	f.Done(chunk, Loss{})
+	f.must(f.Tidy())
+	equal(t, len(f.segments), 1)
+	equal(t, len(f.segments[0].frames), 1)
+	equal(t, f.saved(), []string{"a=0"})
+}
+
 func TestTornTailLosesOnlyItsRecord(t *testing.T) {
 	for _, cut := range []int64{1, 500, 1040} {
 		f := open(t, t.TempDir(), 1<<20)
