@@ -16,28 +16,41 @@ type (
 	runKey    int64
 )
 
-// ids caches the numbers of ports and series, which are never removed or reused.
+// ids caches the numbers of the ports and series of the devices in use. A number is never removed or reused.
 type ids struct {
 	ports map[fabric.PortID]portKey
 	// series is keyed by the spool's spelling, so that a row finds its number without being decoded.
 	series map[string]seriesKey
-	// lastRows is when each device's rows were last stored.
-	lastRows map[string]fabric.Time
+	// used is when each cached device was last written about.
+	used map[string]fabric.Time
 }
 
-// forgetSilent drops the numbers of devices that have had rows, but none since a time. Any that is needed again is looked up.
-func (c ids) forgetSilent(since fabric.Time) {
-	silent := map[string]bool{}
-	for device, last := range c.lastRows {
-		if last < since {
-			silent[device] = true
-			delete(c.lastRows, device)
+func newIDs() ids {
+	return ids{map[fabric.PortID]portKey{}, map[string]seriesKey{}, map[string]fabric.Time{}}
+}
+
+// forgetSilent drops the devices that have not been used since a time.
+func (c *ids) forgetSilent(since fabric.Time) {
+	if !slices.ContainsFunc(slices.Collect(maps.Values(c.used)), func(used fabric.Time) bool { return used < since }) {
+		return
+	}
+	used := c.used
+	*c = ids{
+		ports:  filtered(c.ports, func(port fabric.PortID) bool { return used[port.Device] >= since }),
+		series: filtered(c.series, func(key string) bool { return used[string(codec.Device([]byte(key)))] >= since }),
+		used:   filtered(used, func(device string) bool { return used[device] >= since }),
+	}
+}
+
+// filtered makes a new map, since one that keys are deleted from never shrinks.
+func filtered[K comparable, V any](all map[K]V, keep func(K) bool) map[K]V {
+	kept := map[K]V{}
+	for key, value := range all {
+		if keep(key) {
+			kept[key] = value
 		}
 	}
-	if len(silent) > 0 {
-		maps.DeleteFunc(c.ports, func(port fabric.PortID, _ portKey) bool { return silent[port.Device] })
-		maps.DeleteFunc(c.series, func(key string, _ seriesKey) bool { return silent[string(codec.Device([]byte(key)))] })
-	}
+	return kept
 }
 
 const selectSeries = `SELECT s.id, n.device, n.port, s.scope, s.number, s.function
@@ -47,22 +60,37 @@ func seriesTargets(id *seriesKey, s *fabric.Series) args {
 	return args{id, &s.Device, &s.Port, &s.Scope, &s.Index, &s.Function}
 }
 
-func (w *writer) loadIDs(ctx context.Context) error {
-	w.ids = ids{map[fabric.PortID]portKey{}, map[string]seriesKey{}, map[string]fabric.Time{}}
+// useDevices loads what the database has of those that are not cached. To number a known name again would use a number up.
+func (w *writer) useDevices(ctx context.Context, devices []string) error {
+	var missing args
+	now := w.now()
+	for _, device := range devices {
+		if _, cached := w.used[device]; !cached {
+			missing = append(missing, clean(device))
+		}
+		w.used[device] = now
+	}
 	var port portKey
 	var id seriesKey
 	var s fabric.Series
-	err := w.each(ctx, "SELECT id, device, port FROM port_names", nil, args{&port, &s.Device, &s.Port}, func() error {
-		w.ports[s.PortID] = port
-		return nil
-	})
-	if err != nil {
-		return err
+	for part := range slices.Chunk(missing, perStatement) {
+		among := "WHERE n.device IN " + placeholders(1, len(part))
+		err := w.each(ctx, "SELECT id, device, port FROM port_names n "+among, part, args{&port, &s.Device, &s.Port}, func() error {
+			w.ports[s.PortID] = port
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		err = w.each(ctx, selectSeries+among, part, seriesTargets(&id, &s), func() error {
+			w.series[string(codec.AppendKey(nil, &s))] = id
+			return nil
+		})
+		if err != nil {
+			return err
+		}
 	}
-	return w.each(ctx, selectSeries, nil, seriesTargets(&id, &s), func() error {
-		w.series[string(codec.AppendKey(nil, &s))] = id
-		return nil
-	})
+	return nil
 }
 
 // number gives each of names its number in cache, adding the row that cells makes of it where
@@ -116,21 +144,32 @@ func number[K comparable, V ~int64](ctx context.Context, w *writer, table, colum
 
 func (w *writer) numberPorts(ctx context.Context, ports []fabric.PortID) error {
 	ports = slices.DeleteFunc(ports, fabric.PortID.IsZero)
+	var devices []string
+	for _, p := range ports {
+		devices = append(devices, p.Device)
+	}
+	if err := w.useDevices(ctx, devices); err != nil {
+		return err
+	}
 	return number(ctx, w, "port_names", "device port", w.ports, ports, func(p fabric.PortID) args {
 		return args{clean(p.Device), clean(p.Port)}
 	})
 }
 
 func (d *delivery) numberSeries(ctx context.Context, rows []codec.Row) error {
+	var devices []string
+	for i := range rows {
+		if name := codec.Device(rows[i].Key); i == 0 || string(name) != devices[len(devices)-1] {
+			devices = append(devices, string(name))
+		}
+	}
+	if err := d.useDevices(ctx, devices); err != nil {
+		return err
+	}
 	var keys []string
 	var ports []fabric.PortID
 	decoded := map[string]fabric.Series{}
-	var device string
 	for i := range rows {
-		if name := codec.Device(rows[i].Key); string(name) != device {
-			device = string(name)
-			d.lastRows[device] = d.now()
-		}
 		if _, ok := d.series[string(rows[i].Key)]; ok {
 			continue
 		}

@@ -107,6 +107,7 @@ func TestRunRollsUpOnlyHoursThatAreOver(t *testing.T) {
 func TestASilentDeviceLeavesMemoryAndKeepsItsNumbers(t *testing.T) {
 	h := openHistory(t, Config{})
 	h.put(rows(sent(leaf1, minute, 1), sent(leaf2, minute, 2)), fabric.Batch{Saved: []fabric.Saved{savedAt(leaf1, 1), savedAt(leaf2, 2)}})
+	h.put(runs(runOn("a", span(0, minute), host1))) // a device that has no rows
 	h.clock.Store(int64(t0 + 20*minute))
 	h.put(rows(sent(leaf2, 20*minute, 4)))
 	if ports, series := len(h.writer.ports), len(h.writer.series); ports != 1 || series != 1 {

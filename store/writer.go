@@ -54,13 +54,10 @@ func (s *Store) connect(ctx context.Context) (*writer, error) {
 	}
 	w := &writer{
 		session: session{s.db, conn}, conn: conn, cfg: s.cfg, log: s.log, now: func() fabric.Time { return s.now() },
-		inserts: map[insertShape]preparedInsert{}, hypertables: map[string]bool{}, serial: rand.Int64N(serials), epoch: &s.epoch,
+		ids: newIDs(), inserts: map[insertShape]preparedInsert{}, hypertables: map[string]bool{}, serial: rand.Int64N(serials), epoch: &s.epoch,
 	}
 	if w.postgres {
 		err = cmp.Or(w.setUpTimescale(quick), w.get(quick, "SELECT EXISTS (SELECT FROM shard_saved)", nil, &w.hadShards))
-	}
-	if err == nil {
-		err = w.loadIDs(quick)
 	}
 	if err != nil {
 		w.close()
