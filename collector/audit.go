@@ -16,7 +16,7 @@ func (c auditConfig) validate() error { return c.Validate() }
 
 func (c *Collector) addAudit(config Config) error {
 	monitor := audit.NewMonitor(config.Audit.Config, audit.Deps{
-		Site: c.normalizer.Site, VisitLive: c.normalizer.VisitLive, History: c.history, Leads: c.leads, Log: c.log,
+		Site: c.normalizer.Site, VisitLive: c.normalizer.VisitTotals, History: c.history, Leads: c.leads, Log: c.log,
 		Claims: func(ctx context.Context) ([]kubernetes.LeakedClaim, error) { return c.config.Load().LeakedClaims(ctx) },
 	})
 	c.parts = append(c.parts, monitor)

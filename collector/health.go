@@ -38,7 +38,7 @@ func (c *Collector) addHealth(config Config) error {
 		return err
 	}
 	monitor := health.New(config.Health.Verdicts, health.Deps{
-		Site: c.normalizer.Site, VisitLive: c.normalizer.VisitLive, Targets: c.normalizer.Targets,
+		Site: c.normalizer.Site, VisitLive: c.normalizer.VisitTotals, Targets: c.normalizer.Targets,
 		Incidents: c.recentIncidents, Revise: calendar.Revise,
 	})
 	actor := actions.New(config.Health.Actions, actions.Deps{

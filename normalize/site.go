@@ -16,6 +16,8 @@ const (
 	keepEndedRuns = 15 * fabric.Minute
 	// portsAMillisecond spaces the rebuilds of a large topology, whose devices all report at start-up.
 	portsAMillisecond = 5
+	// restFactor spaces them further on a busy machine, where they would keep the devices from being read.
+	restFactor = 20
 )
 
 // siteInputs wait under the Normalizer's lock for the next sweep.
@@ -28,10 +30,11 @@ type siteInputs struct {
 
 type siteState struct {
 	fabric.Site
-	fabric  *topology.Fabric
-	stale   bool
-	builtAt fabric.Time
-	runs    map[string]*heldRun
+	fabric *topology.Fabric
+	stale  bool
+	// rest is the least time from the last rebuild to the next.
+	builtAt, rest fabric.Time
+	runs          map[string]*heldRun
 	// hosts are the nodes of the held runs, and earlier ones that are still in the topology.
 	hosts map[string]bool
 	ports map[fabric.PortID]*port
@@ -69,8 +72,11 @@ func (w *sweeper) updateSite(devices []*device, flush bool) {
 	site.stale = site.stale || inputs.changed
 	functionsMoved := w.collectFacts(devices)
 	runsChanged := w.takeRuns(inputs.runs)
-	if site.stale && (flush || w.now < site.builtAt || w.now-site.builtAt >= fabric.Time(len(site.Topology.Ports())/portsAMillisecond)) {
+	if site.stale && (flush || w.now < site.builtAt || w.now-site.builtAt >= site.rest) {
+		began := n.config.Now()
 		w.rebuild(devices, inputs)
+		usual := fabric.Time(len(site.Topology.Ports()) / portsAMillisecond)
+		site.rest = min(max(usual, restFactor*(n.config.Now()-began)), 4*usual)
 	}
 	if reallocate := functionsMoved || site.Topology != before.Topology; reallocate || runsChanged {
 		w.allocate(reallocate)

@@ -18,8 +18,8 @@ const (
 	// checkPeriod is the least time between audits, and pastPeriod between readings of the history.
 	checkPeriod = 5 * time.Second
 	pastPeriod  = 5 * time.Minute
-	// restFactor keeps the audit of a large fabric to a twentieth of a core.
-	restFactor  = 20
+	// restFactor keeps the audit of a large fabric to a fiftieth of a core.
+	restFactor  = 50
 	longestRest = 15 * time.Minute
 	retryPeriod = 30 * time.Second
 )

@@ -7,10 +7,46 @@ const longestEstimate = 5
 
 // feed is where a series goes.
 type feed struct {
-	port *port
+	series *fabric.Series
+	port   *port
+	// next is the feed that was asked for after this one last time.
+	next int
 	// shift keeps the series' readings away from the edges of slots, where jitter would
 	// put two samples into one slot and none into the next.
 	shift fabric.Time
+}
+
+// feeds finds a series' feed. Series come in the same order each time, so it first tries the one that
+// came next before: a map of a whole fabric would miss the CPU's caches.
+type feeds struct {
+	all    []feed // the first stands for none
+	places map[*fabric.Series]int
+	last   int
+}
+
+func newFeeds(size int) feeds {
+	return feeds{all: make([]feed, 1, size+1), places: make(map[*fabric.Series]int, size)}
+}
+
+func (w *window) feedOf(row *fabric.Row) *feed {
+	f := &w.feeds
+	if f.all[f.last].series == row.Series {
+		return &f.all[f.last]
+	}
+	i := f.all[f.last].next
+	if f.all[i].series != row.Series {
+		if i = f.places[row.Series]; i == 0 {
+			added := feed{series: row.Series, port: w.port(row.Series.PortID), shift: w.step / 2}
+			if phase := row.End % w.step; phase > w.step/4 && phase < w.step*3/4 {
+				added.shift = 0
+			}
+			i, f.all = len(f.all), append(f.all, added)
+			f.places[row.Series] = i
+		}
+		f.all[f.last].next = i
+	}
+	f.last = i
+	return &f.all[i]
 }
 
 // sample is a row laid over slots.
@@ -29,14 +65,7 @@ func (w *window) add(row *fabric.Row) {
 	if row.Series.Scope == fabric.ScopeOptic || row.End <= row.Start {
 		return
 	}
-	f, ok := w.feeds[row.Series]
-	if !ok {
-		f = feed{port: w.port(row.Series.PortID), shift: w.step / 2}
-		if phase := row.End % w.step; phase > w.step/4 && phase < w.step*3/4 {
-			f.shift = 0
-		}
-		w.feeds[row.Series] = f
-	}
+	f := w.feedOf(row)
 	if f.port == nil {
 		return
 	}

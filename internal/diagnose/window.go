@@ -20,7 +20,7 @@ type window struct {
 	// ports and devices are in the topology's order.
 	ports   []port
 	devices []*device
-	feeds   map[*fabric.Series]feed
+	feeds   feeds
 	// sessions are the BGP sessions that are not established, and established all that ever were.
 	sessions    []session
 	established map[fabric.Fact]bool
@@ -85,7 +85,7 @@ func (w *window) setTopology(topology *fabric.Topology) {
 		p.uplink = p.peer != nil && p.device.tier() > 0 && p.peer.device.tier() > p.device.tier()
 		p.edge = !p.isHost() && (p.peer.isHost() || p.peer == nil && p.device.tier() < 2)
 	}
-	w.site.Topology, w.ports, w.feeds = topology, ports, make(map[*fabric.Series]feed, len(w.feeds))
+	w.site.Topology, w.ports, w.feeds = topology, ports, newFeeds(len(w.feeds.places))
 }
 
 func (w *window) port(id fabric.PortID) *port {

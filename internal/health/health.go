@@ -77,6 +77,7 @@ type Monitor struct {
 	mu     sync.Mutex
 	settle fabric.Time
 	survey survey
+	last   judgement
 }
 
 // New returns a Monitor that has judged nothing yet.
@@ -117,7 +118,10 @@ func (m *Monitor) judge(now fabric.Time) {
 		j.mark(&incidents[i])
 	}
 	j.markOutages(m.deps.Revise)
-	m.publish(now, j.verdicts())
+	if !j.repeats(m.last) {
+		m.publish(now, j.verdicts())
+	}
+	m.last = j
 }
 
 func (m *Monitor) publish(now fabric.Time, verdicts map[Kind][]Verdict) {

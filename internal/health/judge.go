@@ -2,6 +2,7 @@ package health
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 
 	"railscope/fabric"
@@ -16,6 +17,11 @@ type judgement struct {
 	topology    *fabric.Topology
 	found       *findings
 	faults      map[fabric.PortID][]fault
+}
+
+// repeats reports whether the verdicts would be those of an earlier judgement.
+func (j *judgement) repeats(earlier judgement) bool {
+	return j.found == earlier.found && reflect.DeepEqual(j.faults, earlier.faults)
 }
 
 // A fault is an incident on one of its links.

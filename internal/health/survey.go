@@ -30,7 +30,7 @@ type survey struct {
 	ends map[fabric.PortID]*end
 	// read has the devices that some source should be reading.
 	read     map[string]bool
-	findings findings
+	findings *findings
 }
 
 // findings are the few links that a survey has something to say about. Verdicts are reached each second,
@@ -44,11 +44,11 @@ type findings struct {
 }
 
 func (s *survey) find(topology *fabric.Topology, settle fabric.Time) *findings {
-	f := &s.findings
-	if f.topology == topology && f.settle == settle {
+	if f := s.findings; f != nil && f.topology == topology && f.settle == settle {
 		return f
 	}
-	*f = findings{topology: topology, settle: settle, stale: map[fabric.PortID]Reason{}}
+	f := &findings{topology: topology, settle: settle, stale: map[fabric.PortID]Reason{}}
+	s.findings = f
 	ports := topology.Ports()
 	for i := range ports {
 		if reason, stale := s.staleness(&ports[i], settle); stale {
@@ -65,7 +65,7 @@ func (s *survey) take(now fabric.Time, deps Deps, topology *fabric.Topology) {
 	if now >= s.at && now-s.at < fabric.Time(len(topology.Ports())/portsAMillisecond) {
 		return
 	}
-	s.at, s.read, s.findings = now, map[string]bool{}, findings{}
+	s.at, s.read, s.findings = now, map[string]bool{}, nil
 	for _, target := range deps.Targets(now) {
 		s.read[target.Device] = true
 	}

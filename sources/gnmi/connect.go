@@ -34,7 +34,7 @@ func (s *session) connect(ctx context.Context) (connection, error) {
 	}
 	// The socket is secured already, so net/http is told that it is plain. Servers without ALPN then work too.
 	transport := &http.Transport{
-		DialContext:            func(context.Context, string, string) (net.Conn, error) { return joinFrames(socket), nil },
+		DialContext:            func(context.Context, string, string) (net.Conn, error) { return joinFrames(batchCredit(socket)), nil },
 		Protocols:              new(http.Protocols),
 		HTTP2:                  &http.HTTP2Config{MaxReceiveBufferPerStream: streamWindowBytes, MaxReadFrameSize: readBufferBytes},
 		MaxResponseHeaderBytes: maxHeaderBytes,

@@ -22,15 +22,17 @@ var (
 
 // admit spaces the sessions of a large fabric out, and holds each back for a little while streams queue for seats.
 // A first sample costs ten times as much as a later one, so sessions that began all at once would have a gap after it.
+// A machine that stays busy holds none back past longestWait: coarse samples of a switch are better than none.
 func admit(ctx context.Context) error {
-	const shortQueue, longestHold = 10 * time.Millisecond, time.Second
+	const shortQueue, longestHold, longestWait = 10 * time.Millisecond, time.Second, 30 * time.Second
+	arrived := time.Now()
 	select {
 	case entrance <- struct{}{}:
 		defer func() { <-entrance }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	for began := time.Now(); time.Since(began) < longestHold; {
+	for began := time.Now(); time.Since(began) < longestHold && time.Since(arrived) < longestWait; {
 		if timeToSeat() < shortQueue {
 			break
 		}
