@@ -16,9 +16,9 @@ import (
 )
 
 type options struct {
-	site, engine string
-	load, limit  time.Duration
-	keep, all    bool
+	site, engine        string
+	load, limit         time.Duration
+	keep, all, compress bool
 }
 
 func main() {
@@ -29,6 +29,7 @@ func main() {
 	flag.DurationVar(&o.limit, "limit", time.Minute, "how long to wait for one query")
 	flag.BoolVar(&o.keep, "keep", false, "keep each history, and use one that was kept; a run without it removes them")
 	flag.BoolVar(&o.all, "all", false, "print every dashboard query, not only the slowest")
+	flag.BoolVar(&o.compress, "compress", false, "compress every chunk first, which needs TimescaleDB's Community edition")
 	flag.Parse()
 	if flag.NArg() > 0 || !slices.Contains([]string{"", "pod", "large"}, o.site) || !slices.Contains([]string{"", "sqlite", "postgres"}, o.engine) {
 		flag.Usage()
@@ -76,6 +77,13 @@ func measureSite(ctx context.Context, s site, server string, panels []panel, o o
 	defer func() { err = errors.Join(err, h.close(context.WithoutCancel(ctx), o.keep && h.end != 0)) }()
 	if err := h.open(ctx, o.load); err != nil {
 		return err
+	}
+	if o.compress && server != "" {
+		err := execute(ctx, h.db, `SELECT compress_chunk(c, if_not_compressed => true)
+			FROM timescaledb_information.hypertables, show_chunks(hypertable_name::text) c`, "VACUUM ANALYZE")
+		if err != nil {
+			return err
+		}
 	}
 	return h.report(ctx, panels, o)
 }

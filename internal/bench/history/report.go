@@ -77,7 +77,9 @@ func (h *history) report(ctx context.Context, panels []panel, o options) (err er
 		}
 		t.print()
 	}
-	fmt.Printf("  Dashboard and saved queries whose plans read samples without a bound on time: %s.\n", cmp.Or(strings.Join(s.unbounded, "; "), "none"))
+	if !o.compress { // a compressed chunk has no index by time
+		fmt.Printf("  Dashboard and saved queries whose plans read samples without a bound on time: %s.\n", cmp.Or(strings.Join(s.unbounded, "; "), "none"))
+	}
 	return nil
 }
 
