@@ -7,7 +7,13 @@ import (
 
 // CompareNames orders names as people do: swp2 before swp10.
 func CompareNames(a, b string) int {
-	for i, j := 0, 0; i < len(a) && j < len(b); {
+	start := 0 // of the first number or letter that differs
+	for n := 0; n < len(a) && n < len(b) && a[n] == b[n]; n++ {
+		if a[n] < '0' || a[n] > '9' {
+			start = n + 1
+		}
+	}
+	for i, j := start, start; i < len(a) && j < len(b); {
 		x, y := leadingDigits(a[i:]), leadingDigits(b[j:])
 		if x == "" || y == "" {
 			if a[i] != b[j] {

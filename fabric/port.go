@@ -57,7 +57,10 @@ func (p PortID) IsZero() bool { return p == PortID{} }
 
 // Compare orders ports by device, then name, with numbers by their value.
 func (p PortID) Compare(o PortID) int {
-	return cmp.Or(CompareNames(p.Device, o.Device), CompareNames(p.Port, o.Port))
+	if p.Device != o.Device {
+		return CompareNames(p.Device, o.Device)
+	}
+	return CompareNames(p.Port, o.Port)
 }
 
 // Port is a port as understood: where its cable really goes, and the labels that follow.

@@ -1,6 +1,9 @@
 package fabric
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // Topology is the fabric's ports at one moment. It never changes: a new one replaces it.
 type Topology struct {
@@ -13,7 +16,7 @@ type Topology struct {
 
 // NewTopology takes ownership of ports, and of the plan's cables under the same names.
 func NewTopology(ports []Port, cables []Cable) *Topology {
-	slices.SortFunc(ports, func(a, b Port) int { return a.Compare(b.PortID) })
+	ports = inOrder(ports)
 	t := &Topology{ports: ports, cables: cables, index: make(map[PortID]int, len(ports)), devices: map[string][]Port{}}
 	first := 0
 	for i, p := range ports {
@@ -25,6 +28,22 @@ func NewTopology(ports []Port, cables []Cable) *Topology {
 		}
 	}
 	return t
+}
+
+// inOrder sorts the devices and then each one's ports, by position: names are slow to compare, and ports to move.
+func inOrder(ports []Port) []Port {
+	positions := map[string][]int32{}
+	for i := range ports {
+		positions[ports[i].Device] = append(positions[ports[i].Device], int32(i))
+	}
+	ordered := make([]Port, 0, len(ports))
+	for _, device := range slices.SortedFunc(maps.Keys(positions), CompareNames) {
+		slices.SortFunc(positions[device], func(a, b int32) int { return CompareNames(ports[a].Port, ports[b].Port) })
+		for _, i := range positions[device] {
+			ordered = append(ordered, ports[i])
+		}
+	}
+	return ordered
 }
 
 // Ports lists every port in order.
