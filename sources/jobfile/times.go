@@ -57,22 +57,28 @@ var (
 )
 
 func (r timeReader) read(cell string) (fabric.Time, error) {
-	text := strings.Join(strings.Fields(strings.ToUpper(norm.NFKC.String(cell))), " ")
-	text = compactTime.ReplaceAllString(text, "$1-$2-$3 $4:$5:$6$7")
-	var t time.Time
-	x, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
-	switch {
-	case err != nil:
-		t, err = r.fromText(weekday.ReplaceAllString(text, ""))
-	case roundedNumber.MatchString(text):
-		err = errors.New("has lost digits, as a spreadsheet shortens long numbers; write it like " + exampleTime)
-	default:
-		t, err = r.fromNumber(x)
+	// Scripts write this form, in files that are long and read again at each change.
+	t, err := time.Parse("2006-01-02T15:04:05Z", cell)
+	if err != nil {
+		t, err = r.fromAnyForm(cell)
 	}
 	if err == nil && (t.Year() < 2000 || t.Year() > 2200) {
 		err = errors.New("is not between the years 2000 and 2200; write it like " + exampleTime)
 	}
 	return fabric.TimeOf(t), err
+}
+
+func (r timeReader) fromAnyForm(cell string) (time.Time, error) {
+	text := strings.Join(strings.Fields(strings.ToUpper(norm.NFKC.String(cell))), " ")
+	text = compactTime.ReplaceAllString(text, "$1-$2-$3 $4:$5:$6$7")
+	x, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
+	switch {
+	case err != nil:
+		return r.fromText(weekday.ReplaceAllString(text, ""))
+	case roundedNumber.MatchString(text):
+		return time.Time{}, errors.New("has lost digits, as a spreadsheet shortens long numbers; write it like " + exampleTime)
+	}
+	return r.fromNumber(x)
 }
 
 // fromNumber tells a spreadsheet's days and Unix seconds, milliseconds and so on apart by their size.
