@@ -64,6 +64,11 @@ func runCases(ctx context.Context) error {
 	if *window < scrapePeriod {
 		return fmt.Errorf("-window holds no scrape; give %v or more", scrapePeriod)
 	}
+	if *profile != "" {
+		if err := os.MkdirAll(*profile, 0o750); err != nil {
+			return fmt.Errorf("-profile: %w", err)
+		}
+	}
 	debug.SetGCPercent(1000) // the generator shares the processors, so it spends memory to spare them
 	dir, err := os.MkdirTemp("", "railscope-bench")
 	if err != nil {
