@@ -156,6 +156,12 @@ func (d *decoder) setPrefix(encoded []byte, rewritten bool) error {
 }
 
 func (d *decoder) walkUpdate(b []byte) error {
+	if path, number, ok := counterUpdate(b); ok {
+		if id, ok := d.step(d.note.prefix, pathStep, path); ok {
+			d.add(id, fabric.Uint, number, nil)
+		}
+		return nil
+	}
 	var path, val []byte
 	for len(b) > 0 {
 		tag, _, body, rest := nextField(b)

@@ -3,6 +3,8 @@ package gnmi
 import (
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -10,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	pb "github.com/openconfig/gnmi/proto/gnmi"
 	"google.golang.org/protobuf/encoding/prototext"
+	"google.golang.org/protobuf/proto"
 
 	"railscope/fabric"
 )
@@ -193,5 +196,32 @@ func TestAFullCacheStartsAfresh(t *testing.T) {
 	}
 	if n, err := d.decode(encoded(carrying(count("/a", 1)))); n != 1 || err != nil || len(d.cache.nodes) != 2 {
 		t.Errorf("%d values, error %v, %d nodes", n, err, len(d.cache.nodes))
+	}
+}
+
+func TestCounterUpdateAgreesWithTheGeneratedDecoder(t *testing.T) {
+	whole, err := proto.Marshal(&pb.Update{
+		Path: &pb.Path{Elem: []*pb.PathElem{{Name: "in-octets"}}},
+		Val:  &pb.TypedValue{Value: &pb.TypedValue_UintVal{UintVal: math.MaxUint64}},
+	})
+	if _, number, ok := counterUpdate(whole); err != nil || !ok || number != math.MaxUint64 {
+		t.Fatalf("read %d, %v, %v", number, ok, err)
+	}
+	for i := range whole {
+		for b := range 256 {
+			changed := slices.Clone(whole)
+			changed[i] = byte(b)
+			for _, update := range [][]byte{changed, changed[:i+1]} {
+				path, number, ok := counterUpdate(update)
+				got, want := new(pb.Path), new(pb.Update)
+				if !ok || proto.Unmarshal(path, got) != nil {
+					continue // a broken path is refused when it is resolved
+				}
+				err := proto.Unmarshal(update, want)
+				if err != nil || !proto.Equal(want, &pb.Update{Path: got, Val: &pb.TypedValue{Value: &pb.TypedValue_UintVal{UintVal: number}}}) {
+					t.Fatalf("%x: read %v and %d, want %v (%v)", update, got, number, want, err)
+				}
+			}
+		}
 	}
 }

@@ -84,3 +84,16 @@ func nextField(b []byte) (tag, number uint64, body, rest []byte) {
 	}
 	return tag, number, body, b[n:]
 }
+
+// counterUpdate reads an update that is just a short path and an unsigned number, as nearly all are.
+func counterUpdate(b []byte) (path []byte, number uint64, ok bool) {
+	if len(b) < 2 || b[0] != byte(tagPath) || b[1] >= 0x80 || len(b) < int(b[1])+6 {
+		return nil, 0, false
+	}
+	path, val := b[2:2+b[1]], b[2+b[1]:]
+	if val[0] != byte(tagVal) || int(val[1]) != len(val)-2 || val[2] != byte(tagUint) {
+		return nil, 0, false
+	}
+	number, n := protowire.ConsumeVarint(val[3:])
+	return path, number, n == len(val)-3
+}
