@@ -24,6 +24,7 @@ var (
 	only    = flag.String("only", "", "cases to run, joined by commas: pod, single, json, large")
 	window  = flag.Duration("window", 2*time.Minute, "time over which the collector is measured; whole minutes hold a fair share of rows")
 	profile = flag.String("profile", "", "folder in which to save the collector's CPU and heap profiles")
+	useGRPC = flag.Bool("grpc", false, "play the switches with gRPC's own server, which sends the same frames but needs far more CPU")
 	decode  = flag.String("decode", "", "only decode the streams of these addresses: the yardstick, which bench starts itself")
 )
 

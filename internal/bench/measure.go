@@ -35,7 +35,7 @@ type result struct {
 }
 
 func (c benchCase) run(ctx context.Context, program, dir string) (r result, err error) {
-	load, err := loadgen.Listen(loadgen.Config{Switches: c.switches, Ports: portsASwitch, Form: c.form})
+	load, err := loadgen.Listen(loadgen.Config{Switches: c.switches, Ports: portsASwitch, Form: c.form, Lean: !*useGRPC})
 	if err != nil {
 		return r, err
 	}

@@ -8,9 +8,13 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	pb "github.com/openconfig/gnmi/proto/gnmi"
 )
 
 // Form is how a sample is cut into notifications.
@@ -36,6 +40,8 @@ type Config struct {
 	Delay, Ticks int
 	// BasePort is the first switch's TCP port, and the others follow it. With 0, free ports are taken.
 	BasePort int
+	// Lean serves with net/http in place of gRPC's server. The frames are the same, for a fraction of the CPU.
+	Lean bool
 }
 
 // Load is a set of switches.
@@ -44,6 +50,13 @@ type Load struct {
 	cfg      Config
 	layout   []message
 	start    time.Time
+	// encoded keeps the latest even and odd tick, which most switches share.
+	encoded [2]atomic.Pointer[encodedTick]
+}
+
+type encodedTick struct {
+	ticks  uint64
+	bodies [][]byte
 }
 
 // Listen opens the switches' ports and starts their clocks. Run serves them, and closes them.
@@ -79,8 +92,12 @@ func Listen(cfg Config) (*Load, error) {
 // Run serves until ctx ends.
 func (l *Load) Run(ctx context.Context) error {
 	var servers sync.WaitGroup
+	serve := (*Switch).serve
+	if l.cfg.Lean {
+		serve = (*Switch).serveLean
+	}
 	for _, s := range l.Switches {
-		servers.Go(func() { s.serve(ctx) })
+		servers.Go(func() { serve(s, ctx) })
 	}
 	servers.Wait()
 	return nil
@@ -97,6 +114,33 @@ func (l *Load) Sent() (n uint64) {
 // Settled is when every switch has begun the tick of its final values. It needs Config.Ticks.
 func (l *Load) Settled() time.Time {
 	return l.start.Add(time.Duration(l.cfg.Delay+l.cfg.Ticks) * l.cfg.Interval)
+}
+
+// wantedBy gives the places in the layout of the messages that a subscription asks for.
+func (l *Load) wantedBy(list *pb.SubscriptionList) (wanted []int) {
+	for i := range l.layout {
+		if slices.ContainsFunc(list.GetSubscription(), func(sub *pb.Subscription) bool {
+			return l.layout[i].wantedBy(slices.Concat(list.GetPrefix().GetElem(), sub.GetPath().GetElem()))
+		}) {
+			wanted = append(wanted, i)
+		}
+	}
+	return wanted
+}
+
+// bodiesAt encodes the layout with counters that have grown for so many ticks.
+func (l *Load) bodiesAt(ticks uint64) [][]byte {
+	kept := &l.encoded[ticks%2]
+	if tick := kept.Load(); tick != nil && tick.ticks == ticks {
+		return tick.bodies
+	}
+	var e encoder
+	bodies := make([][]byte, len(l.layout))
+	for i := range bodies {
+		bodies[i] = e.body(&l.layout[i], ticks)
+	}
+	kept.Store(&encodedTick{ticks, bodies})
+	return bodies
 }
 
 // growth is the number of ticks, up to this one, in which counters grew.

@@ -14,7 +14,7 @@ import (
 
 // Field numbers of gnmi.proto.
 const (
-	responseUpdate                      = 1
+	responseUpdate, responseSync        = 1, 3
 	noteTimestamp, notePrefix, noteItem = 1, 2, 4
 	updatePath, updateVal               = 1, 3
 	valueUint, valueJSONIETF            = 3, 11
@@ -36,7 +36,7 @@ type message struct {
 func Sample(form Form, ports, tick int) (responses [][]byte) {
 	var e encoder
 	for _, m := range layOut(form, ports) {
-		responses = append(responses, e.appendResponse(nil, &m, int64(tick)*1e9, uint64(tick)))
+		responses = append(responses, appendResponse(nil, int64(tick)*1e9, e.body(&m, uint64(tick))))
 	}
 	return responses
 }
@@ -118,9 +118,9 @@ func encodePath(path fabric.Path) []byte {
 // An encoder keeps a buffer for each level of nesting.
 type encoder struct{ note, update, value, json []byte }
 
-// appendResponse encodes m with counters that have grown for so many ticks.
-func (e *encoder) appendResponse(b []byte, m *message, stamp int64, ticks uint64) []byte {
-	e.note = appendSized(appendNumber(e.note[:0], noteTimestamp, uint64(stamp)), notePrefix, m.prefix)
+// body encodes all of m but its stamp, with counters that have grown for so many ticks.
+func (e *encoder) body(m *message, ticks uint64) []byte {
+	e.note = appendSized(e.note[:0], notePrefix, m.prefix)
 	e.json = e.json[:0]
 	for i, before := range m.before {
 		if m.jsonEnd == "" {
@@ -133,7 +133,13 @@ func (e *encoder) appendResponse(b []byte, m *message, stamp int64, ticks uint64
 		e.json = append(e.json, m.jsonEnd...)
 		e.addUpdate(nil, appendSized(e.value[:0], valueJSONIETF, e.json))
 	}
-	return appendSized(b, responseUpdate, e.note)
+	return slices.Clone(e.note)
+}
+
+func appendResponse(b []byte, stamp int64, body []byte) []byte {
+	size := protowire.SizeTag(noteTimestamp) + protowire.SizeVarint(uint64(stamp)) + len(body)
+	b = protowire.AppendVarint(protowire.AppendTag(b, responseUpdate, protowire.BytesType), uint64(size))
+	return append(appendNumber(b, noteTimestamp, uint64(stamp)), body...)
 }
 
 func (e *encoder) addUpdate(path, value []byte) {

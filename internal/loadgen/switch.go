@@ -3,17 +3,12 @@ package loadgen
 import (
 	"context"
 	"net"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	pb "github.com/openconfig/gnmi/proto/gnmi"
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/encoding"
-	"google.golang.org/grpc/encoding/proto"
-	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/status"
 )
 
@@ -71,58 +66,13 @@ func (s *Switch) JumpClock(by time.Duration) { s.clockOffset.Add(int64(by)) }
 
 func (s *Switch) tickAt(t time.Time) int { return int(t.Sub(s.zero) / s.load.cfg.Interval) }
 
-func (s *Switch) serve(ctx context.Context) {
-	server := grpc.NewServer(grpc.ForceServerCodecV2(passBuffers{encoding.GetCodecV2(proto.Name)}), grpc.WaitForHandlers(true))
-	pb.RegisterGNMIServer(server, service{s: s})
-	go func() { _ = server.Serve(s.listener) }() // it fails only once stopped
-	<-ctx.Done()
-	server.Stop()
-	_ = s.listener.Close() // in case Serve has not begun
-}
-
-// passBuffers sends an encoded message as it is.
-type passBuffers struct{ encoding.CodecV2 }
-
-func (c passBuffers) Marshal(v any) (mem.BufferSlice, error) {
-	if buffer, ok := v.(mem.Buffer); ok {
-		return mem.BufferSlice{buffer}, nil
-	}
-	return c.CodecV2.Marshal(v)
-}
-
-type service struct {
-	pb.UnimplementedGNMIServer
-	s *Switch
-}
-
-func (service) Capabilities(context.Context, *pb.CapabilityRequest) (*pb.CapabilityResponse, error) {
-	return &pb.CapabilityResponse{
-		SupportedModels:    []*pb.ModelData{{Name: "openconfig-interfaces"}, {Name: "openconfig-qos"}},
-		SupportedEncodings: []pb.Encoding{pb.Encoding_PROTO, pb.Encoding_JSON_IETF},
-	}, nil
-}
-
-func (v service) Subscribe(call pb.GNMI_SubscribeServer) error {
-	request, err := call.Recv()
-	if err != nil {
-		return err
-	}
-	list := request.GetSubscribe()
-	var wanted []*message
-	for i := range v.s.load.layout {
-		m := &v.s.load.layout[i]
-		if slices.ContainsFunc(list.GetSubscription(), func(sub *pb.Subscription) bool {
-			return m.wantedBy(slices.Concat(list.GetPrefix().GetElem(), sub.GetPath().GetElem()))
-		}) {
-			wanted = append(wanted, m)
-		}
-	}
-	return v.s.stream(call, wanted)
-}
+// A subscriber takes a block of responses, each after its gRPC header. The block is used again afterwards.
+type subscriber func(block []byte) error
 
 var errRebooting = status.Error(codes.Unavailable, "the switch is rebooting")
 
-func (s *Switch) stream(call pb.GNMI_SubscribeServer, wanted []*message) error {
+func (s *Switch) stream(ctx context.Context, request *pb.SubscribeRequest, to subscriber) error {
+	wanted := s.load.wantedBy(request.GetSubscribe())
 	s.mu.Lock()
 	boot := s.boot
 	s.mu.Unlock()
@@ -134,9 +84,9 @@ func (s *Switch) stream(call pb.GNMI_SubscribeServer, wanted []*message) error {
 		at := s.zero.Add(time.Duration(tick) * s.load.cfg.Interval)
 		next := at.Add(s.load.cfg.Interval)
 		if !s.hung.Load() {
-			err := s.send(call, wanted, at.UnixNano()+s.clockOffset.Load(), uint64(boot.head+s.load.cfg.growth(tick)))
+			err := s.send(to, wanted, at.UnixNano()+s.clockOffset.Load(), uint64(boot.head+s.load.cfg.growth(tick)))
 			if err == nil && !synced {
-				synced, err = true, call.Send(&pb.SubscribeResponse{Response: &pb.SubscribeResponse_SyncResponse{SyncResponse: true}})
+				synced, err = true, to(framedSync)
 			}
 			if err != nil {
 				return err
@@ -146,7 +96,7 @@ func (s *Switch) stream(call pb.GNMI_SubscribeServer, wanted []*message) error {
 			}
 		}
 		select {
-		case <-call.Context().Done():
+		case <-ctx.Done():
 			return nil
 		case <-boot.ended:
 			return errRebooting
@@ -155,20 +105,24 @@ func (s *Switch) stream(call pb.GNMI_SubscribeServer, wanted []*message) error {
 	}
 }
 
-func (s *Switch) send(call pb.GNMI_SubscribeServer, messages []*message, stamp int64, ticks uint64) error {
-	const blockBytes, roomBytes = 32 << 10, 2 << 10
-	var e encoder
-	var block []byte // gRPC sends later, so it cannot be used again
-	for _, m := range messages {
-		if cap(block) < roomBytes {
-			block = make([]byte, 0, blockBytes)
+func (s *Switch) send(to subscriber, wanted []int, stamp int64, ticks uint64) error {
+	block := blocks.Get().(*[blockBytes]byte)
+	defer blocks.Put(block)
+	bodies := s.load.bodiesAt(ticks)
+	for len(wanted) > 0 {
+		b, values := block[:0], 0
+		for ; len(wanted) > 0 && len(b) < blockBytes-roomBytes; wanted = wanted[1:] {
+			b, values = appendFramed(b, stamp, bodies[wanted[0]]), values+len(s.load.layout[wanted[0]].perTick)
 		}
-		response := e.appendResponse(block, m, stamp, ticks)
-		block = response[len(response):]
-		if err := call.SendMsg(mem.SliceBuffer(response)); err != nil {
+		if err := to(b); err != nil {
 			return err
 		}
-		s.sent.Add(uint64(len(m.perTick)))
+		s.sent.Add(uint64(values))
 	}
 	return nil
 }
+
+// A block is as large as gRPC's write buffer, and is full when the largest response may no longer fit.
+const blockBytes, roomBytes = 32 << 10, 2 << 10
+
+var blocks = sync.Pool{New: func() any { return new([blockBytes]byte) }}
