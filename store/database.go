@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -217,6 +218,9 @@ func list[T any](ctx context.Context, s session, query string, values args, targ
 	var all []T
 	var row T
 	err := s.each(ctx, query, values, targets(&row), func() error {
+		if len(all) == cap(all) {
+			all = slices.Grow(all, len(all)) // append alone copies a long list five times over
+		}
 		all = append(all, row)
 		return nil
 	})

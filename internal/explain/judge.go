@@ -21,6 +21,8 @@ type judge struct {
 	suspects  []*suspect
 	elsewhere int
 	past      past
+	// slow is nil until incidents have been charged.
+	slow []SlowPeriod
 }
 
 // Judge says whether the fabric slowed a run. It does not change the evidence.
@@ -67,6 +69,9 @@ func (j *judge) report() Report {
 
 // slowPeriods charges incidents with their time, and lists that and all other slow periods, the costliest first.
 func (j *judge) slowPeriods() []SlowPeriod {
+	if j.slow != nil {
+		return j.slow
+	}
 	slow := j.unexplained(j.blame())
 	for _, s := range j.suspects {
 		for _, part := range s.charged {
@@ -74,7 +79,8 @@ func (j *judge) slowPeriods() []SlowPeriod {
 		}
 	}
 	slices.SortStableFunc(slow, func(a, b SlowPeriod) int { return cmp.Compare(b.TimeLostSeconds, a.TimeLostSeconds) })
-	return slow
+	j.slow = orEmpty(slow)
+	return j.slow
 }
 
 func (j *judge) decide(r *Report) {

@@ -1,9 +1,12 @@
 package explain
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"railscope/fabric"
 	"railscope/store"
@@ -18,11 +21,11 @@ const (
 
 // Explain judges the run that q picks.
 func Explain(ctx context.Context, history *store.Reader, q Query) (Report, error) {
-	e, err := load(ctx, history, q, fabric.Now())
+	l, err := load(ctx, history, q, fabric.Now())
 	if err != nil {
 		return Report{}, err
 	}
-	return Judge(e), nil
+	return l.report(), nil
 }
 
 // CompareRuns compares the runs that a and b pick.
@@ -46,7 +49,7 @@ func CompareRuns(ctx context.Context, history *store.Reader, a, b Query) (Compar
 		known[change] = true
 	}
 	first.ConfigChanges = append(first.ConfigChanges, slices.DeleteFunc(between, func(c fabric.ConfigChange) bool { return known[c] })...)
-	return Compare(first, second), nil
+	return Compare(first.Evidence, second.Evidence), nil
 }
 
 // loader gathers the evidence on one run.
@@ -54,12 +57,14 @@ type loader struct {
 	Evidence
 	history *store.Reader
 	span    fabric.Interval
+	// judge knows all but the hosts and switches, since it says where to read those.
+	judge *judge
 }
 
-func load(ctx context.Context, history *store.Reader, q Query, now fabric.Time) (Evidence, error) {
+func load(ctx context.Context, history *store.Reader, q Query, now fabric.Time) (*loader, error) {
 	run, err := Find(ctx, history, q)
 	if err != nil {
-		return Evidence{}, err
+		return nil, err
 	}
 	l := &loader{history: history, span: run.Interval}
 	if l.Run, l.Now = run, now; run.End == 0 {
@@ -67,18 +72,25 @@ func load(ctx context.Context, history *store.Reader, q Query, now fabric.Time) 
 	}
 	for _, step := range []func(context.Context) error{l.readSite, l.readRun, l.readEarlier, l.readChanges, l.readPorts} {
 		if err := step(ctx); err != nil {
-			return Evidence{}, err
+			return nil, err
 		}
 	}
-	return l.Evidence, nil
+	return l, nil
 }
 
-func (l *loader) readSite(ctx context.Context) (err error) {
-	if err := l.readTopology(ctx); err != nil {
+// report is Judge without doing the work again.
+func (l *loader) report() Report {
+	l.judge.Evidence = l.Evidence
+	return l.judge.report()
+}
+
+func (l *loader) readSite(ctx context.Context) error {
+	var meanwhile errgroup.Group
+	meanwhile.Go(func() (err error) {
+		l.Incidents, err = l.history.Incidents(ctx, store.IncidentFilter{During: l.Run.Interval})
 		return err
-	}
-	l.Incidents, err = l.history.Incidents(ctx, store.IncidentFilter{During: l.Run.Interval})
-	return err
+	})
+	return cmp.Or(l.readTopology(ctx), meanwhile.Wait())
 }
 
 // readTopology climbs from the run's servers, tier by tier, until its footprint needs no more devices.

@@ -19,6 +19,7 @@ const (
 
 // readPorts adds what needs the rows of single ports. Those are many, so it reads them where the job lost most.
 func (l *loader) readPorts(ctx context.Context) error {
+	l.judge = newJudge(l.Evidence)
 	stored := l.span
 	if stored.Contains(l.Now) || (l.Now > stored.End && l.Now < stored.End+storeLag) {
 		stored = ended(stored, (l.Now-storeLag+fabric.Minute)/fabric.Minute*fabric.Minute)
@@ -26,7 +27,7 @@ func (l *loader) readPorts(ctx context.Context) error {
 	if stored.End == stored.Start {
 		return nil
 	}
-	l.HostsDuring = focus(newJudge(l.Evidence).slowPeriods(), stored)
+	l.HostsDuring = focus(l.judge.slowPeriods(), stored)
 	if err := l.readHosts(ctx); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -37,6 +38,23 @@ func storedIn(t testing.TB, cfg store.Config, fill func(put func(*fabric.Batch))
 	must(t, err)
 	t.Cleanup(func() { history.Close() })
 	return history
+}
+
+// judged holds the loader's report to what Judge makes of its evidence.
+func judged(t *testing.T, l *loader) Report {
+	t.Helper()
+	report := l.report()
+	if got, want := jsonOf(t, report), jsonOf(t, Judge(l.Evidence)); got != want {
+		t.Errorf("the report is\n%s\nwant\n%s", got, want)
+	}
+	return report
+}
+
+func jsonOf(t *testing.T, r Report) string {
+	t.Helper()
+	text, err := json.Marshal(r)
+	must(t, err)
+	return string(text)
 }
 
 func TestFind(t *testing.T) {
@@ -82,7 +100,7 @@ func TestEarlierRunsAndChangesComeFromTheHistory(t *testing.T) {
 	})
 	e, err := load(t.Context(), history, Query{Job: "train"}, epoch+1000*fabric.Hour)
 	must(t, err)
-	r := Judge(e)
+	r := judged(t, e)
 	if len(r.Speed.EarlierRuns) != 1 || math.Abs(float64(r.Speed.VersusEarlier)-0.6) > 0.05 || len(r.ConfigChanges) != 1 {
 		t.Errorf("%+v after %v", r.Speed, r.ConfigChanges)
 	}
@@ -149,7 +167,7 @@ func TestLongRunIsReadInDetailWhereItMatters(t *testing.T) {
 func checkLongRun(t *testing.T, cfg store.Config) {
 	e, err := load(t.Context(), storedIn(t, cfg, longRun(8, 1, 48*fabric.Hour)), Query{Job: "7"}, epoch+1000*fabric.Hour)
 	must(t, err)
-	r := Judge(e)
+	r := judged(t, e)
 	if r.Verdict != Fabric || math.Abs(float64(r.TimeLostSeconds)-4*20) > 1 || math.Abs(float64(r.UnexplainedSeconds)-600) > 1 || r.Coverage.Share < 0.999 {
 		t.Errorf("%s\n%.0f s lost, %.0f s unexplained, coverage %.3f", r.Summary, r.TimeLostSeconds, r.UnexplainedSeconds, r.Coverage.Share)
 	}
@@ -176,7 +194,7 @@ func checkManySteps(t *testing.T, cfg store.Config) {
 	}
 	e, err := load(t.Context(), storedIn(t, cfg, func(put func(*fabric.Batch)) { put(b) }), Query{Job: "run"}, epoch+1000*fabric.Hour)
 	must(t, err)
-	if report := Judge(e); len(e.StepTimes) != 301 || report.Verdict != Fabric || math.Abs(float64(report.TimeLostSeconds)-15) > 0.1 {
+	if report := judged(t, e); len(e.StepTimes) != 301 || report.Verdict != Fabric || math.Abs(float64(report.TimeLostSeconds)-15) > 0.1 {
 		t.Errorf("%d of %d steps read, %.1f s lost: %s", len(e.StepTimes), len(b.StepTimes), report.TimeLostSeconds, report.Summary)
 	}
 	if whole := newFootprint(r.Run, site()); !slices.Equal(newFootprint(r.Run, e.Topology).switches(), whole.switches()) || len(e.Topology.Ports()) >= len(site().Ports()) {
@@ -189,7 +207,7 @@ func BenchmarkThirtyDays(b *testing.B) {
 	for b.Loop() {
 		e, err := load(b.Context(), history, Query{Job: "7"}, epoch+1000*fabric.Hour)
 		must(b, err)
-		if r := Judge(e); r.Verdict != Fabric {
+		if r := e.report(); r.Verdict != Fabric {
 			b.Fatal(r.Summary)
 		}
 	}
