@@ -11,6 +11,7 @@ import (
 const (
 	http2HeaderBytes = 9
 	http2Data        = 0
+	http2Settings    = 4
 	// http2FrameBytes is the largest payload that every endpoint takes.
 	http2FrameBytes = 1 << 14
 )
@@ -56,11 +57,24 @@ func (j *frameJoiner) Read(p []byte) (int, error) {
 		}
 		if open = nil; frame[3] == http2Data && frame[4] == 0 {
 			open = p[out : out+http2HeaderBytes]
+		} else if frame[3] == http2Settings {
+			limitFrameSize(frame[http2HeaderBytes:])
 		}
 		out += copy(p[out:], frame)
 	}
 	j.begin(in)
 	return out + copy(p[out:], in), err
+}
+
+// limitFrameSize hides that a server takes large frames. For each stream net/http would keep a
+// buffer of that size, up to 512 KiB, to send the one short request.
+func limitFrameSize(settings []byte) {
+	const maxFrameSize, settingBytes = 5, 6 // two bytes name a setting, and four give its value
+	for ; len(settings) >= settingBytes; settings = settings[settingBytes:] {
+		if value := settings[2:]; binary.BigEndian.Uint16(settings) == maxFrameSize {
+			binary.BigEndian.PutUint32(value, min(binary.BigEndian.Uint32(value), http2FrameBytes))
+		}
+	}
 }
 
 // begin notes the start of a frame that is not whole.

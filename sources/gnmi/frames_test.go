@@ -39,7 +39,9 @@ func meaningOf(wire []byte) (meaning []byte, frames, largest int) {
 			return append(meaning, rest...), frames, largest
 		}
 		payload := make([]byte, header.Length)
-		_, _ = from.Read(payload)
+		if _, _ = from.Read(payload); header.Type == http2.FrameSettings {
+			limitFrameSize(payload)
+		}
 		if largest, header.Length = max(largest, len(payload)), 0; header != last || header.Type != http2.FrameData || header.Flags != 0 {
 			meaning = fmt.Appendf(meaning, "<%d %d %d>", header.Type, header.Flags, header.StreamID)
 		}
@@ -84,6 +86,18 @@ func TestFramesOfOneReadBecomeOne(t *testing.T) {
 	}
 	if _, frames, largest := meaningOf(joined(wire.Bytes(), wire.Len())); frames != 1 || largest != 50*300 {
 		t.Errorf("%d frames, of up to %d bytes", frames, largest)
+	}
+}
+
+func TestOnlyTheFrameSizeOfAServerIsLimited(t *testing.T) {
+	settings := func(frameSize uint32) []byte {
+		var wire bytes.Buffer
+		_ = http2.NewFramer(&wire, nil).WriteSettings(
+			http2.Setting{ID: http2.SettingInitialWindowSize, Val: 4 << 20}, http2.Setting{ID: http2.SettingMaxFrameSize, Val: frameSize})
+		return wire.Bytes()
+	}
+	if got, want := joined(settings(4<<20), 100), settings(http2FrameBytes); !bytes.Equal(got, want) {
+		t.Errorf("the settings read %x, want %x", got, want)
 	}
 }
 
