@@ -81,11 +81,11 @@ func (c *cache) text(l label) string { return c.texts[l>>kindBits].Value() }
 // prefix returns the node of an encoded prefix.
 func (c *cache) prefix(text []byte) nodeID {
 	last := &c.nodes[c.lastPrefix]
-	if c.text(last.label) == string(text) {
-		return c.lastPrefix
-	}
 	id := last.next
 	if c.text(c.nodes[id].label) != string(text) {
+		if c.text(last.label) == string(text) {
+			return c.lastPrefix
+		}
 		id = c.find(root, prefixStep, text)
 		c.nodes[c.lastPrefix].next = id
 	}
