@@ -16,6 +16,8 @@ const (
 	maxRows = 1_000_000
 	// maxNamed is the most devices that a query names, well within what the engines can bind.
 	maxNamed = 10_000
+	// fewPortNames is the most that a query names, since an engine may look each up on every device.
+	fewPortNames = 16
 	// rowsPerSeek is about how many rows SQLite passes over in the time that it takes to seek one.
 	rowsPerSeek = 3
 )
@@ -94,13 +96,19 @@ func compareSeries(a, b *fabric.Series) int {
 func (s session) findSeries(ctx context.Context, q RowQuery) (map[seriesKey]*fabric.Series, error) {
 	var f filter
 	f.add("s.scope = ?", int64(q.Scope))
-	wanted, named := map[fabric.PortID]bool{}, map[string]bool{}
-	var devices args
+	wanted, named, portNamed := map[fabric.PortID]bool{}, map[string]bool{}, map[string]bool{}
+	var devices, ports args
 	for _, port := range q.Ports {
 		if !named[port.Device] {
 			named[port.Device], devices = true, append(devices, port.Device)
 		}
+		if !portNamed[port.Port] {
+			portNamed[port.Port], ports = true, append(ports, port.Port)
+		}
 		wanted[port] = true
+	}
+	if n := len(ports); n > 0 && n <= fewPortNames && !portNamed[""] {
+		f.add("n.port IN "+placeholders(1, n), ports...)
 	}
 	if n := len(devices); n > 0 && n <= maxNamed {
 		f.add("n.device IN "+placeholders(1, n), devices...)
