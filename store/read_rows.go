@@ -96,23 +96,14 @@ func compareSeries(a, b *fabric.Series) int {
 func (s session) findSeries(ctx context.Context, q RowQuery) (map[seriesKey]*fabric.Series, error) {
 	var f filter
 	f.add("s.scope = ?", int64(q.Scope))
-	wanted, named, portNamed := map[fabric.PortID]bool{}, map[string]bool{}, map[string]bool{}
-	var devices, ports args
+	wanted, devices, ports := map[fabric.PortID]bool{}, map[string]bool{}, map[string]bool{}
 	for _, port := range q.Ports {
-		if !named[port.Device] {
-			named[port.Device], devices = true, append(devices, port.Device)
-		}
-		if !portNamed[port.Port] {
-			portNamed[port.Port], ports = true, append(ports, port.Port)
-		}
-		wanted[port] = true
+		wanted[port], devices[port.Device], ports[port.Port] = true, true, true
 	}
-	if n := len(ports); n > 0 && n <= fewPortNames && !portNamed[""] {
-		f.add("n.port IN "+placeholders(1, n), ports...)
+	if wholeDevice := ports[""]; !wholeDevice {
+		f.narrow("n.port", ports, fewPortNames)
 	}
-	if n := len(devices); n > 0 && n <= maxNamed {
-		f.add("n.device IN "+placeholders(1, n), devices...)
-	}
+	f.narrow("n.device", devices, maxNamed)
 	found := map[seriesKey]*fabric.Series{}
 	var id seriesKey
 	var series fabric.Series

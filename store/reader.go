@@ -102,6 +102,17 @@ func (f *filter) match(condition, value string) {
 	}
 }
 
+// narrow keeps the rows whose column is among names, unless there are none or more than most.
+func (f *filter) narrow(column string, names map[string]bool, most int) {
+	if len(names) == 0 || len(names) > most {
+		return
+	}
+	f.add(column + " IN " + placeholders(1, len(names)))
+	for name := range names {
+		f.values = append(f.values, name)
+	}
+}
+
 // overlaps keeps the rows whose start_ms and end_ms share time with i, or mark a moment in it.
 func (f *filter) overlaps(i fabric.Interval) {
 	f.add("(end_ms > ? OR start_ms >= ?) AND start_ms < ?", i.Start, i.Start, storedEnd(i.End))
