@@ -128,17 +128,13 @@ func (l *Load) wantedBy(list *pb.SubscriptionList) (wanted []int) {
 	return wanted
 }
 
-// bodiesAt encodes the layout with counters that have grown for so many ticks.
+// bodiesAt is encodeBodies of the layout, done once for all the switches that are at a tick.
 func (l *Load) bodiesAt(ticks uint64) [][]byte {
 	kept := &l.encoded[ticks%2]
 	if tick := kept.Load(); tick != nil && tick.ticks == ticks {
 		return tick.bodies
 	}
-	var e encoder
-	bodies := make([][]byte, len(l.layout))
-	for i := range bodies {
-		bodies[i] = e.body(&l.layout[i], ticks)
-	}
+	bodies := encodeBodies(l.layout, ticks)
 	kept.Store(&encodedTick{ticks, bodies})
 	return bodies
 }

@@ -34,11 +34,19 @@ type message struct {
 
 // Sample returns the encoded SubscribeResponses of one switch at one tick.
 func Sample(form Form, ports, tick int) (responses [][]byte) {
-	var e encoder
-	for _, m := range layOut(form, ports) {
-		responses = append(responses, appendResponse(nil, int64(tick)*1e9, e.body(&m, uint64(tick))))
+	for _, body := range encodeBodies(layOut(form, ports), uint64(tick)) {
+		responses = append(responses, appendResponse(nil, int64(tick)*1e9, body))
 	}
 	return responses
+}
+
+func encodeBodies(layout []message, ticks uint64) [][]byte {
+	var e encoder
+	bodies := make([][]byte, len(layout))
+	for i := range layout {
+		bodies[i] = e.body(&layout[i], ticks)
+	}
+	return bodies
 }
 
 func layOut(form Form, ports int) []message {
