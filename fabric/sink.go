@@ -46,4 +46,7 @@ type Subscription struct {
 	OnChange bool
 	// Optional marks a path that some releases lack, so that a refusal is no problem.
 	Optional bool
+	// Poll has the source ask for each sample (gNMI's POLL mode), for a device on which that costs
+	// less than a stream. It excludes OnChange.
+	Poll bool
 }

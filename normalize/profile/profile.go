@@ -61,6 +61,7 @@ type subscription struct {
 	Interval time.Duration `yaml:"interval"`
 	OnChange bool          `yaml:"on_change"`
 	Optional bool          `yaml:"optional"`
+	Poll     bool          `yaml:"poll"`
 
 	path fabric.Path
 }
@@ -117,7 +118,7 @@ func (p *Profile) Plan(interval time.Duration) fabric.Plan {
 	for _, s := range p.Subscriptions {
 		plan.Subscriptions = append(plan.Subscriptions, fabric.Subscription{
 			Path: s.path, Origin: s.Origin, Target: s.Target,
-			Interval: max(interval, s.Interval), OnChange: s.OnChange, Optional: s.Optional,
+			Interval: max(interval, s.Interval), OnChange: s.OnChange, Optional: s.Optional, Poll: s.Poll,
 		})
 	}
 	return plan

@@ -55,10 +55,16 @@ func Load(files ...string) (*Set, error) {
 
 func (s *Set) add(data []byte) error {
 	p, err := parse(data)
-	if err == nil {
-		s.profiles = append(slices.DeleteFunc(s.profiles, func(old *Profile) bool { return old.Name == p.Name }), p)
+	if err != nil {
+		return err
 	}
-	return err
+	for _, sub := range p.Subscriptions {
+		if sub.Poll && sub.OnChange {
+			return fmt.Errorf("the subscription to %s has both poll and on_change; remove one", sub.Path)
+		}
+	}
+	s.profiles = append(slices.DeleteFunc(s.profiles, func(old *Profile) bool { return old.Name == p.Name }), p)
+	return nil
 }
 
 func (s *Set) link() (err error) {
