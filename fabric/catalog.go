@@ -27,8 +27,30 @@ const (
 	PortPauseStormEvents
 	PortPCIeStalls
 	PortOversizePackets
-	PortReroutes
+	PortAdaptiveRoutedPackets
+	PortLinkPauseRxSeconds
+	PortLinkPauseTxSeconds
+	PortTxWaitSeconds
+	PortSymbolErrors
+	PortHeadOfQueueDrops
+	PortLifetimeDrops
 )
+
+// The counters of a port after its first 32.
+const (
+	PortRxBufferFull Counter = secondHalf + Counter(ScopePort)<<columnBits + iota
+	PortRxBufferAlmostFull
+	PortTrimmedPackets
+	PortPostFECBER
+	PortFrameLossRatio
+	PortFECMostSymbols
+
+	// maxColumns is the size of the largest scope.
+	maxColumns = 1<<columnBits + iota
+)
+
+// PortReroutes is the former name of PortAdaptiveRoutedPackets.
+const PortReroutes = PortAdaptiveRoutedPackets
 
 // The counters of a queue.
 const (
@@ -46,6 +68,12 @@ const (
 	QueueBufferPeak
 	QueueRxPackets
 	QueueHeadroomPeak
+	QueueTrimmedPackets
+	QueueTrimmedDrops
+	QueueWatchdogActive
+	QueueWatchdogDrops
+	QueueRxBufferPeak
+	QueueLatencyPeak
 )
 
 // The counters of an RDMA function.
@@ -75,6 +103,8 @@ const (
 	OpticBias
 	OpticTemperature
 	OpticVoltage
+	OpticRxSignalLost
+	OpticRxLockLost
 )
 
 var catalog = [...]Spec{
@@ -103,7 +133,19 @@ var catalog = [...]Spec{
 	PortPauseStormEvents:       {Column: "pause_storm_events", Kind: Increase, Unit: Events, Trouble: true, Help: "Times that the NIC reported pausing its peer for too long."},
 	PortPCIeStalls:             {Column: "pcie_stalls", Kind: Increase, Unit: Events, Help: "Seconds in which the NIC waited on PCIe over 30% of the time."},
 	PortOversizePackets:        {Column: "oversize_packets", Kind: Increase, Unit: Packets, Trouble: true, Help: "Packets received that were longer than the MTU."},
-	PortReroutes:               {Column: "reroutes", Kind: Increase, Unit: Events, Help: "Path changes made by adaptive routing."},
+	PortAdaptiveRoutedPackets:  {Column: "reroutes", Name: "adaptive_routed_packets", Kind: Increase, Unit: Packets, Help: "Packets sent by adaptive routing. It does not count changes of path."},
+	PortLinkPauseRxSeconds:     {Column: "link_pause_rx_seconds", Schema: 3, Kind: Increase, Unit: Seconds, Help: "Time for which the peer paused the whole link."},
+	PortLinkPauseTxSeconds:     {Column: "link_pause_tx_seconds", Schema: 3, Kind: Increase, Unit: Seconds, Help: "Time for which this port paused the whole link."},
+	PortTxWaitSeconds:          {Column: "tx_wait_seconds", Schema: 3, Kind: Increase, Unit: Seconds, Help: "Time for which the port had data to send and sent none."},
+	PortSymbolErrors:           {Column: "symbol_errors", Schema: 3, Kind: Increase, Unit: Events, Trouble: true, Help: "Bad symbols that forward error correction did not repair."},
+	PortHeadOfQueueDrops:       {Column: "head_of_queue_drops", Schema: 3, Kind: Increase, Unit: Packets, Trouble: true, Help: "Packets dropped because the head of their queue waited too long."},
+	PortLifetimeDrops:          {Column: "lifetime_drops", Schema: 3, Kind: Increase, Unit: Packets, Trouble: true, Help: "Packets dropped because they stayed too long in the switch."},
+	PortRxBufferFull:           {Column: "rx_buffer_full", Schema: 3, Kind: Increase, Unit: Events, Help: "Times that the ingress buffer was full."},
+	PortRxBufferAlmostFull:     {Column: "rx_buffer_almost_full", Schema: 3, Kind: Increase, Unit: Events, Help: "Times that the ingress buffer was almost full."},
+	PortTrimmedPackets:         {Column: "trimmed_packets", Schema: 3, Kind: Increase, Unit: Packets, Help: "Packets cut down to their headers because a queue of this port was full."},
+	PortPostFECBER:             {Column: "post_fec_ber", Schema: 3, Kind: Level, Unit: Ratio, Help: "Bit error ratio after correction, as the device reports it."},
+	PortFrameLossRatio:         {Column: "frame_loss_ratio", Schema: 3, Kind: Level, Unit: Ratio, Help: "Share of frames lost to bit errors, as the device reports it."},
+	PortFECMostSymbols:         {Column: "fec_most_symbols", Schema: 3, Kind: Level, Unit: Events, Help: "Most bad symbols that one repaired block has had, of the 15 that can be repaired."},
 
 	QueueRxBytes:        {Column: "rx_bytes", Kind: Increase, Unit: Bytes, Help: "Bytes received."},
 	QueueTxBytes:        {Column: "tx_bytes", Kind: Increase, Unit: Bytes, Help: "Bytes sent."},
@@ -119,6 +161,12 @@ var catalog = [...]Spec{
 	QueueBufferPeak:     {Column: "buffer_peak_bytes", Kind: Peak, Unit: Bytes, Help: "Highest depth of the egress queue."},
 	QueueRxPackets:      {Column: "rx_packets", Kind: Increase, Unit: Packets, Help: "Packets received."},
 	QueueHeadroomPeak:   {Column: "headroom_peak_bytes", Kind: Peak, Unit: Bytes, Help: "Highest use of the ingress headroom."},
+	QueueTrimmedPackets: {Column: "trimmed_packets", Schema: 3, Kind: Increase, Unit: Packets, Help: "Packets cut down to their headers because the queue was full."},
+	QueueTrimmedDrops:   {Column: "trimmed_drops", Schema: 3, Kind: Increase, Unit: Packets, Trouble: true, Help: "Trimmed packets whose headers were dropped too."},
+	QueueWatchdogActive: {Column: "watchdog_active", Schema: 3, Kind: Level, Unit: Flag, Help: "1 while the PFC watchdog holds the queue to be in a storm or deadlock."},
+	QueueWatchdogDrops:  {Column: "watchdog_drops", Schema: 3, Kind: Increase, Unit: Packets, Trouble: true, Help: "Packets that the PFC watchdog dropped."},
+	QueueRxBufferPeak:   {Column: "rx_buffer_peak_bytes", Schema: 3, Kind: Peak, Unit: Bytes, Help: "Highest use of the ingress buffer."},
+	QueueLatencyPeak:    {Column: "latency_peak_seconds", Schema: 3, Kind: Peak, Unit: Seconds, Help: "Longest wait of a packet in the egress queue."},
 
 	RDMARxBytes:           {Column: "rx_bytes", Kind: Increase, Unit: Bytes, Help: "RDMA bytes received."},
 	RDMATxBytes:           {Column: "tx_bytes", Kind: Increase, Unit: Bytes, Help: "RDMA bytes sent."},
@@ -137,9 +185,11 @@ var catalog = [...]Spec{
 	RDMARetriesExceeded:   {Column: "retries_exceeded", Kind: Increase, Unit: Events, Trouble: true, Help: "Connections that failed after their last retry."},
 	RDMARNRNaks:           {Column: "rnr_naks", Kind: Increase, Unit: Events, Help: "Refusals from a receiver that was not ready."},
 
-	OpticRxPower:     {Column: "rx_power_dbm", Kind: Level, Unit: DBm, Help: "Light received; -40 means none."},
-	OpticTxPower:     {Column: "tx_power_dbm", Kind: Level, Unit: DBm, Help: "Light sent; -40 means none."},
-	OpticBias:        {Column: "bias_ma", Kind: Level, Unit: Milliamperes, Help: "Laser bias current."},
-	OpticTemperature: {Column: "temperature_celsius", Kind: Level, Unit: Celsius, Help: "Temperature of the module."},
-	OpticVoltage:     {Column: "voltage_volts", Kind: Level, Unit: Volts, Help: "Supply voltage of the module."},
+	OpticRxPower:      {Column: "rx_power_dbm", Kind: Level, Unit: DBm, Help: "Light received; -40 means none."},
+	OpticTxPower:      {Column: "tx_power_dbm", Kind: Level, Unit: DBm, Help: "Light sent; -40 means none."},
+	OpticBias:         {Column: "bias_ma", Kind: Level, Unit: Milliamperes, Help: "Laser bias current."},
+	OpticTemperature:  {Column: "temperature_celsius", Kind: Level, Unit: Celsius, Help: "Temperature of the module."},
+	OpticVoltage:      {Column: "voltage_volts", Kind: Level, Unit: Volts, Help: "Supply voltage of the module."},
+	OpticRxSignalLost: {Column: "rx_signal_lost", Schema: 3, Kind: Level, Unit: Flag, Help: "1 while the lane receives no signal."},
+	OpticRxLockLost:   {Column: "rx_lock_lost", Schema: 3, Kind: Level, Unit: Flag, Help: "1 while the lane cannot recover the clock from its signal."},
 }

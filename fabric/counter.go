@@ -1,5 +1,10 @@
 package fabric
 
+import (
+	"slices"
+	"strings"
+)
+
 // Scope is the kind of thing that a counter measures. Each scope has its own SQL views.
 type Scope uint8
 
@@ -60,6 +65,10 @@ const (
 // Spec declares a counter. Column names, metric names and the reference pages follow from it.
 type Spec struct {
 	Column string
+	// Name is set where Column misleads. Both are then valid in views, metrics and profiles.
+	Name string
+	// Schema is the version of the database schema that added the column, or 0 for the first.
+	Schema int
 	Kind   Kind
 	Unit   Unit
 	// Trouble marks a counter whose every increase earns a sample a row of its own.
@@ -68,16 +77,29 @@ type Spec struct {
 	Help    string
 }
 
-// Counter identifies an entry of the catalog: its scope in the high bits, its column in the low.
+// Names lists the names of the counter's column: Column, and Name where there is one.
+func (s *Spec) Names() []string {
+	if s.Name == "" {
+		return []string{s.Column}
+	}
+	return []string{s.Column, s.Name}
+}
+
+// Counter identifies an entry of the catalog. A scope has room for 64. Stored data fixes the
+// layout: the low five bits and the highest give the column, and the two between give the scope.
 type Counter uint8
 
-const columnBits = 5
+const (
+	columnBits = 5
+	// secondHalf marks the columns from 32 on.
+	secondHalf = 1 << 7
+)
 
 // Scope says what c measures.
-func (c Counter) Scope() Scope { return Scope(c >> columnBits) }
+func (c Counter) Scope() Scope { return Scope((c &^ secondHalf) >> columnBits) }
 
 // Index is the position of c among the counters of its scope.
-func (c Counter) Index() int { return int(c & (1<<columnBits - 1)) }
+func (c Counter) Index() int { return int(c&(1<<columnBits-1) | c/secondHalf<<columnBits) }
 
 // Spec returns the declaration of c.
 func (c Counter) Spec() *Spec { return &catalog[c] }
@@ -85,11 +107,12 @@ func (c Counter) Spec() *Spec { return &catalog[c] }
 // String names c by view and column, such as "queue.ecn_marked".
 func (c Counter) String() string { return c.Scope().String() + "." + c.Spec().Column }
 
-// CounterNamed is the inverse of Counter.String.
+// CounterNamed is the inverse of Counter.String. It takes any of a column's names.
 func CounterNamed(name string) (Counter, bool) {
 	for _, counters := range countersByScope {
 		for _, c := range counters {
-			if c.String() == name {
+			column, inScope := strings.CutPrefix(name, c.Scope().String()+".")
+			if inScope && slices.Contains(c.Spec().Names(), column) {
 				return c, true
 			}
 		}

@@ -17,6 +17,12 @@ type FactSpec struct {
 	Help    string
 }
 
+var factSpecs = func() map[FactName]FactSpec {
+	all := maps.Clone(deviceFactSpecs)
+	maps.Copy(all, hostFactSpecs)
+	return all
+}()
+
 // Spec returns the declaration of n, and whether it has one.
 func (n FactName) Spec() (FactSpec, bool) {
 	spec, ok := factSpecs[n]

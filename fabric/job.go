@@ -133,4 +133,6 @@ type Benchmark struct {
 	Seconds      float64 `json:"seconds"`
 	AlgBandwidth float64 `json:"alg_bytes_per_second"`
 	BusBandwidth float64 `json:"bus_bytes_per_second"`
+	// Wrong says that the test found wrong values in what it had sent, so its speed is no baseline.
+	Wrong bool `json:"wrong"`
 }

@@ -1,11 +1,9 @@
 package fabric
 
-const maxColumns = 26
-
 // Values holds counters of one scope, in base units. A counter that the device
 // does not report is absent, which is not zero. The zero Values has none.
 type Values struct {
-	known  uint32
+	known  uint64
 	values [maxColumns]float64
 }
 

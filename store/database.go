@@ -3,31 +3,19 @@ package store
 import (
 	"context"
 	"database/sql"
-	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"unicode/utf8"
-
-	"github.com/pressly/goose/v3"
-	"github.com/pressly/goose/v3/lock"
 
 	"railscope/fabric"
 )
 
-//go:embed migrations
-var migrations embed.FS
-
-const (
-	// schemaVersion is the number of the last migration.
-	schemaVersion = 2
-	versionTable  = "railscope_migrations"
-	// forever is the stored end of an interval that has not ended.
-	forever fabric.Time = 9e15
-)
+// forever is the stored end of an interval that has not ended.
+const forever fabric.Time = 9e15
 
 // Errors that a caller may want to tell apart.
 var (
@@ -43,6 +31,8 @@ type database struct {
 	postgres bool
 	// name is fit for messages: it holds no password.
 	name string
+	// behind is how many migrations the database lacked when a Reader last looked.
+	behind atomic.Int64
 }
 
 func openDatabase(cfg Config, dataDir string, readOnly bool) (*database, error) {
@@ -50,49 +40,6 @@ func openDatabase(cfg Config, dataDir string, readOnly bool) (*database, error) 
 		return openSQLite(dataDir, readOnly)
 	}
 	return openPostgres(cfg, readOnly)
-}
-
-// version returns the database's schema version, which is 0 if it has none.
-func (d *database) version(ctx context.Context) (int64, error) {
-	s := session{d, d.DB}
-	exists := "SELECT count(*) > 0 FROM sqlite_schema WHERE name = ?"
-	if d.postgres {
-		exists = "SELECT to_regclass(?) IS NOT NULL"
-	}
-	var found bool
-	if err := s.get(ctx, exists, args{versionTable}, &found); err != nil || !found {
-		return 0, err
-	}
-	var version int64
-	if err := s.get(ctx, "SELECT coalesce(max(version_id), 0) FROM "+versionTable, nil, &version); err != nil {
-		return 0, err
-	}
-	if version > schemaVersion {
-		return version, fmt.Errorf("%w (schema %d, and this one knows %d); upgrade railscope, or restore a backup from before the upgrade",
-			ErrNewerSchema, version, schemaVersion)
-	}
-	return version, nil
-}
-
-func (d *database) migrate(ctx context.Context) error {
-	dialect, dir := goose.DialectSQLite3, "migrations/sqlite"
-	options := []goose.ProviderOption{goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true)}
-	if d.postgres {
-		locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 600))
-		if err != nil {
-			return err
-		}
-		dialect, dir, options = goose.DialectPostgres, "migrations/postgres", append(options, goose.WithSessionLocker(locker))
-	}
-	files, err := fs.Sub(migrations, dir)
-	if err != nil {
-		return err
-	}
-	provider, err := goose.NewProvider(dialect, d.DB, files, options...)
-	if err == nil {
-		_, err = provider.Up(ctx)
-	}
-	return err
 }
 
 func (d *database) choose(sqlite, postgres string) string {

@@ -132,9 +132,9 @@ func (r *Reader) Benchmarks(ctx context.Context, runID string) ([]fabric.Benchma
 	q.match("run_id = ?", runID)
 	return read(ctx, r, func(s session) ([]fabric.Benchmark, error) {
 		return list(ctx, s, `SELECT benchmark_id, run_id, time_ms, collective, ranks, hosts, size_bytes, seconds,
-			alg_bytes_per_second, bus_bytes_per_second FROM benchmark_records`+q.where()+"ORDER BY time_ms, benchmark_id, collective, size_bytes",
+			alg_bytes_per_second, bus_bytes_per_second, `+s.since(wrongBenchmarksSchema, "wrong", "false")+` FROM benchmark_records`+q.where()+"ORDER BY time_ms, benchmark_id, collective, size_bytes",
 			q.values, func(b *fabric.Benchmark) args {
-				return args{&b.ID, &b.RunID, &b.Time, &b.Collective, &b.Ranks, &b.Hosts, &b.SizeBytes, &b.Seconds, &b.AlgBandwidth, &b.BusBandwidth}
+				return args{&b.ID, &b.RunID, &b.Time, &b.Collective, &b.Ranks, &b.Hosts, &b.SizeBytes, &b.Seconds, &b.AlgBandwidth, &b.BusBandwidth, &b.Wrong}
 			})
 	})
 }

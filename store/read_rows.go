@@ -41,13 +41,13 @@ type RowQuery struct {
 	Only []fabric.Counter
 }
 
-// columns lists an expression for each counter of the scope, which is NULL for one that is not wanted.
-func (q RowQuery) columns(expression func(fabric.Counter) string) string {
+// columns lists an expression for each counter of the scope, which is NULL for one that is not wanted or not stored.
+func (d *database) columns(q RowQuery, expression func(fabric.Counter) string) string {
 	return strings.Join(counterColumns(q.Scope, func(c fabric.Counter) string {
 		if len(q.Only) > 0 && !slices.Contains(q.Only, c) {
 			return "NULL"
 		}
-		return expression(c)
+		return d.since(c.Spec().Schema, expression(c), "NULL")
 	}), ", ")
 }
 
@@ -131,14 +131,14 @@ func (d *database) rowsQuery(q RowQuery, ids []seriesKey) string {
 		from += " AND NOT r.estimated"
 	}
 	if q.Step <= 0 && !q.Total {
-		return fmt.Sprintf("SELECT r.series_id, %s, %s, r.estimated, %s FROM %s", start, end, q.columns(rowColumn), from)
+		return fmt.Sprintf("SELECT r.series_id, %s, %s, r.estimated, %s FROM %s", start, end, d.columns(q, rowColumn), from)
 	}
 	groups := "r.series_id"
 	if !q.Total {
 		groups += ", " + stepEndOf("r.time_ms", q.Step)
 	}
 	return fmt.Sprintf("SELECT r.series_id, min(%s), max(%s), %s, %s FROM %s GROUP BY %s",
-		start, end, d.anyEstimated(), q.columns(d.merged), from, groups)
+		start, end, d.anyEstimated(), d.columns(q, d.merged), from, groups)
 }
 
 // rowsOfSeries stands in for an index by series on a SQLite table, which is ordered by time and then

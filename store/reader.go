@@ -58,10 +58,11 @@ func (r *Reader) Check(ctx context.Context) error {
 	case err != nil:
 	case version == 0:
 		err = fmt.Errorf("%w; start railscope run or replay first, or point --config at the collector's configuration", ErrNoHistory)
-	case version < schemaVersion:
+	case version < oldestReadable:
 		err = errors.New("it was written by an older railscope; start railscope run once to migrate it")
 	}
-	r.checked.Store(err == nil)
+	r.db.behind.Store(schemaVersion - version)
+	r.checked.Store(err == nil && version == schemaVersion) // a collector may migrate an older one at any time
 	return r.db.explain(err)
 }
 

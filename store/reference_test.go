@@ -22,6 +22,8 @@ const (
 var (
 	sampleColumns = strings.Fields("time time_ms seconds estimated device port role rail plane job_id run_id")
 	scopeColumn   = [...]string{fabric.ScopeQueue: "queue", fabric.ScopeRDMA: "function", fabric.ScopeOptic: "lane"}
+
+	releasedCounters = [...]int{fabric.ScopePort: 26, fabric.ScopeQueue: 14, fabric.ScopeRDMA: 16, fabric.ScopeOptic: 5}
 )
 
 func (h *history) columnsOf(view string) []string {
@@ -42,16 +44,21 @@ func (h *history) reference() string {
 	var page strings.Builder
 	for _, scope := range fabric.Scopes() {
 		samples, hourly := scope.String()+"_samples", scope.String()+"_hourly"
-		want := slices.Concat(sampleColumns, strings.Fields(scopeColumn[scope]), counterColumns(scope, columnName))
-		equal(h.t, h.columnsOf(samples), want)
-		equal(h.t, h.columnsOf(hourly), append(want, "measured_seconds"))
+		// Released columns keep their places, for queries that select *.
+		first := slices.Concat(sampleColumns, strings.Fields(scopeColumn[scope]), counterColumns(scope, columnName)[:releasedCounters[scope]])
+		later := counterColumns(scope, columnName)[releasedCounters[scope]:]
+		if scope == fabric.ScopePort {
+			later = slices.Insert(later, 0, "adaptive_routed_packets")
+		}
+		equal(h.t, h.columnsOf(samples), slices.Concat(first, later))
+		equal(h.t, h.columnsOf(hourly), slices.Concat(first, []string{"measured_seconds"}, later))
 		views = slices.DeleteFunc(views, func(view string) bool { return view == samples || view == hourly })
 
 		fmt.Fprintf(&page, "\n### `%s`, `%s`\n\n| Column | Unit | Over time | Meaning |\n|---|---|---|---|\n", samples, hourly)
 		for _, c := range scope.Counters() {
 			spec := c.Spec()
 			merged := map[fabric.Kind]string{fabric.Increase: "sum", fabric.Level: "latest", fabric.Peak: "highest"}[spec.Kind]
-			fmt.Fprintf(&page, "| `%s` | %s | %s | %s |\n", spec.Column, spec.Unit, merged, spec.Help)
+			fmt.Fprintf(&page, "| `%s` | %s | %s | %s |\n", strings.Join(spec.Names(), "`, `"), spec.Unit, merged, spec.Help)
 		}
 	}
 	page.WriteString("\n### The other views\n\n| View | Columns |\n|---|---|\n")

@@ -105,9 +105,9 @@ func (d *delivery) writeBenchmarks(ctx context.Context, benchmarks []fabric.Benc
 			return err
 		}
 		rows = append(rows, args{
-			clean(b.ID), clean(b.Collective), b.SizeBytes, b.RunID, b.Time, b.Ranks, b.Hosts, b.Seconds, b.AlgBandwidth, b.BusBandwidth, d.now(),
+			clean(b.ID), clean(b.Collective), b.SizeBytes, b.RunID, b.Time, b.Ranks, b.Hosts, b.Seconds, b.AlgBandwidth, b.BusBandwidth, b.Wrong, d.now(),
 		})
 	}
 	return d.replace(ctx, "benchmark_records", "benchmark_id collective size_bytes",
-		"run_id time_ms ranks hosts seconds alg_bytes_per_second bus_bytes_per_second written_ms", rows)
+		"run_id time_ms ranks hosts seconds alg_bytes_per_second bus_bytes_per_second wrong written_ms", rows)
 }

@@ -51,7 +51,11 @@ func TestFactsPage(t *testing.T) {
 func evidence(p *profile.Profile, name string) string {
 	best := 0
 	for _, rule := range p.Rules() {
-		if rule.CounterName+string(rule.Fact) != name {
+		mapped := string(rule.Fact)
+		if rule.IsCounter() {
+			mapped = rule.Counter.String()
+		}
+		if mapped != name {
 			continue
 		}
 		grade := slices.Index([]string{"", "unverified", "document", "capture"}, rule.Evidence)

@@ -48,7 +48,7 @@ type status struct {
 type table struct {
 	Series []uint32
 	// Known has a bit for each counter of a set that is in Numbers.
-	Known   []uint32
+	Known   []uint64
 	Numbers []float64
 	Times   []int64
 }
@@ -78,7 +78,7 @@ func readFrame(r io.Reader) (*frame, error) {
 }
 
 func (t *table) addValues(scope fabric.Scope, v *fabric.Values) {
-	var known uint32
+	var known uint64
 	for i, c := range scope.Counters() {
 		if x, ok := v.Get(c); ok {
 			known, t.Numbers = known|1<<i, append(t.Numbers, x)
@@ -107,10 +107,10 @@ func (t *table) fits(series []*fabric.Series, sets, numbers, times int) bool {
 	total := numbers * len(t.Series)
 	for i, known := range t.Known {
 		number := t.Series[i/sets]
-		if int64(number) >= int64(len(series)) || bits.Len32(known) > len(series[number].Scope.Counters()) {
+		if int64(number) >= int64(len(series)) || bits.Len64(known) > len(series[number].Scope.Counters()) {
 			return false
 		}
-		total += bits.OnesCount32(known)
+		total += bits.OnesCount64(known)
 	}
 	return total == len(t.Numbers)
 }
@@ -119,7 +119,7 @@ func (t *table) fits(series []*fabric.Series, sets, numbers, times int) bool {
 func (t *table) takeValues(scope fabric.Scope, v *fabric.Values) {
 	counters := scope.Counters()
 	for known := t.Known[0]; known != 0; known &= known - 1 {
-		v.Set(counters[bits.TrailingZeros32(known)], t.Numbers[0])
+		v.Set(counters[bits.TrailingZeros64(known)], t.Numbers[0])
 		t.Numbers = t.Numbers[1:]
 	}
 	t.Known = t.Known[1:]

@@ -29,6 +29,7 @@ type Rule struct {
 	Port          string            `yaml:"port"`
 	Item          string            `yaml:"item"`
 	Transitions   bool              `yaml:"transitions"`
+	ByteTimes     bool              `yaml:"byte_times"`
 	SkipFirstZero bool              `yaml:"skip_first_zero"`
 	Sticky        bool              `yaml:"sticky"`
 	Format        string            `yaml:"format"`
@@ -144,6 +145,9 @@ func (r *Rule) compile(text string) (err error) {
 		return err
 	}
 	r.Origin = crc32.ChecksumIEEE([]byte(text))
+	if r.ByteTimes {
+		r.Scale = 1e-9 // the arithmetic turns byte times into nanoseconds
+	}
 	r.Scale, r.Width, r.Evidence = cmp.Or(r.Scale, 1), cmp.Or(r.Width, 64), cmp.Or(r.Evidence, "document")
 	folded := make(map[string]string, len(r.Values))
 	for from, to := range r.Values {
@@ -161,6 +165,8 @@ func (r *Rule) compile(text string) (err error) {
 		return fmt.Errorf("%q is not one counter or fact; docs/sql.md and docs/facts.md list them", r.CounterName+string(r.Fact))
 	case isCounter && r.Counter.Scope() == fabric.ScopeQueue && r.Queue == "" && !r.pattern.binds(varQueue, varClass, varGroup):
 		return errors.New("a queue's counter needs $queue, $class or $group in its path, or a fixed queue")
+	case r.ByteTimes && (!isCounter || r.Counter.Spec().Unit != fabric.Seconds):
+		return errors.New("byte_times needs a counter of seconds, such as port.tx_wait_seconds")
 	case r.Scale < 0 || r.Width < 1 || r.Width > 64 || r.Refresh < 0:
 		return errors.New("scale and refresh must be positive, and width 1 to 64")
 	}

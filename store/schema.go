@@ -1,0 +1,75 @@
+package store
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"io/fs"
+
+	"github.com/pressly/goose/v3"
+	"github.com/pressly/goose/v3/lock"
+)
+
+//go:embed migrations
+var migrations embed.FS
+
+const (
+	// schemaVersion is the number of the last migration, be it a file or the counters of that Spec.Schema.
+	schemaVersion = 4
+	// oldestReadable is the first schema that a Reader can read before a collector has migrated it.
+	oldestReadable        = 2
+	wrongBenchmarksSchema = 4
+
+	versionTable = "railscope_migrations"
+)
+
+// since gives an expression that needs a version of the schema, or else its stand-in.
+func (d *database) since(version int, expression, otherwise string) string {
+	if schemaVersion-d.behind.Load() < int64(version) {
+		return otherwise
+	}
+	return expression
+}
+
+// version returns the database's schema version, which is 0 if it has none.
+func (d *database) version(ctx context.Context) (int64, error) {
+	s := session{d, d.DB}
+	exists := "SELECT count(*) > 0 FROM sqlite_schema WHERE name = ?"
+	if d.postgres {
+		exists = "SELECT to_regclass(?) IS NOT NULL"
+	}
+	var found bool
+	if err := s.get(ctx, exists, args{versionTable}, &found); err != nil || !found {
+		return 0, err
+	}
+	var version int64
+	if err := s.get(ctx, "SELECT coalesce(max(version_id), 0) FROM "+versionTable, nil, &version); err != nil {
+		return 0, err
+	}
+	if version > schemaVersion {
+		return version, fmt.Errorf("%w (schema %d, and this one knows %d); upgrade railscope, or restore a backup from before the upgrade",
+			ErrNewerSchema, version, schemaVersion)
+	}
+	return version, nil
+}
+
+func (d *database) migrate(ctx context.Context) error {
+	dialect, dir := goose.DialectSQLite3, "migrations/sqlite"
+	options := []goose.ProviderOption{goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true), goose.WithGoMigrations(d.counterMigrations()...)}
+	if d.postgres {
+		locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 600))
+		if err != nil {
+			return err
+		}
+		dialect, dir, options = goose.DialectPostgres, "migrations/postgres", append(options, goose.WithSessionLocker(locker))
+	}
+	files, err := fs.Sub(migrations, dir)
+	if err != nil {
+		return err
+	}
+	provider, err := goose.NewProvider(dialect, d.DB, files, options...)
+	if err == nil {
+		_, err = provider.Up(ctx)
+	}
+	return err
+}
