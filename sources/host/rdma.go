@@ -31,6 +31,8 @@ var keyCounters = []string{
 	"rx_rdma_ucast_bytes", "tx_rdma_ucast_bytes", "rx_rdma_ucast_pkts", "tx_rdma_ucast_pkts", "tx_rdma_cnp_pkts",
 	"rx_rdma_cnp_pkts", "rx_rdma_ecn_pkts", "tx_rdma_retx_pkts", "tx_rdma_ack_timeout", "req_rx_pkt_seq_err",
 	"resp_rx_outouf_seq", "resp_rx_dup_request", "req_rx_rnr_retry_err", "resp_rx_outof_buf", "req_tx_retry_excd_err",
+	// rxe.
+	"rcvd_pkts", "sent_pkts", "completer_retry_err", "rcvd_seq_err", "out_of_seq_request", "rcvd_rnr_err", "retry_exceeded_err",
 }
 
 // idleInSwitchdev are listed on an mlx5 port in switchdev mode, but many kernels never update them there.

@@ -1,5 +1,5 @@
 name: host
-description: Linux servers with NVIDIA, Broadcom, Intel or AMD Pensando NICs
+description: Linux servers with NVIDIA, Broadcom, Intel or AMD Pensando NICs, or Soft-RoCE
 sources: [agent, local]
 host: true
 detect:
@@ -300,6 +300,14 @@ rules:
       counter[name=Nak Sequence Error]/value: rdma.sequence_errors
       counter[name=Rcvd Out of order packets]/value: rdma.out_of_sequence
       counter[name=RNR received]/value: rdma.rnr_naks
+      # Soft-RoCE (rxe). It counts no bytes, and has no congestion control.
+      counter[name=rcvd_pkts]/value: {counter: rdma.rx_packets, fallback: 1}
+      counter[name=sent_pkts]/value: {counter: rdma.tx_packets, fallback: 1}
+      counter[name=completer_retry_err]/value: rdma.retransmits
+      counter[name=rcvd_seq_err]/value: rdma.sequence_errors
+      counter[name=out_of_seq_request]/value: rdma.out_of_sequence
+      counter[name=rcvd_rnr_err]/value: rdma.rnr_naks
+      counter[name=retry_exceeded_err]/value: rdma.retries_exceeded
   - under: /nics/nic[name=$port]/vfs/vf[pci-address=$function]/rdma
     leaves: *captured_rdma
   - under: /nics/nic[name=$port]/vfs/vf[pci-address=$function]/rdma
