@@ -26,6 +26,10 @@ type Sink interface {
 	Problem(part string, err error)
 }
 
+// PartCounters is the part under which a source reports that the device's counters have stopped. The
+// device counts as down until that Problem is withdrawn, whatever else it still sends.
+const PartCounters = "counters"
+
 // Plan is what a profile wants from a device.
 type Plan struct {
 	Profile string

@@ -12,13 +12,18 @@ type Backoff struct {
 	last     time.Duration
 }
 
+// Next is how long to wait before the next try.
+func (b *Backoff) Next() time.Duration {
+	b.last = min(max(2*b.last, b.Min), b.Max)
+	return b.last/2 + rand.N(b.last/2+1)
+}
+
 // Wait sleeps before the next try, and reports false if ctx ended first.
 func (b *Backoff) Wait(ctx context.Context) bool {
-	b.last = min(max(2*b.last, b.Min), b.Max)
 	select {
 	case <-ctx.Done():
 		return false
-	case <-time.After(b.last/2 + rand.N(b.last/2+1)):
+	case <-time.After(b.Next()):
 		return true
 	}
 }

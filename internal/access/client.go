@@ -3,6 +3,7 @@
 package access
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
@@ -21,6 +22,8 @@ type Config struct {
 	PasswordEnv  string `yaml:"password_env"`
 	Plaintext    bool   `yaml:"plaintext"`
 	TLS          TLS    `yaml:"tls"`
+	// Proxy has no key here, so that it cannot be set for a client that does not use Dial.
+	Proxy Proxy `yaml:"-"`
 }
 
 // TLS says how to trust a server, and how to prove who we are. By default the system's CAs are trusted.
@@ -47,8 +50,9 @@ func (c Config) Validate() error {
 	if _, err := c.Password(); err != nil {
 		return err
 	}
-	_, err := c.TLSConfig()
-	return err
+	_, passwordErr := c.Proxy.password()
+	_, tlsErr := c.TLSConfig()
+	return cmp.Or(c.Proxy.Validate(), passwordErr, tlsErr)
 }
 
 // Password reads the password, which is empty when none is set.
@@ -107,17 +111,26 @@ func Fingerprint(der []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-func pin(written string) (func(tls.ConnectionState) error, error) {
+// ParseFingerprint gives a fingerprint as people write it in the form that Fingerprint has.
+func ParseFingerprint(written string) (string, error) {
 	// openssl prints "sha256 Fingerprint=AB:CD:…", and people paste all of it.
 	want := strings.ToLower(written[strings.LastIndex(written, "=")+1:])
 	want = strings.NewReplacer(":", "", " ", "").Replace(strings.TrimPrefix(strings.TrimSpace(want), "sha256"))
 	if raw, err := hex.DecodeString(want); err != nil || len(raw) != sha256.Size {
-		return nil, errors.New("tls.fingerprint is not 64 hex digits; take it from `openssl x509 -noout -fingerprint -sha256`")
+		return "", errors.New("is not 64 hex digits; take it from `openssl x509 -noout -fingerprint -sha256`")
+	}
+	return want, nil
+}
+
+func pin(written string) (func(tls.ConnectionState) error, error) {
+	want, err := ParseFingerprint(written)
+	if err != nil {
+		return nil, fmt.Errorf("tls.fingerprint %w", err)
 	}
 	return func(state tls.ConnectionState) error {
 		if got := Fingerprint(state.PeerCertificates[0].Raw); got != want {
 			return fmt.Errorf("the certificate's fingerprint is %s, not the pinned %s; "+
-				"if the certificate was replaced on purpose, update tls.fingerprint", got, want)
+				"if the certificate was replaced on purpose, update tls.fingerprint, or the device's line in fingerprints", got, want)
 		}
 		return nil
 	}, nil
