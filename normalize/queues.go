@@ -2,7 +2,9 @@ package normalize
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
+	"strings"
 
 	"railscope/fabric"
 	"railscope/internal/topology"
@@ -45,14 +47,14 @@ func (m *queueMap) apply(q profile.Queues) {
 // shapesQueues reports whether a fact can change a queueMap.
 func shapesQueues(name fabric.FactName) bool {
 	switch name {
-	case fabric.QoSRoCEPriority, fabric.QoSCNPPriority, fabric.QoSClass, fabric.QoSGroup:
+	case fabric.QoSRoCEPriority, fabric.QoSCNPPriority, fabric.QoSClass, fabric.QoSGroup, fabric.QoSTrimming, fabric.QoSPriorityDSCP:
 		return true
 	}
 	return false
 }
 
 func (m *queueMap) applyFacts(facts []fabric.Fact) {
-	var said profile.Queues
+	said := profile.Queues{CNP: trimmingCNPPriority(facts)}
 	for _, fact := range facts {
 		if n, err := strconv.Atoi(fact.Value); err == nil && n >= 0 && n < priorities {
 			switch fact.Name {
@@ -65,6 +67,28 @@ func (m *queueMap) applyFacts(facts []fabric.Fact) {
 	}
 	m.apply(said)
 	m.apply(profile.Queues{Classes: m.invert(facts, fabric.QoSClass), Groups: m.invert(facts, fabric.QoSGroup)})
+}
+
+// cnpDSCP is what NICs mark CNPs with.
+const cnpDSCP = "48"
+
+// trimmingCNPPriority follows CNPs on a switch that trims, whose DSCP map is not the usual one:
+// Cumulus's lossy-multi-tc mode gives them priority 5, and nothing priority 6.
+func trimmingCNPPriority(facts []fabric.Fact) *int {
+	trims := slices.ContainsFunc(facts, func(f fabric.Fact) bool { return f.Name == fabric.QoSTrimming && f.Value == "on" })
+	if !trims {
+		return nil
+	}
+	for _, fact := range facts {
+		if fact.Name != fabric.QoSPriorityDSCP || !slices.Contains(strings.Split(fact.Value, ","), cnpDSCP) {
+			continue
+		}
+		priority, err := strconv.Atoi(fact.Item)
+		if err == nil && priority >= 0 && priority < priorities {
+			return &priority
+		}
+	}
+	return nil
 }
 
 // invert turns "priority p uses class n" round. Several priorities may share a class;

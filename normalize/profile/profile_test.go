@@ -1,7 +1,10 @@
 package profile
 
 import (
+	"encoding/base64"
+	"encoding/binary"
 	"errors"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -53,6 +56,21 @@ func TestBinaryFloats(t *testing.T) {
 	}
 	if _, err := r.Level(&fabric.Reading{Kind: fabric.Binary, Data: []byte{0x43, 0x7a, 0}}); !errors.Is(err, ErrUnreadable) {
 		t.Errorf("three bytes gave %v", err)
+	}
+}
+
+func TestBinaryDoubles(t *testing.T) {
+	r := rule(t, "port.pre_fec_ber")
+	big, little := binary.BigEndian.AppendUint64(nil, math.Float64bits(2.5e-7)), binary.LittleEndian.AppendUint64(nil, math.Float64bits(2.5e-7))
+	for _, reading := range []fabric.Reading{{Kind: fabric.Binary, Data: big}, fabric.TextReading(1, base64.StdEncoding.EncodeToString(big))} {
+		got, err := r.Level(&reading)
+		if got != 2.5e-7 || err != nil {
+			t.Errorf("%q gave %v, %v", reading.Data, got, err)
+		}
+	}
+	got, err := r.Level(&fabric.Reading{Kind: fabric.Binary, Data: little})
+	if !errors.Is(err, ErrUnreadable) {
+		t.Errorf("the other byte order gave %v, %v", got, err)
 	}
 }
 

@@ -89,11 +89,13 @@ func (r *Rule) inDBm() bool {
 	return r.Format == "dbm" || r.IsCounter() && r.Counter.Spec().Unit == fabric.DBm
 }
 
+func (r *Rule) isFlag() bool { return r.IsCounter() && r.Counter.Spec().Unit == fabric.Flag }
+
 func (r *Rule) isSpeed() bool {
 	return r.Format == "speed" || r.IsCounter() && r.Counter == fabric.PortSpeed
 }
 
-// Spell shows a reading that no rule explains. What may be a 4-byte float is given as that too.
+// Spell shows a reading that no rule explains. What may be a binary float is given as that too.
 func Spell(reading *fabric.Reading) string {
 	text := asText(reading)
 	if reading.Kind == fabric.Binary {
@@ -106,11 +108,14 @@ func Spell(reading *fabric.Reading) string {
 }
 
 func base64Float(text string) (float64, bool) {
-	if len(text) != base64.StdEncoding.EncodedLen(4) || !strings.HasSuffix(text, "==") {
+	if len(text) > base64.StdEncoding.EncodedLen(8) || !strings.HasSuffix(text, "=") {
 		return 0, false
 	}
-	data, _ := base64.StdEncoding.DecodeString(text) // bad base64 comes out short
-	x, err := float32Of(data)
+	data, err := base64.StdEncoding.DecodeString(text)
+	if err != nil {
+		return 0, false
+	}
+	x, err := binaryFloat(data)
 	return x, err == nil
 }
 
@@ -147,7 +152,7 @@ func withoutModule(text string) string { return text[strings.LastIndexByte(text,
 func (r *Rule) number(reading *fabric.Reading) (x float64, err error) {
 	switch {
 	case reading.Kind == fabric.Binary:
-		x, err = float32Of(reading.Data)
+		x, err = binaryFloat(reading.Data)
 	case reading.Kind == fabric.Text || len(r.Values) > 0:
 		x, err = r.parseNumber(r.replace(reading))
 	case reading.Kind == fabric.Uint:
@@ -161,13 +166,24 @@ func (r *Rule) number(reading *fabric.Reading) (x float64, err error) {
 	return x, err
 }
 
-// float32Of gives the shortest decimal, so that -0.07 does not become -0.0700000003.
-func float32Of(data []byte) (float64, error) {
-	if len(data) != 4 {
-		return 0, ErrUnreadable
+// No device measures anything beyond these. Eight bytes that are no big-endian double mostly read as such.
+const smallestDouble, largestDouble = 1e-30, 1e30
+
+// binaryFloat reads a big-endian IEEE 754 number of 4 or 8 bytes.
+func binaryFloat(data []byte) (float64, error) {
+	switch len(data) {
+	case 4:
+		// The shortest decimal, so that -0.07 does not become -0.0700000003.
+		x := math.Float32frombits(binary.BigEndian.Uint32(data))
+		return strconv.ParseFloat(strconv.FormatFloat(float64(x), 'g', -1, 32), 64)
+	case 8:
+		x := math.Float64frombits(binary.BigEndian.Uint64(data))
+		if x != 0 && math.Abs(x) < smallestDouble || math.Abs(x) > largestDouble {
+			return 0, ErrUnreadable
+		}
+		return x, nil
 	}
-	x := math.Float32frombits(binary.BigEndian.Uint32(data))
-	return strconv.ParseFloat(strconv.FormatFloat(float64(x), 'g', -1, 32), 64)
+	return 0, ErrUnreadable
 }
 
 var (
@@ -189,6 +205,10 @@ func (r *Rule) parseNumber(written string) (float64, error) {
 		return 0, ErrAbsent
 	case r.IsCounter() && r.Counter == fabric.PortUp:
 		return linkState(text), nil
+	case r.isFlag() && text == "true":
+		return 1, nil
+	case r.isFlag() && text == "false":
+		return 0, nil
 	case r.inDBm() && strings.HasSuffix(text, "dbm"):
 		text = strings.TrimSpace(text[strings.LastIndexByte(text, '/')+1:])
 	}

@@ -104,6 +104,16 @@ var documentedTrees = []struct {
 	}, []string{"swp1 3 queue.pause_rx_seconds 0.07", "swp1 3 queue.rx_drops 4", "swp1 3 queue.rx_bytes 8", "swp1 3 queue.tx_drops 3",
 		"swp1 3 queue.buffer_peak_bytes 384", "swp1 port.rx_packets 10", "swp1 port.link_downs 5", "swp1 port.speed_bps 200000000000",
 		"swp1 port.fec_tail_blocks 3", "* port.reroutes 6"}},
+	{"Cumulus 5.18", "cumulus", []*pb.Update{
+		subtree(ifTree+"/state/counters", `{"out-hoq-drops": 1, "out-hoq-stall-drops": 2, "out-sll-drops": 4, "in-buffer-full": 5, "in-buffer-almost-full": 6}`),
+		subtree(ifTree+"/phy", `{"state": {"symbol-errors": 7}, "ber": {"state": {"effective-ber": "0.000000000002"}}, "fec": {"state": {"corrected-bits": 0}},
+			"link-down-information": {"state": {"reason-code-local": 23, "reason-status-local": "CABLE_WAS_UNPLUGGED", "reason-status-remote": "NO_LINK_DOWN_INDICATION"}}}`),
+		subtree(qosTree, `{"packet-trimming": {"state": {"counters": {"trimmed-unicast-pkts": 9}}},
+			"output": {"queues": {"queue": [{"name": "1", "state": {"trimmed-unicast-pkts": 8}}]}}}`),
+		subtree("/components/component[name=transceiver1]/transceiver/physical-channels/channel[index=2]/state", `{"rx-los": true, "rx-cdr-lol": false}`),
+	}, []string{"swp1 port.head_of_queue_drops 3", "swp1 port.lifetime_drops 4", "swp1 port.rx_buffer_full 5", "swp1 port.rx_buffer_almost_full 6",
+		"swp1 port.symbol_errors 7", "swp1 port.post_fec_ber 0.000000000002", "swp1 port.fec_corrected_bits 0", "swp1 link.down_reason local CABLE_WAS_UNPLUGGED",
+		"swp1 port.trimmed_packets 9", "swp1 1 queue.trimmed_packets 8", "transceiver1 2 optic.rx_signal_lost 1", "transceiver1 2 optic.rx_lock_lost 0"}},
 	{"neighbours and modules", "openconfig", []*pb.Update{
 		subtree("/lldp/interfaces/interface[name=swp1]/neighbors", `{"neighbor": [{"id": "1", "state": {"system-name": "gpu01", "port-id-type": "MAC_ADDRESS"}}]}`),
 		subtree("/network-instances/network-instance[name=a]/protocols/protocol[name=BGP]/bgp/neighbors/neighbor[neighbor-address=swp1]/state", `{"session-state": "ESTABLISHED"}`),
@@ -119,6 +129,49 @@ var documentedTrees = []struct {
 		subtree("/TRANSCEIVER_DOM_SENSOR", `{"Ethernet0": {"rx2power": "-inf", "temperature": "N/A"}}`),
 		subtree("/NEIGH_STATE_TABLE", `{"fc00::2": {"state": "Idle"}}`),
 	}, []string{"etp1 3 queue.pause_rx_seconds 0.0005", "etp1 3 queue.ecn_marked 7", "Ethernet0 2 optic.rx_power_dbm -40", "routing.bgp_state fc00::2 idle"}},
+	{"SONiC's storms, trimming, link quality and buffers", "sonic", []*pb.Update{
+		subtree("/COUNTERS/Ethernet*", `{"etp1": {"SAI_PORT_STAT_PFC_3_RX_PAUSE_DURATION": "500",
+			"SAI_PORT_STAT_TRIM_PACKETS": "9", "SAI_PORT_STAT_TX_TRIM_PACKETS": "7", "SAI_PORT_STAT_DROPPED_TRIM_PACKETS": "2"}}`),
+		subtree("/COUNTERS/Ethernet*/Queues", `{"etp1:3": {"PFC_WD_STATUS": "stormed", "PFC_WD_QUEUE_STATS_DEADLOCK_RESTORED": "4",
+			"PFC_WD_QUEUE_STATS_TX_DROPPED_PACKETS": "10", "PFC_WD_QUEUE_STATS_RX_DROPPED_PACKETS": "1", "PFC_WD_QUEUE_STATS_TX_DROPPED_PACKETS_LAST": "100",
+			"SAI_QUEUE_STAT_TRIM_PACKETS": "6", "SAI_QUEUE_STAT_DROPPED_TRIM_PACKETS": "5"}}`),
+		subtree("/RATES/Ethernet*", `{"etp1": {"FEC_POST_BER": "0.001", "FEC_PRE_BER_MAX": "0.002", "FEC_MAX_T": "5", "FEC_FLR": "0.003", "FEC_FLR_PREDICTED": "0.004"},
+			"etp2": {"FEC_MAX_T": "-1"}}`),
+		subtree("/RATES/Ethernet*/FEC_PRE_BER", `{"etp2": {"FEC_PRE_BER": "0.005"}}`),
+		subtree("/BUFFER_PG_TABLE", `{"Ethernet0:3-4": {"profile": "pg_lossless_400000_40m_profile"}}`),
+		subtree("/BUFFER_PROFILE_TABLE", `{"pg_lossless_400000_40m_profile": {"xoff": "145408"}}`),
+	}, []string{"etp1 3 queue.pause_rx_seconds 0.0005", "etp1 port.trimmed_packets 9", "etp1 port.trimmed_drops 2",
+		"etp1 3 queue.watchdog_active 1", "etp1 3 queue.watchdog_recoveries 4", "etp1 3 queue.watchdog_drops 11",
+		"etp1 3 queue.trimmed_packets 6", "etp1 3 queue.trimmed_drops 5",
+		"etp1 port.post_fec_ber 0.001", "etp1 port.pre_fec_ber_peak 0.002", "etp1 port.fec_most_symbols 5", "etp1 port.frame_loss_ratio 0.003",
+		"etp1 port.predicted_frame_loss_ratio 0.004", "etp2 port.pre_fec_ber 0.005",
+		"Ethernet0 qos.buffer_profile 3-4 pg_lossless_400000_40m_profile", "qos.headroom_bytes pg_lossless_400000_40m_profile 145408"}},
+	{"Arista 4.36", "arista", []*pb.Update{
+		subtree("/interfaces/interface[name=Ethernet1/1]", `{"state": {"counters": {"last-update": "1790000000500000000"}}, "ethernet": {
+			"state": {"enable-flow-control": true},
+			"phys": {"phy": [{"index": 0, "state": {}, "ingress": {"fec": {"state": {"pre-fec-ber": "PpDG96C17Y0="}}}}]},
+			"pfc": {"priorities": {"priority": [{"index": 3, "state": {"pfc-on-total-rx-time": "2500000000", "pfc-on-max-rx-time": "1000000",
+				"rx-transitions": "6", "dropped-pkts": "7", "all-buffers-octets-max-last-poll": "8"}}]},
+				"watchdog": {"tx-queues": {"tx-queue": [{"index": 3, "queue-type": "UNICAST", "state": {"recovery-count": 2}}]}}}}}`),
+		subtree("/qos/interfaces/interface[interface-id=Ethernet1/1]/output/queues/queue[name=Ethernet1/1-3]",
+			`{"state": {"transmit-octets": "1", "ecn-marked-pkts": "2", "dropped-pkts": "3"}, "latency": {"state": {"max-latency": 4000}}}`),
+		subtree("/qos/interfaces/interface[interface-id=Ethernet1/1]/output/queues/queue[name=AF-1]/state", `{"transmit-octets": "9"}`),
+		subtree("/arista/pfc/profiles/profile[name=lossless]/bytes/state", `{"headroom": "150000", "pause-max": "900000"}`),
+		subtree("/components/component[name=DomTemperatureSensor49]/state/temperature", `{"instant": "30.5"}`),
+	}, []string{"Ethernet1/1 link.read_time 1790000000.5", "Ethernet1/1 link.pause on", "Ethernet1/1 port.pre_fec_ber 0.00000025",
+		"Ethernet1/1 3 queue.pause_rx_seconds 2.5", "Ethernet1/1 3 queue.pause_rx_longest_seconds 0.001", "Ethernet1/1 3 queue.pause_rx_transitions 6",
+		"Ethernet1/1 3 queue.rx_drops 7", "Ethernet1/1 3 queue.rx_buffer_peak_bytes 8", "Ethernet1/1 3 queue.watchdog_recoveries 2",
+		"Ethernet1/1 3 queue.tx_bytes 1", "Ethernet1/1 3 queue.ecn_marked 2", "Ethernet1/1 3 queue.tx_drops 3", "Ethernet1/1 3 queue.latency_peak_seconds 0.000004",
+		"qos.headroom_bytes lossless 150000", "qos.xoff_bytes lossless 900000", "Ethernet49 optic.temperature_celsius 30.5"}},
+	{"SR Linux's buffers and link quality", "srlinux", []*pb.Update{
+		subtree("/interface[name=ethernet-1/1]", `{"oper-down-reason": "lower-layer-down", "ethernet": {"flow-control": {"receive": true, "transmit": false},
+			"forward-error-correction": {"statistics": {"host-if-fec-router": {"frame-error-count": "3"}}}}}`),
+		subtree("/qos/interfaces/interface[interface-id=ethernet-1/1]/pfc/statistics", `{"total-packet-pfc-discards": "4"}`),
+		subtree("/qos/interfaces/interface[interface-id=ethernet-1/1]/pfc/pfc-queue[pfc-queue-name=pfc-3]",
+			`{"peak-pfc-buffer-used": 5, "pfc-on-threshold-bytes": 6, "pfc-maximum-pfc-reserved-share": 7}`),
+	}, []string{"ethernet-1/1 link.down_reason local lower-layer-down", "ethernet-1/1 link.pause rx on", "ethernet-1/1 link.pause tx off",
+		"ethernet-1/1 port.fec_uncorrectable_blocks 3", "ethernet-1/1 3 queue.rx_drops 4", "ethernet-1/1 3 queue.rx_buffer_peak_bytes 5",
+		"ethernet-1/1 qos.xoff_bytes pfc-3 6", "ethernet-1/1 qos.headroom_bytes pfc-3 7"}},
 	{"Arista", "arista", []*pb.Update{
 		subtree("/interfaces/interface[name=Ethernet1/1]/ethernet/pfc", `{"priorities": {"priority": [{"index": 3, "state": {"in-frames": "4"}}]},
 			"watchdog": {"tx-queues": {"tx-queue": [{"index": 3, "queue-type": "UNICAST", "state": {"stuck-count": 2}},
@@ -182,6 +235,14 @@ func TestModelsChooseTheProfile(t *testing.T) {
 					t.Errorf("%s subscribes twice to %s", want, nameOf(b))
 				}
 			}
+		}
+	}
+}
+
+func TestSONiCsCountersArePolled(t *testing.T) {
+	for _, s := range normalize.NewInspector(profile.Builtin()).Plan([]string{"sonic-db"}).Subscriptions {
+		if s.Poll != (s.Target == "COUNTERS_DB") {
+			t.Errorf("%s of %s: poll is %t", s.Path, s.Target, s.Poll)
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -16,9 +15,9 @@ import (
 	"railscope/internal/access"
 )
 
-// The switch can lock an account after repeated failed logins.
+// The switch can lock an account after five failed logins within 15 minutes, and gNMI may use the same account.
 const (
-	firstLockout = 5 * time.Minute
+	firstLockout = 16 * time.Minute
 	maxLockout   = time.Hour
 )
 
@@ -79,12 +78,11 @@ func newClient(base string, cfg Config) *client {
 	transport := &http.Transport{
 		MaxConnsPerHost: 1,
 		IdleConnTimeout: time.Minute,
+		DialContext:     cfg.Access.Dial,
 		DialTLSContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			config, err := cfg.Access.TLSConfig()
-			if err != nil {
-				return nil, err
-			}
-			return (&tls.Dialer{NetDialer: &net.Dialer{Timeout: cfg.Timeout}, Config: config}).DialContext(ctx, network, address)
+			ctx, cancel := context.WithTimeout(ctx, cfg.Timeout)
+			defer cancel()
+			return cfg.Access.DialTLS(ctx, network, address)
 		},
 	}
 	return &client{base: base, access: cfg.Access, now: time.Now, http: &http.Client{

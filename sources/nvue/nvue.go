@@ -53,6 +53,9 @@ type Poller struct {
 	problems map[string]*request
 	boot     time.Time
 	adaptive bool
+	// roceSettings spells out the switch's RoCE settings, to see them change.
+	roceSettings string
+	modulesHang  bool
 }
 
 // New checks cfg. It opens no connection.

@@ -41,7 +41,7 @@ func TestNewRelease(t *testing.T) {
 	s.serve("/interface", onePort)
 	s.serve("/interface/swp1/counters", someCounters)
 	s.serve("/interface?view=qos-roce-counters", `{"swp1":{"qos":{"roce":{"counters":`+someRoCE+`}}}}`)
-	s.serve("/interface?view=qos-roce-status", `{"swp1":{"qos":{"roce":{"status":{"pfc":{"pfc-priority":"3,4"}}}}}}`)
+	s.serve("/interface/swp1"+roceStatus, `{"pfc":{"pfc-priority":"3,4"}}`)
 	s.serve("/interface/swp1/qos/pfc-watchdog/status", `{"3":{"status":"DEADLOCK","deadlock-count":2}}`)
 	s.serve("/interface/swp1/link/phy/health", somePHY)
 	s.serve("/qos/roce", `{"mode":"lossless-single-ipool","pfc":{"pfc-priority":3},"congestion-control":{"enabled-tc":"0,3","min-threshold":"156.00 KB"}}`)
@@ -56,6 +56,7 @@ func TestNewRelease(t *testing.T) {
 	expected{
 		values: []value{
 			{"swp1", 3, fabric.QueuePauseTxSeconds, 2.5}, {"swp1", 3, fabric.QueueRxDrops, 7}, {"swp1", 3, fabric.QueueWatchdogEvents, 2},
+			{"swp1", 3, fabric.QueueWatchdogActive, 1},
 			{"swp1", none, fabric.PortPreFECBER, 3e-6}, {"swp1", none, fabric.PortFECCorrectedBits, 11}, {"swp1", none, fabric.PortFECTailBlocks, 3},
 		},
 		facts: []fact{
@@ -68,7 +69,7 @@ func TestNewRelease(t *testing.T) {
 		t.Errorf("rx_bytes lost digits: %s", text)
 	}
 	s.wantCounts(map[string]int{
-		"/api-token": 1, "/interface": 60, "/swp1/counters": 60, roceCounters: 0, roceStatus: 0,
+		"/api-token": 1, "/interface": 60, "/swp1/counters": 60, roceCounters: 0, roceStatus: 1, "view=qos-roce-status": 0,
 		"/pfc-watchdog/status": 10, "/phy/health": 10, "/transceiver?view=detail": 1, "startup&filled=false": 1,
 	})
 
@@ -143,7 +144,7 @@ func TestWrongPasswordIsNotRepeatedSoon(t *testing.T) {
 	if strings.Contains(fmt.Sprint(got.Problems), "hunter2") {
 		t.Error("the password is in the message")
 	}
-	s.wantCounts(map[string]int{"": 4}) // after 0, 5, 15 and 35 minutes
+	s.wantCounts(map[string]int{"": 3}) // after 0, 16 and 48 minutes
 	s.usePassword("right")
 	expected{values: []value{{"swp1", none, fabric.PortUp, 1}}}.check(t, s.round())
 }

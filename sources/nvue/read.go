@@ -24,7 +24,7 @@ var (
 )
 
 // Read is a sources.Reader for a saved NVUE response, or the text of nv show for a port's RoCE counters,
-// RoCE status or PHY. A port's own resources do not name it, so it is taken from the file's name.
+// RoCE status, PFC or PHY. A port's own resources do not name it, so it is taken from the file's name.
 func Read(name string, data []byte, sink fabric.Sink) error {
 	if len(data) > maxBody {
 		if nvueKey.Match(data[:1<<16]) {
@@ -67,13 +67,23 @@ func savedError(r *refusal) error {
 // recognise tells by its shape which resource t is, and makes it ready to write. It gives no resource for a stranger.
 func recognise(t tree, hint string) (string, tree) {
 	port := portHint.FindString(hint)
-	if resource := portResource(t); resource != "" && (resource != roceStatus || port != "") {
+	resource := portResource(t)
+	switch resource {
+	case roceStatus:
+		tidyRoCE(t)
+	case phyDetail:
+		tidyDownReasons(t)
+	}
+	if resource != "" && (resource != roceStatus || port != "") {
 		return "/interface/" + cmp.Or(port, "unknown") + resource, t
 	}
 	t = asListing(t, cmp.Or(port, "swp0"), hint)
 	switch {
-	case portResource(t) == roceStatus, strings.HasPrefix(textAt(t, "mode"), "loss"):
+	case resource == roceStatus, strings.HasPrefix(textAt(t, "mode"), "loss"):
+		tidyRoCE(t)
 		return "/qos/roce", t
+	case anyEntryHas(t, "xoff-threshold", "port-buffer"):
+		return "/qos/pfc", t
 	case anyPortHas(t, "identifier", "cable-type", "vendor-sn", "channel"):
 		tidyModules(t)
 		return "/platform/transceiver", t
@@ -112,12 +122,24 @@ func portResource(t tree) string {
 		return roceStatus
 	case hasAny(t, "phy-received-bits", "raw-ber"):
 		return "/link/phy/health"
+	case hasAny(t, "linkdown-reason-status-local"):
+		return phyDetail
+	case hasAny(t, "xoff-threshold", "port-buffer"):
+		return portPFC
+	case hasAny(t, "max-pool-loan"):
+		return sharedHeadroom
+	case len(t) == 2 && isOnOrOff(textAt(t, "rx")) && isOnOrOff(textAt(t, "tx")):
+		return linkPause
 	case anyEntryHas(t, "deadlock-count"):
 		return "/qos/pfc-watchdog/status"
 	case anyEntryHas(at(t, "status"), "deadlock-count"):
 		return "/qos/pfc-watchdog"
 	}
 	return ""
+}
+
+func isOnOrOff(text string) bool {
+	return strings.HasPrefix(text, "enable") || strings.HasPrefix(text, "disable")
 }
 
 // asListing wraps one lane, module or interface as the listing that it is a part of.

@@ -1,49 +1,71 @@
 package nvue
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
 	"time"
 )
 
 const (
-	roceCounters = "/qos/roce/counters"
-	roceStatus   = "/qos/roce/status"
-	bgpNeighbors = "/vrf/default/router/bgp/neighbor"
+	roceCounters   = "/qos/roce/counters"
+	roceStatus     = "/qos/roce/status"
+	portPFC        = "/qos/pfc"
+	linkPause      = "/qos/link-pause"
+	sharedHeadroom = "/qos/buffer/shared-headroom-pool"
+	phyDetail      = "/link/phy/detail"
+	packetTrim     = "/system/forwarding/packet-trim"
+	bgpNeighbors   = "/vrf/default/router/bgp/neighbor"
 
 	routingPeriod  = 30 * time.Second
+	reasonPeriod   = 30 * time.Second
 	healthPeriod   = time.Minute
 	settingsPeriod = 2 * time.Minute
 	// Reading modules often has crashed switchd on some releases.
 	seldomPeriod = 10 * time.Minute
+
+	// On hangingRelease a query of a module can hold NVUE for 30 s.
+	hangingRelease = "5.18.0"
 )
+
+var errModulesHang = errors.New("not read on Cumulus Linux " + hangingRelease +
+	", where the query can hang the API for 30 s (NVIDIA's issue 5180032); read the switch over gNMI too, or upgrade it")
+
+// system is polled before the other resources are listed, since they depend on the release.
+func (p *Poller) system() resource {
+	return resource{"system", []string{"/system"}, healthPeriod, p.useSystem}
+}
 
 // resources lists what to poll, given the ports and what the switch has lacked so far.
 func (p *Poller) resources() []resource {
 	all := []resource{
-		{"system", []string{"/system"}, healthPeriod, p.useSystem},
-		{"QoS settings", []string{"/qos/roce"}, settingsPeriod, p.snapshot(nil)},
+		{"QoS settings", []string{"/qos/roce"}, settingsPeriod, p.useRoCE},
+		{"packet trimming", []string{packetTrim}, settingsPeriod, p.snapshot(tidyPacketTrim)},
 		{"adaptive routing", []string{"/router/adaptive-routing?rev=applied"}, settingsPeriod, p.useAdaptiveRouting},
 		{"BGP", []string{bgpNeighbors + "?view=detail", bgpNeighbors}, routingPeriod, p.snapshot(tidyNeighbors)},
 		{"platform", []string{"/platform"}, seldomPeriod, nil},
 		{"firmware", []string{"/platform/firmware"}, seldomPeriod, p.snapshot(nil)},
-		{"transceivers", []string{"/platform/transceiver?view=detail", "/platform/transceiver"}, seldomPeriod, p.snapshot(tidyModules)},
 		{"saved config", []string{"/?rev=applied&filled=false"}, seldomPeriod, p.useApplied},
 	}
-	// One view has all ports at once. Where a release lacks it, each port is asked.
-	statusView := resource{"port QoS settings", []string{"/interface?view=qos-roce-status"}, settingsPeriod, p.view(roceStatus, "pfc", "pfc-priority")}
-	countersView := resource{"RoCE counters", []string{"/interface?view=qos-roce-counters"}, 0, p.view(roceCounters, "rx-stats", "rx-roce-stats", "no-buffer-discard")}
-	if all = append(all, statusView); !p.cfg.Streamed {
+	if !p.modulesHang {
+		all = append(all, resource{"transceivers", []string{"/platform/transceiver?view=detail", "/platform/transceiver"}, seldomPeriod, p.snapshot(tidyModules)})
+	}
+	// One view has all ports' counters at once. Where a release lacks it, each port is asked.
+	countersView := resource{"RoCE counters", []string{"/interface?view=qos-roce-counters"}, 0, p.useCountersView}
+	if !p.cfg.Streamed {
 		all = append(all, countersView)
 	}
 	for _, name := range p.portNames() {
-		all = append(all, p.portResources(name, p.request(statusView).misses > 0, p.request(countersView).misses > 0)...)
+		all = append(all, p.portResources(name, p.request(countersView).misses > 0)...)
 	}
 	return all
 }
 
-func (p *Poller) portResources(name string, needsStatus, needsCounters bool) (all []resource) {
+func (p *Poller) portResources(name string, needsCounters bool) (all []resource) {
 	port, base := p.ports[name], "/interface/"+name
 	add := func(wanted bool, r resource) {
 		if wanted {
@@ -56,11 +78,27 @@ func (p *Poller) portResources(name string, needsStatus, needsCounters bool) (al
 	}
 	add(!p.cfg.Streamed, counters)
 	add(port.up && needsCounters, resource{part: "RoCE counters", urls: []string{base + roceCounters}})
+	add(port.downs != port.explainedDowns, resource{"link-down reasons", []string{base + phyDetail, base + "/link/phy-diag"}, reasonPeriod, p.useDownReasons(name)})
 	add(port.up, resource{part: "PFC watchdog", urls: []string{base + "/qos/pfc-watchdog/status"}, period: healthPeriod})
 	add(port.up && !p.cfg.Streamed, resource{part: "PHY health", urls: []string{base + "/link/phy/health", base + "/link/phy-detail"}, period: healthPeriod})
-	add(port.up && needsStatus, resource{"port QoS settings", []string{base + roceStatus}, seldomPeriod, p.snapshot(nil)})
 	add(port.up && p.adaptive, resource{"port adaptive routing", []string{base + "/router/adaptive-routing?rev=applied"}, seldomPeriod, p.snapshot(nil)})
+	if port.up {
+		all = append(all, p.portQoS(name)...)
+	}
 	return all
+}
+
+// portQoS lists a port's QoS settings. The view qos-roce-status has all ports' at once, but it
+// is known to load the switch's CPU (NVIDIA's issue 4891440), so it is never asked for.
+func (p *Poller) portQoS(name string) []resource {
+	base := "/interface/" + name
+	return []resource{
+		{"port QoS settings", []string{base + roceStatus}, seldomPeriod, p.snapshot(tidyRoCE)},
+		// What a port may borrow comes before its own headroom, which alone would look too small.
+		{"shared headroom", []string{base + sharedHeadroom}, seldomPeriod, p.snapshot(nil)},
+		{"PFC buffers", []string{base + portPFC}, seldomPeriod, p.snapshot(nil)},
+		{"link-level pause", []string{base + linkPause}, seldomPeriod, p.snapshot(nil)},
+	}
 }
 
 // snapshot writes a response that lists everything there is, so that what it leaves out is forgotten.
@@ -75,28 +113,43 @@ func (p *Poller) snapshot(tidy func(tree)) func(context.Context, string, tree) e
 	}
 }
 
-// view writes one resource of every port, provided that the view is whole enough to have the leaf named.
-func (p *Poller) view(resource string, leaf ...string) func(context.Context, string, tree) error {
-	return func(ctx context.Context, _ string, listing tree) error {
-		parts, whole := map[string]tree{}, false
+// useCountersView writes every port's RoCE counters, provided that the view is whole enough to have their drops.
+func (p *Poller) useCountersView(_ context.Context, _ string, listing tree) error {
+	countersOf := func(name string) tree { return at(listing, name, "qos", "roce", "counters") }
+	names := p.portNames()
+	whole := slices.ContainsFunc(names, func(name string) bool {
+		return textAt(countersOf(name), "rx-stats", "rx-roce-stats", "no-buffer-discard") != ""
+	})
+	if !whole {
+		return errNoData
+	}
+	for _, name := range names {
+		p.out.write("/interface/"+name+roceCounters, countersOf(name))
+	}
+	return nil
+}
+
+// useRoCE has the ports' settings read again when the switch's change, since a port's word comes first.
+func (p *Poller) useRoCE(ctx context.Context, path string, roce tree) error {
+	settings := fmt.Sprint(roce["mode"], roce["pfc"], roce["congestion-control"], roce["trust"])
+	if settings != p.roceSettings {
 		for name := range p.ports {
-			parts[name] = at(listing, name)
-			for _, key := range pathOf(resource) {
-				parts[name] = at(parts[name], key.Name)
-			}
-			whole = whole || textAt(parts[name], leaf...) != ""
-		}
-		if !whole {
-			return errNoData
-		}
-		for _, name := range p.portNames() {
-			if path := "/interface/" + name + resource; resource == roceStatus {
-				_ = p.snapshot(nil)(ctx, path, parts[name]) // it cannot fail
-			} else {
-				p.out.write(path, parts[name])
+			for _, r := range p.portQoS(name) {
+				p.request(r).due = time.Time{}
 			}
 		}
-		return nil
+	}
+	p.roceSettings = settings
+	return p.snapshot(tidyRoCE)(ctx, path, roce)
+}
+
+// useDownReasons takes the reasons for a port's last link down. They are asked for again after its next.
+func (p *Poller) useDownReasons(name string) func(context.Context, string, tree) error {
+	return func(ctx context.Context, path string, detail tree) error {
+		port := p.ports[name]
+		port.explainedDowns = port.downs
+		p.ports[name] = port
+		return p.snapshot(tidyDownReasons)(ctx, path, detail)
 	}
 }
 
@@ -107,9 +160,21 @@ func (p *Poller) useSystem(_ context.Context, path string, system tree) error {
 		}
 		setBootTime(system, p.boot)
 	}
+	p.noteRelease(cmp.Or(textAt(system, "version", "product-release"), textAt(system, "product-release")))
 	tidySystem(system)
 	p.out.write(path, system)
 	return nil
+}
+
+func (p *Poller) noteRelease(release string) {
+	hangs := release == hangingRelease
+	switch {
+	case hangs && !p.cfg.Streamed:
+		p.out.sink.Problem("transceivers", errModulesHang)
+	case p.modulesHang:
+		p.out.sink.Problem("transceivers", nil)
+	}
+	p.modulesHang = hangs
 }
 
 func (p *Poller) useAdaptiveRouting(ctx context.Context, path string, t tree) error {

@@ -1,6 +1,7 @@
 package nvue
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,6 +41,8 @@ type portState struct {
 	up, shut bool
 	// neighbours spells out LLDP, since pruning every port in every round would be costly.
 	neighbours string
+	// downs changes with each link down, and explainedDowns is what it was when their reasons were last read.
+	downs, explainedDowns string
 }
 
 // round lists the ports, reads their counters, and then as much of what else is due as there is time for.
@@ -49,6 +52,10 @@ func (p *Poller) round(ctx context.Context) error {
 		if ctx.Err() == nil {
 			p.out.sink.Down(err)
 		}
+		return err
+	}
+	err := p.poll(ctx, p.system())
+	if err != nil {
 		return err
 	}
 	resources := p.resources()
@@ -89,10 +96,17 @@ func (p *Poller) readPorts(ctx context.Context) error {
 	ports := map[string]portState{}
 	for name := range listing {
 		link := at(listing, name, "link")
-		ports[name] = portState{
+		port := portState{
 			up: textAt(link, "oper-status") == "up", shut: textAt(link, "admin-status") == "down",
 			neighbours: fmt.Sprint(at(listing, name, "lldp")),
+			downs:      cmp.Or(textAt(listing, name, "counters", "link", "carrier-down-count"), textAt(link, "stats", "carrier-transitions")),
 		}
+		before, known := p.ports[name]
+		port.explainedDowns = before.explainedDowns
+		if !known {
+			port.explainedDowns = port.downs // what happened before the first round is nobody's incident
+		}
+		ports[name] = port
 	}
 	if p.cfg.Streamed {
 		dropStreamed(listing)

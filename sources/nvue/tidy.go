@@ -2,6 +2,7 @@ package nvue
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -97,6 +98,30 @@ func leadingNumber(text string) float64 {
 	unit := strings.TrimLeft(text, "-0123456789.")
 	x, _ := strconv.ParseFloat(text[:len(text)-len(unit)], 64) // no number reads as 0
 	return x
+}
+
+// tidyRoCE says whether the mode trims packets, and picks out the pool that lossless traffic arrives in.
+func tidyRoCE(roce tree) {
+	if textAt(roce, "mode") == "lossy-multi-tc" {
+		roce["packet-trim"] = "enabled"
+	}
+	lossless, _, _ := strings.Cut(textAt(roce, "pfc", "pfc-priority"), ",")
+	hasPFC := lossless != "" && lossless != "-"
+	for id := range at(roce, "pool-map") {
+		pool := at(roce, "pool-map", id)
+		// Only ingress pools list priorities. The switch's own table gives shares; a port's has IDs and gives bytes.
+		takesLossless := hasPFC && slices.Contains(strings.Split(textAt(pool, "switch-priorities"), ","), lossless)
+		if takesLossless && hasAny(pool, "pool-id") && leadingNumber(textAt(pool, "size")) > 0 {
+			roce["lossless-pool-size"] = pool["size"]
+		}
+	}
+}
+
+func tidyPacketTrim(trim tree) { keepOnly(trim, "state") }
+
+// tidyDownReasons keeps two of the PHY's many diagnostics.
+func tidyDownReasons(detail tree) {
+	keepOnly(detail, "linkdown-reason-status-local", "linkdown-reason-status-remote")
 }
 
 // tidySystem keeps what identifies the switch.

@@ -122,6 +122,32 @@ func TestPointsAreWrittenInTimeOrder(t *testing.T) {
 	}
 }
 
+func TestCongestionTrimmingAndReasons(t *testing.T) {
+	of := func(name, value string, attributes ...string) string {
+		return gauge("interface_"+name, point(1, `"asDouble":`+value, append(attributes, "interface=swp1")...))
+	}
+	r := newRecorder().read(t, request("leaf01",
+		of("tx_wait", "5e8"), of("discards_egress_hoq", "1"), of("discards_egress_hoq_stall", "2"), of("discards_egress_sll", "4"),
+		of("rx_buffer_full", "5"), of("rx_buffer_almost_full", "6"), of("trimmed_unicast_pkts", "7"), of("trimmed_drop_unicast_pkts", "8"),
+		of("phy_stats_phy_symbol_errors", "9"), of("phy_stats_effective_ber", "1e-12"),
+		of("tc_trimmed_unicast_pkts", "10", "tc=2"), of("tc_trimmed_drop_unicast_pkts", "11", "tc=2"), of("pg_rx_octet", "12", "pg=0"),
+		of("phy_stats_link_down_reason_code_local", "23"), of("phy_stats_link_down_reason_code_remote", "0"),
+	))
+	for counter, want := range map[fabric.Counter]float64{
+		fabric.PortTxWaitSeconds: 0.5, fabric.PortHeadOfQueueDrops: 3, fabric.PortLifetimeDrops: 4, fabric.PortRxBufferFull: 5,
+		fabric.PortRxBufferAlmostFull: 6, fabric.PortTrimmedPackets: 7, fabric.PortTrimmedDrops: 8, fabric.PortSymbolErrors: 9, fabric.PortPostFECBER: 1e-12,
+	} {
+		r.want(t, "swp1", fabric.None, counter, want)
+	}
+	r.want(t, "swp1", 2, fabric.QueueTrimmedPackets, 10)
+	r.want(t, "swp1", 2, fabric.QueueTrimmedDrops, 11)
+	r.want(t, "swp1", 0, fabric.QueueRxBytes, 12)
+	got := r.Result()
+	if len(got.Facts) != 1 || got.Fact("swp1", fabric.LinkDownReason, "local") != "CABLE_WAS_UNPLUGGED" {
+		t.Errorf("got %v, want only the local reason", got.Facts)
+	}
+}
+
 func TestNeighbourThatLeavesIsForgotten(t *testing.T) {
 	named := point(1, `"asDouble":1`, "interface=swp1", "system_name=gpu01", "port_id=eth0")
 	nameless := point(1, `"asDouble":1`, "interface=swp2", "system_name=", "chassis_id=02:00:00:00:00:02", "port_id=p0")

@@ -38,9 +38,13 @@ subscriptions:
   - {path: "/interfaces/interface[name=*]/phy/state", optional: true}
   - {path: "/interfaces/interface[name=*]/phy/fec", optional: true}
   - {path: "/interfaces/interface[name=*]/phy/histograms", optional: true}
+  - {path: "/interfaces/interface[name=*]/phy/ber", interval: 30s, optional: true}
+  - {path: "/qos/interfaces/interface[interface-id=*]/packet-trimming/state/counters", optional: true}
   # 5.16 and later
   - {path: "/qos/interfaces/interface[interface-id=*]/input/priority-group[pg-id=*]/state/counters", optional: true}
   - {path: "/qos/interfaces/interface[interface-id=*]/input/headroom-buffer[buffer-type=primary]", optional: true}
+  # 5.18 and later
+  - {path: "/interfaces/interface[name=*]/phy/link-down-information/state", interval: 10s, optional: true}
   # Where 5.13 to 5.15 had the same
   - {path: "/qos/interfaces/interface[interface-id=*]/state/switch-priority[priority=*]/counters", optional: true}
   - {path: "/qos/interfaces/interface[interface-id=*]/priority-group[priority_group=*]/state/counters", optional: true}
@@ -48,20 +52,38 @@ subscriptions:
 rules:
   - under: /interfaces/interface[name=$port]
     leaves:
-      # Up to 5.17 the first value can be a false 0.
+      # With a long sample interval the first value can be a false 0.
       state/counters/out-pkts: {counter: port.tx_packets, skip_first_zero: true}
       state/counters/carrier-down-transitions: port.link_downs
+      state/counters/tx-wait: {counter: port.tx_wait_seconds, byte_times: true}
+      state/counters/out-hoq-drops: {counter: port.head_of_queue_drops, part: timeout}
+      state/counters/out-hoq-stall-drops: {counter: port.head_of_queue_drops, part: stall}
+      state/counters/out-sll-drops: port.lifetime_drops
+      state/counters/in-buffer-full: port.rx_buffer_full
+      state/counters/in-buffer-almost-full: port.rx_buffer_almost_full
       ethernet/state/counters/in-fcs-errors: port.fcs_errors
+      phy/state/symbol-errors: port.symbol_errors
+      phy/ber/state/effective-ber: port.post_fec_ber
       phy/state/received-bits: port.phy_rx_bits
       phy/fec/state/corrected-bits: port.fec_corrected_bits
       phy/fec/state/rs-fec-uncorrectable-blocks: port.fec_uncorrectable_blocks
-      # The model counts each bin apart; the manual can be read as cumulative.
+      # The model counts each bin apart; the manual can be read as cumulative. The audit tells which it was.
       phy/histograms/state/rs-num-corr-err[upper-boundary=$part]/count: {counter: port.fec_tail_blocks, part_min: 7, evidence: unverified}
+      ethernet/phy/state/symbol-errors: port.symbol_errors
+      ethernet/phy/state/effective-ber: port.post_fec_ber
       ethernet/phy/state/received-bits: port.phy_rx_bits
       ethernet/phy/state/corrected-bits: port.fec_corrected_bits
       ethernet/phy/state/rs-fec-uncorrectable-blocks: port.fec_uncorrectable_blocks
+  - under: /interfaces/interface[name=$port]/phy/link-down-information/state
+    leaves:
+      reason-status-$item: {fact: link.down_reason, values: {no_link_down_indication: "", unknown_reason: ""}}
+      reason-code-*: ignore
+  - under: /qos/interfaces/interface[interface-id=$port]/packet-trimming/state/counters
+    leaves:
+      trimmed-unicast-pkts: port.trimmed_packets
   - under: /qos/interfaces/interface[interface-id=$port]/output/queues/queue[name=$class]/state
     leaves:
+      trimmed-unicast-pkts: queue.trimmed_packets
       no-buffer-uc-dropped-pkts: queue.tx_drops
       wred-dropped-pkts: {counter: queue.tx_drops, part: wred}
       shared-buffer/data/max-occupancy-since-last-sample: queue.buffer_peak_bytes
@@ -89,7 +111,8 @@ rules:
       max-occupancy-since-last-sample: queue.headroom_peak_bytes
   - under: /system/adaptive-routing/state/counters
     leaves:
-      congestion-changes: port.reroutes
+      # Despite its name, it rises with every packet that is routed adaptively.
+      congestion-changes: port.adaptive_routed_packets
   - under: /components
     leaves:
       component[name=$port]/transceiver/state/serial-number: module.serial

@@ -1,5 +1,5 @@
-# A path is the resource's URL, then the keys of its JSON. The source adds four leaves of its own:
-# a breakout's transceiver, a module's medium, the system's boot-time, and /config/unsaved.
+# A path is the resource's URL, then the keys of its JSON. The source adds leaves of its own: a breakout's
+# transceiver, a module's medium, the system's boot-time, RoCE's packet-trim and lossless-pool-size, and /config/unsaved.
 name: nvue
 description: NVIDIA Cumulus Linux, over the NVUE REST API
 sources: [nvue]
@@ -11,6 +11,7 @@ detect:
     - /platform/firmware
     - /platform/asic-model
     - /qos/roce
+    - /qos/pfc/*/port-buffer
     - /system/version/product-release
     - /vrf/default/router/bgp
 min_interval: 2s
@@ -120,7 +121,7 @@ rules:
   - under: /interface/$port/qos/pfc-watchdog
     leaves:
       status/$class/deadlock-count: queue.watchdog_events
-      status/*/status: ignore
+      status/$class/status: {counter: queue.watchdog_active, values: {deadlock: "1", ok: "0"}}
       state: ignore
 
   - under: /interface/$port/link/phy/health
@@ -132,15 +133,46 @@ rules:
       raw-ber: {counter: port.pre_fec_ber, values: {15E-255: "0"}}
       raw-ber-lane*: ignore
       snr-*: ignore
+      symbol-errors: port.symbol_errors
       symbol-*: ignore
-      effective-ber: ignore
+      effective-ber: {counter: port.post_fec_ber, values: {15E-255: "0"}}
       time-since-last-clear-min: ignore
   - under: /interface/$port/link/phy-detail
     leaves: *phy
+  - under: /interface/$port/link/phy/detail
+    leaves: &reasons
+      linkdown-reason-status-$item: {fact: link.down_reason, values: {no_link_down_indication: "", unknown_reason: ""}}
+  - under: /interface/$port/link/phy-diag
+    leaves: *reasons
+
+  # Spectrum fills the shared pool first. Only then does a port's own buffer fill, up to xoff-threshold, where it pauses.
+  - under: /interface/$port/qos/pfc
+    leaves:
+      xoff-threshold: {fact: qos.headroom_xoff_bytes, format: number}
+      port-buffer: {fact: qos.headroom_bytes, format: number}
+      cable-length: {fact: qos.cable_metres, format: number, fallback: 1}
+      "*": ignore
+  - under: /qos/pfc/$item
+    leaves:
+      xoff-threshold: {fact: qos.headroom_xoff_bytes, format: number}
+      port-buffer: {fact: qos.headroom_bytes, format: number}
+      "*": ignore
+  - under: /interface/$port/qos
+    leaves:
+      buffer/shared-headroom-pool/max-pool-loan: {fact: qos.shared_headroom_bytes, format: number}
+      buffer/shared-headroom-pool/*: ignore
+      link-pause/rx: {fact: link.pause, item: rx, values: &switch {enable: "on", enabled: "on", disable: "off", disabled: "off"}}
+      link-pause/tx: {fact: link.pause, item: tx, values: *switch}
+      link-pause/*: ignore
+  - under: /system/forwarding/packet-trim
+    leaves:
+      state: {fact: qos.trimming, values: *switch, fallback: 1}
 
   - under: /qos/roce
     leaves: &roce
-      mode: {fact: qos.mode, values: {lossless-single-ipool: lossless, lossy-multi-tc: lossy}}
+      mode: {fact: qos.mode, values: {lossless-single-ipool: lossless, dci-1: lossless, lossy-multi-tc: lossy}}
+      packet-trim: {fact: qos.trimming, values: *switch}
+      lossless-pool-size: {fact: qos.ingress_pool_bytes, format: number}
       pfc/pfc-priority: {fact: qos.pfc, format: list}
       pfc/cable-length: {fact: qos.cable_metres, format: number}
       congestion-control/enabled-tc: {fact: qos.ecn, format: list}
@@ -194,6 +226,8 @@ rules:
       channel/channel-$lane/rx-power/power: optic.rx_power_dbm
       channel/channel-$lane/tx-power/power: optic.tx_power_dbm
       channel/channel-$lane/tx-bias-current/current: optic.bias_ma
+      channel/channel-$lane/rx-los: optic.rx_signal_lost
+      channel/channel-$lane/rx-cdr-lol: optic.rx_lock_lost
       temperature/low-alarm-threshold: {fact: module.low_alarm, item: temperature_celsius, format: number}
       temperature/low-warning-threshold: {fact: module.low_warning, item: temperature_celsius, format: number}
       temperature/high-warning-threshold: {fact: module.high_warning, item: temperature_celsius, format: number}

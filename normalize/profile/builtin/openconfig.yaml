@@ -43,6 +43,7 @@ rules:
       negotiated-port-speed: port.speed_bps
       port-speed: {counter: port.speed_bps, fallback: 1}
       mac-address: link.mac
+      enable-flow-control: {fact: link.pause, values: {"true": "on", "false": "off"}}
       fec-mode:
         fact: link.fec
         values: {fec_rs528: rs, fec_rs544: rs, fec_rs544_2x_interleave: rs, fec_fc: baser, fec_disabled: "off", "*": ""}
@@ -81,6 +82,8 @@ rules:
       physical-channels/channel[index=$lane]/state/input-power/instant: optic.rx_power_dbm
       physical-channels/channel[index=$lane]/state/output-power/instant: optic.tx_power_dbm
       physical-channels/channel[index=$lane]/state/laser-bias-current/instant: optic.bias_ma
+      physical-channels/channel[index=$lane]/state/rx-los: optic.rx_signal_lost
+      physical-channels/channel[index=$lane]/state/rx-cdr-lol: optic.rx_lock_lost
       state/supply-voltage/instant: optic.voltage_volts
       state/serial-no: module.serial
       state/vendor: module.vendor

@@ -3,7 +3,7 @@ description: SONiC, from its Redis databases over gNMI
 sources: [gnmi]
 detect:
   models: [sonic]
-  paths: [/COUNTERS, /RATES, /PERIODIC_WATERMARKS, /PORT_TABLE, /LLDP_ENTRY_TABLE, /COUNTERS_*_NAME_MAP, /TRANSCEIVER_*]
+  paths: [/COUNTERS, /RATES, /PERIODIC_WATERMARKS, /PORT_TABLE, /LLDP_ENTRY_TABLE, /BUFFER_*_TABLE, /COUNTERS_*_NAME_MAP, /TRANSCEIVER_*]
 encoding: json_ietf
 # Counters come under each port's alias, so PORT_TABLE, which names the aliases, is set up first.
 serial: true
@@ -11,11 +11,15 @@ min_interval: 1s
 subscriptions:
   - {target: APPL_DB, path: /PORT_TABLE}
   - {target: APPL_DB, path: /LLDP_ENTRY_TABLE, interval: 30s, optional: true}
-  - {target: COUNTERS_DB, path: /COUNTERS/Ethernet*}
-  # This has the watchdog's counters too.
-  - {target: COUNTERS_DB, path: /COUNTERS/Ethernet*/Queues}
-  - {target: COUNTERS_DB, path: /RATES/Ethernet*, interval: 10s, optional: true}
-  - {target: COUNTERS_DB, path: /PERIODIC_WATERMARKS/Ethernet*/PriorityGroups, interval: 30s, optional: true}
+  - {target: APPL_DB, path: /BUFFER_PG_TABLE, interval: 60s, optional: true}
+  - {target: APPL_DB, path: /BUFFER_PROFILE_TABLE, interval: 60s, optional: true}
+  # Streaming COUNTERS_DB would open a Redis pattern subscription for every port, queue and group,
+  # which slows each write on the switch, and would never refresh RATES or the watermarks.
+  - {target: COUNTERS_DB, path: /COUNTERS/Ethernet*, poll: true}
+  # Each poll reads every queue, which by default changes every 10 s. This has the watchdog's counters too.
+  - {target: COUNTERS_DB, path: /COUNTERS/Ethernet*/Queues, poll: true, interval: 5s}
+  - {target: COUNTERS_DB, path: /RATES/Ethernet*, poll: true, interval: 5s, optional: true}
+  - {target: COUNTERS_DB, path: /PERIODIC_WATERMARKS/Ethernet*/PriorityGroups, poll: true, interval: 30s, optional: true}
   - {target: STATE_DB, path: /NEIGH_STATE_TABLE, interval: 10s, optional: true}
   - {target: STATE_DB, path: /TRANSCEIVER_DOM_SENSOR, interval: 60s, optional: true}
   - {target: STATE_DB, path: /TRANSCEIVER_DOM_THRESHOLD, interval: 60s, optional: true}
@@ -23,6 +27,7 @@ subscriptions:
 rules:
   - under: /COUNTERS/Ethernet*/$port
     evidence: capture
+    refresh: 1s
     leaves: &port
       SAI_PORT_STAT_IF_IN_OCTETS: port.rx_bytes
       SAI_PORT_STAT_IF_OUT_OCTETS: port.tx_bytes
@@ -41,7 +46,12 @@ rules:
       SAI_PORT_STAT_PFC_${queue}_RX_PKTS: queue.pause_rx_frames
       SAI_PORT_STAT_PFC_${queue}_TX_PKTS: queue.pause_tx_frames
       SAI_PORT_STAT_PFC_${queue}_RX_PAUSE_DURATION_US: {counter: queue.pause_rx_seconds, scale: 1e-6, evidence: document}
-      EST_PORT_STAT_PFC_${queue}_RX_PAUSE_DURATION_US: {counter: queue.pause_rx_seconds, scale: 1e-6, fallback: 1, evidence: document}
+      # Marvell, Clounix, Barefoot and Nephos. SONiC's watchdog takes it for microseconds.
+      SAI_PORT_STAT_PFC_${queue}_RX_PAUSE_DURATION: {counter: queue.pause_rx_seconds, scale: 1e-6, fallback: 1, evidence: unverified}
+      EST_PORT_STAT_PFC_${queue}_RX_PAUSE_DURATION_US: {counter: queue.pause_rx_seconds, scale: 1e-6, fallback: 2, evidence: document}
+      SAI_PORT_STAT_TRIM_PACKETS: {counter: port.trimmed_packets, evidence: document}
+      SAI_PORT_STAT_DROPPED_TRIM_PACKETS: {counter: port.trimmed_drops, evidence: document}
+      SAI_PORT_STAT_TX_TRIM_PACKETS: ignore # the difference of those two
       SAI_PORT_STAT_IF_IN_FEC_CORRECTED_BITS: port.fec_corrected_bits
       SAI_PORT_STAT_IF_IN_FEC_CORRECTABLE_FRAMES: port.fec_corrected_blocks
       SAI_PORT_STAT_IF_IN_FEC_NOT_CORRECTABLE_FRAMES: port.fec_uncorrectable_blocks
@@ -49,6 +59,11 @@ rules:
       "*_last": ignore
   - under: /COUNTERS/$port
     evidence: capture
+    refresh: 1s
+    leaves: *port
+  # One field of every port.
+  - under: /COUNTERS/Ethernet*/*_PORT_STAT_*/$port
+    refresh: 1s
     leaves: *port
   - under: /COUNTERS/*/*/$port:$class
     evidence: capture
@@ -58,6 +73,9 @@ rules:
       SAI_QUEUE_STAT_PACKETS: queue.tx_packets
       SAI_QUEUE_STAT_DROPPED_PACKETS: queue.tx_drops
       SAI_QUEUE_STAT_WRED_ECN_MARKED_PACKETS: {counter: queue.ecn_marked, evidence: document}
+      SAI_QUEUE_STAT_TRIM_PACKETS: {counter: queue.trimmed_packets, evidence: document}
+      SAI_QUEUE_STAT_DROPPED_TRIM_PACKETS: {counter: queue.trimmed_drops, evidence: document}
+      SAI_QUEUE_STAT_TX_TRIM_PACKETS: ignore
       # A watermark stands for 60 seconds, and must count once.
       SAI_QUEUE_STAT_SHARED_WATERMARK_BYTES: {counter: queue.buffer_peak_bytes, sticky: true}
       "*_last": ignore
@@ -65,6 +83,11 @@ rules:
     evidence: capture
     leaves:
       $port:$class/PFC_WD_QUEUE_STATS_DEADLOCK_DETECTED: queue.watchdog_events
+      $port:$class/PFC_WD_QUEUE_STATS_DEADLOCK_RESTORED: queue.watchdog_recoveries
+      $port:$class/PFC_WD_STATUS: {counter: queue.watchdog_active, values: {stormed: "1", operational: "0"}}
+      $port:$class/PFC_WD_QUEUE_STATS_TX_DROPPED_PACKETS: {counter: queue.watchdog_drops, part: tx, evidence: document}
+      $port:$class/PFC_WD_QUEUE_STATS_RX_DROPPED_PACKETS: {counter: queue.watchdog_drops, part: rx, evidence: document}
+      $port:$class/PFC_WD_*_LAST: ignore
       $port:$class:periodic/SAI_QUEUE_STAT_SHARED_WATERMARK_BYTES: {counter: queue.buffer_peak_bytes, sticky: true, fallback: 1}
   - under: /PERIODIC_WATERMARKS/*/PriorityGroups/$port:$group
     evidence: capture
@@ -74,9 +97,16 @@ rules:
     evidence: capture
     leaves: &rates
       FEC_PRE_BER: port.pre_fec_ber
+      FEC_POST_BER: port.post_fec_ber
+      FEC_PRE_BER_MAX: {counter: port.pre_fec_ber_peak, sticky: true, evidence: document}
+      FEC_MAX_T: {counter: port.fec_most_symbols, values: {"-1": ""}, evidence: document}
+      FEC_FLR: {counter: port.frame_loss_ratio, evidence: document}
+      FEC_FLR_PREDICTED: {counter: port.predicted_frame_loss_ratio, evidence: document}
       "*_last": ignore
   - under: /RATES/$port
     evidence: capture
+    leaves: *rates
+  - under: /RATES/Ethernet*/*/$port
     leaves: *rates
   - under: /
     evidence: capture
@@ -93,6 +123,11 @@ rules:
       mtu: link.mtu
       fec: {fact: link.fec, values: {fc: baser, none: "off"}}
       flap_count: {counter: port.link_downs, transitions: true}
+  - under: /
+    leaves:
+      BUFFER_PG_TABLE/$port:$item/profile: qos.buffer_profile
+      # In SONiC's profiles, xoff is the room that is left when the pause is sent.
+      BUFFER_PROFILE_TABLE/$item/xoff: {fact: qos.headroom_bytes, format: number}
   - under: /LLDP_ENTRY_TABLE/$port
     leaves:
       lldp_rem_sys_name: lldp.system

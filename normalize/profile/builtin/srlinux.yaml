@@ -13,6 +13,9 @@ subscriptions:
   - {path: "/qos/interfaces/interface[interface-id=*]/pfc/statistics", optional: true}
   - {path: "/interface[name=*]/ethernet/forward-error-correction/statistics", optional: true}
   - {path: "/interface[name=*]/ethernet/port-speed", interval: 10s}
+  - {path: "/interface[name=*]/oper-down-reason", interval: 10s, optional: true}
+  - {path: "/qos/interfaces/interface[interface-id=*]/pfc/pfc-queue[pfc-queue-name=*]", interval: 10s, optional: true}
+  - {path: "/interface[name=*]/ethernet/flow-control", interval: 60s, optional: true}
   - {path: "/network-instance[name=*]/protocols/bgp/neighbor[peer-address=*]/session-state", interval: 10s, optional: true}
   - {path: "/system/lldp/interface[name=*]/neighbor[id=*]", interval: 30s, optional: true}
   - {path: "/interface[name=*]/transceiver", interval: 60s, optional: true}
@@ -20,7 +23,10 @@ rules:
   - under: /interface[name=$port]
     leaves:
       oper-state: port.up
+      oper-down-reason: {fact: link.down_reason, item: local}
       ethernet/port-speed: port.speed_bps
+      ethernet/flow-control/receive: {fact: link.pause, item: rx, values: &on {"true": "on", "false": "off"}}
+      ethernet/flow-control/transmit: {fact: link.pause, item: tx, values: *on}
       statistics/in-octets: port.rx_bytes
       statistics/out-octets: port.tx_bytes
       statistics/in-packets: port.rx_packets
@@ -32,6 +38,7 @@ rules:
       statistics/in-fcs-error-packets: port.fcs_errors
       statistics/carrier-transitions: {counter: port.link_downs, transitions: true}
       ethernet/forward-error-correction/statistics/host-if-fec-router/pre-fec-ber/instant: port.pre_fec_ber
+      ethernet/forward-error-correction/statistics/host-if-fec-router/frame-error-count: port.fec_uncorrectable_blocks
       transceiver/temperature/latest-value: optic.temperature_celsius
       transceiver/voltage/latest-value: optic.voltage_volts
   - under: /interface[name=$port]/transceiver/channel[index=$lane]
@@ -67,6 +74,14 @@ rules:
       pfc-pause-frames-received: queue.pause_rx_frames
       pfc-pause-frames-generated: queue.pause_tx_frames
       deadlock-recovery-occurrences: queue.watchdog_events
+  - under: /qos/interfaces/interface[interface-id=$port]/pfc
+    leaves:
+      # One count for all lossless queues.
+      statistics/total-packet-pfc-discards: {counter: queue.rx_drops, queue: roce}
+      # The operator names these too: pfc-N is taken for priority N.
+      pfc-queue[pfc-queue-name=pfc-$queue]/peak-pfc-buffer-used: {counter: queue.rx_buffer_peak_bytes, sticky: true, evidence: unverified}
+      pfc-queue[pfc-queue-name=$item]/pfc-on-threshold-bytes: {fact: qos.xoff_bytes, format: number}
+      pfc-queue[pfc-queue-name=$item]/pfc-maximum-pfc-reserved-share: {fact: qos.headroom_bytes, format: number}
   - under: /system/lldp/interface[name=$port]/neighbor[id=$item]
     leaves:
       system-name: lldp.system
