@@ -9,7 +9,7 @@ import (
 // readTotal turns a running total into an increase, and gives that to the track.
 func (c *counter) readTotal(raw uint64) error {
 	clock, k := &c.feed.clock, c.track
-	t := clock.at
+	t, timed := c.readAt()
 	resumed := c.since == 0
 	if resumed {
 		if clock.latest-t > clock.patience() {
@@ -21,8 +21,11 @@ func (c *counter) readTotal(raw uint64) error {
 		}
 	}
 	if t <= c.stamp {
+		repeated := raw == c.raw || c.inDoubt && raw == c.doubted()
 		switch {
-		case raw == c.raw || c.inDoubt && raw == c.doubted():
+		case repeated && timed:
+			return nil // the device has not read it again
+		case repeated:
 			// A repeat, or a value stamped with its last change: it still holds now.
 			if t = clock.latest; t <= c.stamp {
 				return nil
@@ -48,7 +51,7 @@ func (c *counter) readTotal(raw uint64) error {
 	if c.rule.Transitions {
 		increase = c.downsIn(increase, t)
 	}
-	k.account(c, increase, t)
+	k.account(c, c.increaseOf(increase), t)
 	return err
 }
 
@@ -68,8 +71,9 @@ func (c *counter) baseline(raw uint64, t fabric.Time) {
 }
 
 // advance accepts a total and returns how much it has grown. A total that fell or leapt is held
-// in doubt for one reading: if the next carries on from the old total, it was a flicker.
+// in doubt for one reading: if the next carries on from the old total, it was a flicker, or late.
 func (c *counter) advance(raw uint64, t fabric.Time) (increase uint64, err error) {
+	secondLook := c.inDoubt
 	if c.inDoubt {
 		c.inDoubt = false
 		flicker := raw >= c.raw && c.plausible(raw-c.raw, t)
@@ -81,7 +85,7 @@ func (c *counter) advance(raw uint64, t fabric.Time) (increase uint64, err error
 		}
 		delete(c.feed.device.doubts, c)
 	}
-	if raw >= c.raw && c.plausible(raw-c.raw, t) {
+	if raw >= c.raw && (c.ordinary(raw-c.raw, t) || secondLook && c.plausible(raw-c.raw, t)) {
 		increase += raw - c.raw
 		c.raw = raw
 	} else {
@@ -90,11 +94,14 @@ func (c *counter) advance(raw uint64, t fabric.Time) (increase uint64, err error
 	return increase, err
 }
 
-// believe takes the doubted total as real: a wrap, a reset, or a leap that can only be a new baseline.
+// believe takes the doubted total as real: a wrap, a reset, a late reading, or a leap that can only be a new baseline.
 func (c *counter) believe(t fabric.Time) (uint64, error) {
 	before, after := c.raw, c.doubted()
 	c.raw, c.inDoubt, c.track.unsaved = after, false, true
 	if after > before {
+		if c.plausible(after-before, t) {
+			return after - before, nil
+		}
 		return 0, errImpossible
 	}
 	if wrapped, ok := c.wrap(before, after); ok && c.plausible(wrapped, t) {
@@ -133,37 +140,6 @@ func (c *counter) neighbourReset() bool {
 		}
 	}
 	return c.track.port.resetAt > c.through
-}
-
-// fastestLink bounds a port whose speed is unknown, in bit/s.
-const fastestLink = 3.2e12
-
-// capacity is the most that the counter can grow in a second, in the device's unit.
-func (c *counter) capacity() float64 {
-	const smallestFrameBits = 64 * 8
-	speed := c.track.port.speed
-	if speed == 0 || c.track.series.Scope == fabric.ScopeRDMA {
-		speed = fastestLink // one RDMA device may count for several ports
-	}
-	switch c.rule.Counter.Spec().Unit {
-	case fabric.Seconds:
-		return 1 / c.rule.Scale
-	case fabric.Bytes:
-		return speed / 8 / c.rule.Scale
-	case fabric.Bits:
-		return 2 * speed / c.rule.Scale
-	}
-	return speed / smallestFrameBits / c.rule.Scale
-}
-
-// fits reports whether an increase could have happened within a span, give or take the jitter of readings.
-func (c *counter) fits(increase uint64, span fabric.Time) bool {
-	return float64(increase) <= 1.1*c.capacity()*span.Seconds()
-}
-
-// plausible is generous, since what fails is dropped: it allows for a counter that is refreshed late.
-func (c *counter) plausible(increase uint64, t fabric.Time) bool {
-	return increase == 0 || c.fits(increase, t-c.through+fabric.Span(c.rule.Refresh)+longestRefresh)
 }
 
 // downsIn says how many of some transitions were downs.

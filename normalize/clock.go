@@ -28,6 +28,8 @@ type clock struct {
 	watchedSince, leastLag fabric.Time
 	// anchored is when the offset last moved. Placed times from before and after do not tell the order of readings.
 	anchored fabric.Time
+	// caughtUp is the placed time at which readings last turned out to have been placed late, by caughtUpBy.
+	caughtUp, caughtUpBy fabric.Time
 
 	// learned is the pace; shortest and previous are the least time between two readings in this sweep and the last.
 	learned, shortest, previous fabric.Time
@@ -46,9 +48,11 @@ func (c *clock) patience() fabric.Time {
 
 // receive places a write. A stamp of 0 means that the device gave none.
 func (c *clock) receive(stamp, now fabric.Time) {
+	// A stamp that comes again is that of a value which has not been refreshed, and says nothing about the clock.
+	unrefreshed := c.received != 0 && stamp+c.offset <= c.latest && now-(stamp+c.offset) <= longestRefresh
 	if stamp == 0 {
 		stamp = now - c.offset
-	} else {
+	} else if !unrefreshed {
 		c.follow(now-stamp, now)
 	}
 	c.stamp, c.received = stamp, now
@@ -85,10 +89,20 @@ func (c *clock) follow(lag, now fabric.Time) {
 }
 
 func (c *clock) anchor(lag, now fabric.Time) {
-	c.anchored = now
-	if c.offset, c.lag = lag, lag; lag >= -maxAhead && lag <= maxBehind {
+	before := c.offset
+	c.anchored, c.offset, c.lag = now, lag, lag
+	if lag >= -maxAhead && lag <= maxBehind {
 		c.offset = 0
 	}
+	if before > 0 && c.offset < before {
+		c.caughtUp, c.caughtUpBy = max(now-lag+c.offset, c.latest+1), before-c.offset
+	}
+}
+
+// shortened reports whether two readings lie much closer than the device took them, because the first came
+// with a backlog or bore the time of an old change, and was taken for a slow clock's.
+func (c *clock) shortened(from, to fabric.Time) bool {
+	return from < c.caughtUp && c.caughtUpBy > (to-from)/10
 }
 
 // wentBack places the write at its arrival, because a counter has grown while the device's clock has not.

@@ -106,7 +106,7 @@ func (c *counter) contend() bool {
 
 var (
 	errOutOfOrder = errors.New("the reading is older than one already taken")
-	errImpossible = errors.New("the increase is physically impossible")
+	errImpossible = errors.New("the value is physically impossible")
 )
 
 func (c *counter) read(reading *fabric.Reading) error {
@@ -123,7 +123,8 @@ func (c *counter) read(reading *fabric.Reading) error {
 			return err
 		}
 	}
-	if raw == notAvailable || !c.active && !c.contend() {
+	lacksSpeed := c.rule.ByteTimes && c.track.port.speed == 0
+	if raw == notAvailable || lacksSpeed || !c.active && !c.contend() {
 		return nil
 	}
 	return c.readTotal(raw)
@@ -131,8 +132,15 @@ func (c *counter) read(reading *fabric.Reading) error {
 
 func (c *counter) readLevel(reading *fabric.Reading) error {
 	level, err := c.rule.Level(reading)
-	if err != nil || !c.active && !c.contend() {
+	if err != nil {
 		return err
+	}
+	repeated := c.since != 0 && math.Float64bits(level) == c.raw
+	if !repeated && !possibleLevel(c.rule.Counter, level) {
+		return errImpossible
+	}
+	if !c.active && !c.contend() {
+		return nil
 	}
 	k, clock := c.track, &c.feed.clock
 	// A stamp long past is that of the last change; one just past is a reading that was overtaken.
@@ -172,7 +180,7 @@ func (c *counter) noteLevel(level float64, t fabric.Time) {
 		p.down, p.stateSince = level == 0, t
 	case fabric.PortSpeed:
 		if level > 0 {
-			p.speed = level
+			p.setSpeed(level, t-c.feed.clock.interval/2) // its sample may end a little earlier
 			c.feed.device.setFact(p.entry(fabric.LinkSpeed, ""), strconv.FormatFloat(level, 'f', -1, 64), t)
 		}
 	}

@@ -45,8 +45,8 @@ type port struct {
 	facts    []*fact
 	queues   queueMap
 	measured bool
-	// speed is in bit/s, and 0 while unknown.
-	speed float64
+	linkSpeed
+	readTime
 	// down is the state of the link, and stateSince when it last changed.
 	down       bool
 	stateSince fabric.Time

@@ -46,7 +46,10 @@ type Feed struct {
 	clock    clock
 	writes   uint64
 	// repeats says that the device sends values that have not changed, so its silence is no zero.
-	repeats bool
+	repeats   bool
+	readTimes []readTimeSource // by slot, less firstReadTimeSlot
+	// impossible is the latest spell of rates that no link allows.
+	impossible fabric.Interval
 
 	err                      error
 	problems                 map[string]error
@@ -54,8 +57,11 @@ type Feed struct {
 	updates, skipped, resets uint64
 }
 
-// firstFactSlot lies beyond the slot of any counter.
-const firstFactSlot = 1 << 31
+// The slots of counters come first, then those of facts, then those of read times.
+const (
+	firstFactSlot     = 1 << 31
+	firstReadTimeSlot = firstFactSlot + 1<<30
+)
 
 // Feed adds a source. The caller closes it when the source has stopped for good.
 func (n *Normalizer) Feed(config FeedConfig) (*Feed, error) {
@@ -137,6 +143,9 @@ func (f *Feed) Resolve(path fabric.Path) fabric.Slot {
 		return fabric.NoSlot
 	}
 	match.Port, match.Function, match.Item = storable(match.Port), storable(match.Function), storable(match.Item)
+	if match.Rule.Fact == fabric.LinkReadTime {
+		return f.resolveReadTime(match)
+	}
 	if !match.Rule.IsCounter() {
 		return f.resolveFact(match)
 	}
@@ -183,6 +192,9 @@ func (f *Feed) Write(stamp int64, readings []fabric.Reading) {
 	}
 	f.updates += uint64(len(readings))
 	f.clock.receive(fabric.Time(stamp/int64(time.Millisecond)), now)
+	if f.readTimes != nil {
+		f.takeReadTimes(readings)
+	}
 	for i := range readings {
 		reading := &readings[i]
 		var err error

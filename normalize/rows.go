@@ -51,18 +51,25 @@ func (k *track) settle(s *sample) {
 	s.shown = shown
 }
 
-// values converts a sample to base units. For an open one it leaves out what is not known yet.
+// values converts a sample to base units. For an open one it leaves out what is not known yet, or cannot be true.
 func (k *track) values(s *sample, open bool, out *fabric.Values) (partial bool) {
 	*out = fabric.Values{}
 	for _, c := range k.counters {
 		v := s.value(c)
+		if open && s.mayOverflow {
+			excess, slight := c.excess(s)
+			if !slight {
+				continue
+			}
+			v -= excess
+		}
 		switch {
 		case v == notAvailable:
 		case c.kind != fabric.Increase:
 			out.Merge(c.rule.Counter, math.Float64frombits(v))
 		case v == 0 && open && !c.known(s):
 			partial = partial || c.active
-		case v == 0 && open && k.awaited(c, s):
+		case open && k.awaitsReadTime(c, s), v == 0 && open && k.awaited(c, s):
 			partial = true
 		case c.rule.Scale == 1:
 			out.Merge(c.rule.Counter, float64(v))
@@ -104,14 +111,15 @@ func (k *track) pausedShares(v *fabric.Values, seconds float64) (shares [2]float
 	return shares
 }
 
-// addRates gives a port's sample its rates as peaks. Jitter in the readings must not push them past the link's speed.
+// addRates gives a port's sample its rates as peaks.
 func (k *track) addRates(v *fabric.Values, seconds float64) {
 	if k.series.Scope != fabric.ScopePort {
 		return
 	}
 	for d := range fabric.Counter(2) {
 		if bytes, ok := v.Get(fabric.PortRxBytes + d); ok {
-			v.Set(fabric.PortRxPeak+d, min(math.Round(bytes*8/seconds), cmp.Or(k.port.speed, math.Inf(1))))
+			fastest := cmp.Or(max(k.port.speed, k.port.formerSpeed), fastestLink) // rounding must not pass it
+			v.Set(fabric.PortRxPeak+d, min(math.Round(bytes*8/seconds), fastest))
 		}
 	}
 }
@@ -203,11 +211,12 @@ func (k *track) owe(over fabric.Interval, c *counter, increase uint64) {
 		k.history = &history{storedThrough: k.end}
 	}
 	h := k.history
+	over = c.longEnough(over, increase)
 	if len(h.owed) == 0 || h.owed[len(h.owed)-1].Interval != over {
 		h.owed = append(h.owed, sample{Interval: over, estimated: true})
 	}
 	last := &h.owed[len(h.owed)-1]
-	for len(last.values) <= int(c.position) {
+	for len(last.values) < len(k.counters) {
 		last.values = append(last.values, notAvailable)
 	}
 	if last.values[c.position] != notAvailable {

@@ -52,6 +52,7 @@ func (n *Normalizer) sweep(now fabric.Time, flush bool) Output {
 		d.sweptAt = now
 		for _, f := range d.feeds {
 			f.clock.learn()
+			f.forgetImpossible(now)
 		}
 		for _, k := range d.tracks {
 			if !k.asleep || k.unsaved {
@@ -92,7 +93,7 @@ func (w *sweeper) spill() {
 // hold is how long a track's samples stay open.
 func (k *track) hold() fabric.Time {
 	clock := &k.feed.clock
-	return max(clock.pace(), k.refresh, k.statedRefresh, min(k.stillFor, longestRefresh)) + 2*min(clock.interval, fabric.Second)
+	return max(clock.pace(), k.refresh, k.statedRefresh, k.port.oldestRead(k), min(k.stillFor, longestRefresh)) + 2*min(clock.interval, fabric.Second)
 }
 
 func (w *sweeper) sweepTrack(k *track, flush bool) {
@@ -133,7 +134,7 @@ func (k *track) resolveDoubts() {
 		if c.rule.Transitions {
 			increase = c.downsIn(increase, c.stamp)
 		}
-		k.account(c, increase, c.stamp)
+		k.account(c, c.increaseOf(increase), c.stamp)
 	}
 }
 
@@ -141,9 +142,13 @@ func (w *sweeper) closeSamples(k *track, through fabric.Time) {
 	h := k.history
 	for len(k.open) > 0 && k.open[0].End <= through {
 		s := &k.open[0]
-		if k.settle(s); !k.idle(s) {
+		if !k.idle(s) {
 			h.activeAt = s.End
 		}
+		if s.mayOverflow && !s.estimated {
+			k.shedExcess()
+		}
+		k.settle(s)
 		switch {
 		case s.estimated:
 			w.finishRow(k)

@@ -47,6 +47,8 @@ type sample struct {
 	estimated bool
 	// shown says that Output.Samples has had this version, and partial that it lacked counters.
 	shown, partial bool
+	// mayOverflow says that it may hold more than its link could carry.
+	mayOverflow bool
 }
 
 func (s *sample) value(c *counter) uint64 {
@@ -166,25 +168,40 @@ func (k *track) account(c *counter, increase uint64, t fabric.Time) {
 		increase += k.takeRestored()
 	}
 	from, gap := c.through, false
+	_, timed := c.readAt()
 	if increase > 0 {
 		if from, gap = k.began(c, increase, t); k.asleep {
 			k.wake(from)
 		}
 	}
 	s := k.sampleAt(c, t)
+	if increase > 0 && c.feed.clock.shortened(c.through, t) {
+		k.estimateSince(from)
+	}
 	c.period = uint8(min((t-c.stamp)/fabric.Second, math.MaxUint8))
 	c.stamp = t
 	if s != nil {
-		if t = s.End; s.partial {
-			s.shown = false
+		if !timed || t > s.End {
+			t = s.End
 		}
+		s.shown = s.shown && !s.partial
 	}
 	if increase > 0 {
-		k.spread(c, increase, fabric.Interval{Start: min(from, t-1), End: t}, gap)
+		k.spread(c, increase, fabric.Interval{Start: min(from, t-1), End: t}, gap || timed)
 		c.total, c.changed = c.total+increase, t
+	}
+	if c.rule.Refresh != 0 && s != nil {
+		k.evenOutBeat(c)
 	}
 	if !c.inDoubt {
 		c.through, c.moving = t, increase > 0
+	}
+}
+
+// estimateSince marks the open samples after a time, whose increases cannot be dated.
+func (k *track) estimateSince(from fabric.Time) {
+	for i := len(k.open) - 1; i >= 0 && (i == len(k.open)-1 || k.open[i].End > from); i-- {
+		k.open[i].estimated = true
 	}
 }
 
@@ -219,30 +236,6 @@ func (k *track) began(c *counter, increase uint64, t fabric.Time) (from fabric.T
 	return min(c.through, max(c.changed, t-back)), false
 }
 
-func (k *track) refreshOf(c *counter) fabric.Time {
-	if c.rule.Counter.Spec().Trouble && c.rule.Refresh == 0 {
-		return 0 // an error is a single event
-	}
-	return max(k.refresh, fabric.Span(c.rule.Refresh))
-}
-
-// watchRefresh recognises a slow refresh that no profile states: bytes that never grow in two readings
-// running, and stand still equally long each time. Bursts of real traffic soon straddle two readings.
-func (k *track) watchRefresh(c *counter, t fabric.Time) {
-	still, pace := t-c.changed, c.feed.clock.pace()
-	switch {
-	case c.changed >= c.through:
-		k.briskAt, k.refresh, k.stillFor = t, 0, 0
-	case t-k.briskAt < fabric.Minute || still > longestRefresh:
-		k.refresh, k.stillFor = 0, 0
-	default:
-		if k.stillFor > 0 && max(still-k.stillFor, k.stillFor-still) <= pace*3/2 {
-			k.refresh = max(still, k.stillFor)
-		}
-		k.stillFor = still
-	}
-}
-
 // spread shares an increase among the open samples that it overlaps, to the last unit. The share of
 // time that is already closed becomes estimated rows, if the open samples cannot have held it.
 func (k *track) spread(c *counter, increase uint64, over fabric.Interval, gap bool) {
@@ -261,10 +254,17 @@ func (k *track) spread(c *counter, increase uint64, over fabric.Interval, gap bo
 		if s.Start >= over.End {
 			continue
 		}
-		part := share(increase, s.End-max(s.Start, openFrom), s.End-openFrom)
+		end := min(s.End, over.End)
+		part := share(increase, end-max(s.Start, openFrom), end-openFrom)
 		*k.cell(s, c) += part
 		s.estimated = s.estimated || gap && s.End-s.Start > c.feed.clock.patience()
 		increase -= part
+	}
+	for i := range k.open {
+		if s := &k.open[i]; s.End > over.Start && c.mayOverflow(s) {
+			s.mayOverflow = true
+			k.shiftBack(c, i)
+		}
 	}
 }
 

@@ -15,6 +15,12 @@ rules:
       tx: port.tx_bytes
       old-tx: {counter: port.tx_bytes, fallback: 1}
       slow: {counter: port.rx_packets, refresh: 5s}
+      polled: {counter: port.rx_bytes, refresh: 1s}
+      read: {fact: link.read_time, scale: 1e-3}
+      wait: {counter: port.tx_wait_seconds, byte_times: true}
+      ber: port.pre_fec_ber
+      shared: nic.shared_rdma
+      device: nic.rdma_device
       pkts: {counter: port.tx_packets, skip_first_zero: true}
       fcs: port.fcs_errors
       flaps: {counter: port.link_downs, transitions: true}
