@@ -190,6 +190,7 @@ func (c *Collector) flush(ctx context.Context) {
 func (c *Collector) restoreState(ctx context.Context) {
 	recent := store.IncidentFilter{During: fabric.Interval{Start: fabric.Now() - endedIncidentsKept}}
 	whenHistoryAnswers(ctx, func(ctx context.Context) error {
+		_ = c.jobs.catchUp.wait(ctx, c.store) // behind a long backlog, what is stored is better than nothing
 		incidents, err := c.history.Incidents(ctx, recent)
 		if err != nil {
 			return err

@@ -12,8 +12,12 @@ import (
 	"railscope/internal/maintenance"
 )
 
-// windowsPeriod is how soon a window that another collector opened takes effect here.
-const windowsPeriod = 2 * time.Second
+const (
+	// windowsPeriod is how soon a window or a release that another collector took has its effect here.
+	windowsPeriod = 2 * time.Second
+	// restoreWait is the longest that verdicts wait for the database after a start.
+	restoreWait = 10 * time.Second
+)
 
 type healthConfig struct {
 	Verdicts health.Config  `yaml:",inline"`
@@ -42,7 +46,8 @@ func (c *Collector) addHealth(config Config) error {
 		Incidents: c.recentIncidents, Revise: calendar.Revise,
 	})
 	actor := actions.New(config.Health.Actions, actions.Deps{
-		Clusters: c.jobs.clusters, Health: monitor.Node, Carried: monitor.Carried, Leads: c.leads, Add: c.Add, Log: c.log,
+		Clusters: c.jobs.clusters, Health: monitor.Node, Carried: monitor.Carried, ReleaseNICs: c.releaseNICs,
+		Leads: c.leads, Add: c.Add, Log: c.log,
 		History: func(ctx context.Context) ([]fabric.Note, error) {
 			if err := readWindows(ctx); err != nil {
 				return nil, err
@@ -54,15 +59,30 @@ func (c *Collector) addHealth(config Config) error {
 	monitor.Register(c.router)
 	actor.Register(c.router)
 	c.registry.MustRegister(leaderMetrics{monitor, c.leads}, leaderMetrics{actor, c.leads})
-	c.parts = append(c.parts, monitor, actor, runnerFunc(func(ctx context.Context) error {
+	c.parts = append(c.parts, c.onceRestored(monitor), actor, runnerFunc(func(ctx context.Context) error {
 		whenHistoryAnswers(ctx, readWindows)
-		return every(ctx, windowsPeriod, func() { whenHistoryAnswers(ctx, readWindows) })
+		return every(ctx, windowsPeriod, func() {
+			whenHistoryAnswers(ctx, readWindows)
+			whenHistoryAnswers(ctx, c.readNICReleases)
+		})
 	}))
 	c.onReload = append(c.onReload, func(config Config) {
 		monitor.SetConfig(config.Health.Verdicts)
 		actor.SetConfig(config.Health.Actions)
 	})
 	return nil
+}
+
+// onceRestored holds verdicts back until the open incidents are known, so that a restart makes no node healthy.
+func (c *Collector) onceRestored(monitor runner) runner {
+	return runnerFunc(func(ctx context.Context) error {
+		select {
+		case <-ctx.Done():
+		case <-c.restored:
+		case <-time.After(restoreWait):
+		}
+		return monitor.Run(ctx)
+	})
 }
 
 func (c *Collector) notes(ctx context.Context, kind string, since fabric.Time) ([]fabric.Note, error) {

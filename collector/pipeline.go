@@ -28,6 +28,9 @@ type pipeline struct {
 	diagnosis diagnose.Config
 	diagnoser *diagnose.Diagnoser
 	steppedAt fabric.Time
+	// restored is closed once the incidents of before a restart are in view.
+	restored     chan struct{}
+	markRestored func()
 
 	mu        sync.Mutex
 	incidents []fabric.Incident // open, and lately ended
@@ -43,7 +46,8 @@ func newPipeline(config Config, normalizeConfig normalize.Config, log *slog.Logg
 	if err != nil {
 		return nil, err
 	}
-	p := &pipeline{normalizer: normalize.New(normalizeConfig), store: history, log: log, diagnosis: config.Diagnosis}
+	p := &pipeline{normalizer: normalize.New(normalizeConfig), store: history, log: log, diagnosis: config.Diagnosis, restored: make(chan struct{})}
+	p.markRestored = sync.OnceFunc(func() { close(p.restored) })
 	p.diagnosis.Interval = config.Interval
 	p.diagnoser = diagnose.New(p.diagnosis)
 	p.normalizer.SetPlan(cables)
@@ -136,4 +140,6 @@ func (p *pipeline) restoreIncidents(incidents []fabric.Incident) {
 	p.stepping.Lock()
 	defer p.stepping.Unlock()
 	p.diagnoser.Restore(incidents)
+	p.publish(fabric.Now(), nil, p.diagnoser.Open())
+	p.markRestored()
 }

@@ -20,6 +20,7 @@ type FactSpec struct {
 var factSpecs = func() map[FactName]FactSpec {
 	all := maps.Clone(deviceFactSpecs)
 	maps.Copy(all, hostFactSpecs)
+	maps.Copy(all, presenceFactSpecs)
 	return all
 }()
 

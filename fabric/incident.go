@@ -19,6 +19,7 @@ const (
 	BadLink       IncidentKind = "bad_link"
 	SilentLoss    IncidentKind = "silent_loss"
 	RoutingDown   IncidentKind = "routing_down"
+	NICLost       IncidentKind = "nic_lost"
 )
 
 // IncidentKinds lists every cause.

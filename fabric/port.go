@@ -83,7 +83,25 @@ type Port struct {
 	Measured bool `json:"measured"`
 	// Virtual marks a name that only labels rows: WholeDevice, or the cage of several breakouts.
 	Virtual bool `json:"virtual,omitempty"`
+	// Membership, Lost and Hidden follow from a host port's facts. The history has those, and not these.
+	Membership Membership `json:"-"`
+	// Lost says that the host has lost the port or its RDMA device, and that nobody has released it.
+	Lost bool `json:"-"`
+	// Hidden says that the port is in another network namespace, where its host may not be able to read it.
+	Hidden bool `json:"-"`
 }
+
+// Membership says whether a port is a part of the fabric. A switch's ports always are.
+type Membership uint8
+
+// The memberships.
+const (
+	InFabric Membership = iota
+	// PresumedInFabric is an RDMA port with no known cable, on a site where nothing tells fabric ports from others.
+	PresumedInFabric
+	// OutsideFabric is a port for management or storage, a pod's veth, or a lost NIC that has been released.
+	OutsideFabric
+)
 
 // PortChange is the state of a port from Time on.
 type PortChange struct {

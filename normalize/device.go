@@ -2,6 +2,7 @@ package normalize
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -55,6 +56,7 @@ type port struct {
 	// watchedThrough is where the rows of an earlier process end.
 	watchedThrough fabric.Time
 
+	presence
 	attribution // belongs to the sweeper
 }
 
@@ -67,6 +69,10 @@ func (n *Normalizer) device(name string) *device {
 		}
 		delete(n.saved, name)
 		n.byName[name], n.devices = d, append(n.devices, d)
+		for _, fact := range n.watched[name] {
+			d.restoreFact(fact)
+		}
+		delete(n.watched, name)
 	}
 	return d
 }
@@ -168,19 +174,26 @@ func (d *device) track(p *port, series fabric.Series) *track {
 	return k
 }
 
+func (d *device) isHost() bool {
+	if d.role != "" && d.role != fabric.UnknownRole {
+		return d.role == fabric.Host
+	}
+	return slices.ContainsFunc(d.feeds, func(f *Feed) bool { return f.selection.Profile().Host })
+}
+
 func (d *device) describe() topology.Device {
 	described := topology.Device{Name: d.name, Role: d.role}
-	for _, f := range d.feeds {
-		if f.selection.Profile().Host && (d.role == "" || d.role == fabric.UnknownRole) {
-			described.Role = fabric.Host
-		}
+	if d.isHost() {
+		described.Role = fabric.Host
 	}
 	if described.Role == "" && len(d.ports) > 0 {
 		described.Role = fabric.UnknownRole
 	}
 	for _, p := range d.ports {
-		if alias := d.aliases[p.id.Port]; alias == nil && (len(p.tracks) > 0 || len(p.currentFacts()) > 0) {
-			described.Ports = append(described.Ports, topology.Port{Name: p.id.Port, Measured: p.measured, RoCEQueue: p.queues.roce, CNPQueue: p.queues.cnp})
+		reported := len(p.tracks) > 0 && !p.gone || len(p.currentFacts()) > 0
+		if reported && d.aliases[p.id.Port] == nil {
+			measured := p.measured || p.watched() // before a restart, if not since
+			described.Ports = append(described.Ports, topology.Port{Name: p.id.Port, Measured: measured, RoCEQueue: p.queues.roce, CNPQueue: p.queues.cnp})
 		}
 	}
 	return described

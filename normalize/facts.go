@@ -5,6 +5,7 @@ import (
 	"cmp"
 
 	"railscope/fabric"
+	"railscope/internal/topology"
 	"railscope/normalize/profile"
 )
 
@@ -134,6 +135,10 @@ func (s *factSource) say(value string, now fabric.Time) {
 			best = o
 		}
 	}
+	if best == nil && s.fact.port.keeps(s.fact.name) {
+		s.fact.port.heldAt, s.fact.isRestored = now, false
+		return
+	}
 	s.feed.device.setFact(s.fact, cmp.Or(best, s).value, now)
 }
 
@@ -161,11 +166,20 @@ func (d *device) restoreFact(stored fabric.Fact) {
 	now := d.n.config.Now()
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if p := d.port(stored.Port); p != nil {
-		if f := p.entry(stored.Name, stored.Item); f.value == "" && len(f.sources) == 0 {
-			d.setFact(f, stored.Value, now)
-			f.isRestored = true
+	p := d.port(stored.Port)
+	if p == nil {
+		return
+	}
+	f := p.entry(stored.Name, stored.Item)
+	if stored.Name == fabric.NICLastNeighbour {
+		p.inherited = true
+		if topology.Neighbour(stored.Value).Outweighs(topology.Neighbour(f.value)) {
+			d.setFact(f, stored.Value, now) // a link that is down has shown no neighbour since the start
 		}
+	}
+	if f.value == "" && len(f.sources) == 0 {
+		d.setFact(f, stored.Value, now)
+		f.isRestored = true
 	}
 }
 
@@ -177,7 +191,11 @@ func (d *device) expireFacts(now fabric.Time) {
 	}
 	for _, p := range append(d.ports[:len(d.ports):len(d.ports)], d.self) {
 		for _, f := range p.facts {
-			if f.isRestored && settled {
+			switch {
+			case !f.isRestored || !settled:
+			case p.keeps(f.name):
+				p.heldAt, f.isRestored = now, false
+			default:
 				d.setFact(f, "", now)
 			}
 			for _, s := range f.sources {

@@ -63,6 +63,8 @@ type Normalizer struct {
 	devices []*device
 	byName  map[string]*device
 	saved   map[string]map[fabric.Series]fabric.Saved // by device, until it has a feed
+	// watched has the stored facts of hosts whose NICs would be missed, until discovery finds the host.
+	watched map[string][]fabric.Fact
 	inputs  siteInputs
 
 	sweeping sync.Mutex
@@ -107,6 +109,7 @@ func New(config Config) *Normalizer {
 	n := &Normalizer{
 		config: config, interval: max(1, fabric.Span(config.Interval)),
 		byName: map[string]*device{}, saved: map[string]map[fabric.Series]fabric.Saved{},
+		watched: map[string][]fabric.Fact{},
 	}
 	n.sweeper = newSweeper(n)
 	return n
@@ -155,6 +158,10 @@ func (n *Normalizer) RestoreFacts(facts *fabric.Facts) {
 	for fact := range facts.All() {
 		n.mu.Lock()
 		d := n.byName[fact.Device]
+		// Where collectors share the site, each is given a device's facts when it takes that over.
+		if d == nil && n.peers == nil && facts.Get(fact.PortID, fabric.NICLastNeighbour) != "" {
+			n.watched[fact.Device] = append(n.watched[fact.Device], fact)
+		}
 		n.mu.Unlock()
 		if d != nil {
 			d.restoreFact(fact)

@@ -100,6 +100,9 @@ func (w *sweeper) collectFacts(devices []*device) (functionsMoved bool) {
 		if expire {
 			d.expireFacts(w.now)
 		}
+		if d.isHost() {
+			w.watchNICs(d)
+		}
 		for _, change := range d.factChanges {
 			if _, done := changed[change.PortID]; !done {
 				changed[change.PortID] = d.find(change.Port).currentFacts()
@@ -145,6 +148,7 @@ func (w *sweeper) rebuild(devices []*device, inputs siteInputs) {
 	site.version++ // a port at the far end of a cable may have come or gone
 	site.stale, site.builtAt = false, w.now
 	if slices.Equal(built.Ports(), old.Ports()) && slices.Equal(built.Cables(), old.Cables()) {
+		built.Topology, site.fabric = old, built
 		return
 	}
 	for _, p := range built.Ports() {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"railscope/internal/actions"
 	"railscope/internal/client"
@@ -24,10 +25,17 @@ func (c releaseCommand) Run(ctx context.Context, env *environment) error {
 		if err != nil {
 			return err
 		}
+		if len(released.NICs) > 0 {
+			env.say("%s is no longer expected to have %s", c.Node, strings.Join(released.NICs, ", "))
+		}
 		if released.Status == health.Unhealthy {
 			env.say("%s is still unhealthy; only a new fault will take it out again", c.Node)
 		}
-		_, err = fmt.Fprintln(env.stdout, report.Printable(c.Node), "is back in service.")
+		outcome := "is back in service."
+		if len(released.Clusters) == 0 {
+			outcome = "is released. No scheduler was changed."
+		}
+		_, err = fmt.Fprintln(env.stdout, report.Printable(c.Node), outcome)
 		return err
 	})
 }

@@ -167,3 +167,12 @@ groups:
           link: *link
           description: A link is up without its BGP session, so it carries nothing. Read the last reset reason.
           runbook_url: '{{ or $externalLabels.railscope_docs "docs" }}/runbooks.md#railscoperoutingdown'
+
+      - alert: RailscopeNICLost
+        expr: incident:railscope_incident_severity:max{kind="nic_lost"}
+        labels: *severity
+        annotations:
+          summary: *summary
+          link: *link
+          description: A server has lost a fabric NIC or its RDMA device. Read its kernel log, and release it if the NIC was removed on purpose.
+          runbook_url: '{{ or $externalLabels.railscope_docs "docs" }}/runbooks.md#railscopeniclost'

@@ -4,9 +4,7 @@ package actions
 
 import (
 	"context"
-	"errors"
 	"log/slog"
-	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -14,7 +12,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"railscope/fabric"
-	"railscope/internal/api"
 	"railscope/internal/health"
 	"railscope/sources"
 )
@@ -36,6 +33,8 @@ type Deps struct {
 	Clusters func() []Cluster
 	Health   func(node string) (health.Verdict, bool)
 	Carried  func(fabric.PortID) float64
+	// ReleaseNICs stops missing the NICs that a node has lost, and names them.
+	ReleaseNICs func(node, by string) []string
 	// Leads reports whether this collector is the one that acts.
 	Leads func() bool
 	// History lists the notes of NoteKind, oldest first. Nothing is done until it has worked.
@@ -99,44 +98,6 @@ func (a *Actor) Run(ctx context.Context) error {
 			}
 		}
 	}
-}
-
-// Released is the answer to a release.
-type Released struct {
-	Node     string      `json:"node"`
-	Clusters []ClusterID `json:"clusters"`
-	// Status is the node's health, which a release does not change.
-	Status health.Status `json:"status,omitempty"`
-}
-
-var errNotHeld = errors.New("railscope does not hold it")
-
-// Register adds the route.
-func (a *Actor) Register(router *api.Router) {
-	router.Handle("POST /api/v1/health/nodes/{node}/release", api.Admin, api.JSON(a.release))
-}
-
-func (a *Actor) release(r *http.Request) (Released, error) {
-	answer := Released{Node: r.PathValue("node")}
-	refusal := api.Errorf(http.StatusNotFound, "no scheduler in the configuration has a node %.80q", answer.Node)
-	for _, w := range a.current() {
-		switch found, err := w.release(r.Context(), fabric.Now(), answer.Node, api.UserOf(r)); {
-		case errors.Is(err, errNotHeld), errors.Is(err, sources.ErrNotOurs):
-			refusal = api.Errorf(http.StatusConflict, "%.80s is left as it is in %s: %v", answer.Node, w.Scheduler, err)
-		case err != nil && found:
-			return answer, err
-		case err != nil:
-			refusal = api.Errorf(http.StatusServiceUnavailable, "%s cluster %s: %v", w.Scheduler, w.Name, err)
-		case found:
-			answer.Clusters = append(answer.Clusters, w.ClusterID)
-		}
-	}
-	if answer.Clusters == nil {
-		return answer, refusal
-	}
-	v, _ := a.deps.Health(answer.Node)
-	answer.Status = v.Status
-	return answer, nil
 }
 
 func gauge(name, help string) *prometheus.Desc {

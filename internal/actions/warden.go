@@ -198,8 +198,8 @@ func (w *warden) report(now fabric.Time, p plan) {
 	}
 }
 
-// release returns a node for a person. found is false if the cluster has no such node.
-func (w *warden) release(ctx context.Context, now fabric.Time, name, by string) (found bool, err error) {
+// release returns a node for a person. The node is nil if the cluster has no such node.
+func (w *warden) release(ctx context.Context, now fabric.Time, name, by string) (*sources.Node, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	nodes, err := w.Source.Nodes(ctx)
@@ -208,20 +208,20 @@ func (w *warden) release(ctx context.Context, now fabric.Time, name, by string) 
 		i = slices.IndexFunc(nodes, func(n sources.Node) bool { return fabric.DeviceKey(n.Name) == fabric.DeviceKey(name) })
 	}
 	if err != nil || i < 0 {
-		return false, err
+		return nil, err
 	}
 	node := nodes[i]
 	switch {
 	case node.HeldByUs:
 	case node.HeldByOther:
-		return true, fmt.Errorf("%w (%.200q)", sources.ErrNotOurs, node.Reason)
+		return &node, fmt.Errorf("%w (%.200q)", sources.ErrNotOurs, node.Reason)
 	default:
-		return true, errNotHeld
+		return &node, errNotHeld
 	}
 	if err := w.Source.Release(ctx, node.Name); err != nil {
-		return true, err
+		return &node, err
 	}
 	w.listedAt = 0
 	w.note(now, by, node.Name, charge(pardoned, w.verdict(node)), "Returned to service by hand.")
-	return true, nil
+	return &node, nil
 }

@@ -33,7 +33,7 @@ type detector func(w *window, causes []finding) []finding
 
 var detectors = []detector{
 	findOutages, findRoutingDown, findNICPauses, findDeadlocks, findBadLinks,
-	findWrongQueues, findLosslessDrops, findIncasts, findSilentLoss, findImbalances,
+	findWrongQueues, findLosslessDrops, findIncasts, findSilentLoss, findImbalances, findLostNICs,
 }
 
 // New returns a Diagnoser that has seen nothing.

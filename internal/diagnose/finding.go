@@ -37,6 +37,7 @@ const (
 	corruption
 	vanishing
 	routing
+	missing
 )
 
 // claim is the identity of a cause. Findings and incidents that share one are the same.
@@ -76,6 +77,8 @@ func claimsOf(kind fabric.IncidentKind, root, peer fabric.PortID, plane fabric.I
 		return []claim{{misqueued, wholeID(root.Device)}}
 	case fabric.ECMPImbalance:
 		return []claim{{imbalance, wholeID(root.Device)}}
+	case fabric.NICLost:
+		return []claim{{missing, wholeID(root.Device)}}
 	case fabric.PlaneDown:
 		return []claim{{outage, planeID(plane)}}
 	case fabric.PFCDeadlock:
@@ -125,14 +128,14 @@ func (w *window) report(f *finding) fabric.Incident {
 	r.PortID, r.Peer = f.ids()
 	r.Rail, r.Plane, r.Queue = f.root.Rail, f.root.Plane, f.root.RoCEQueue
 	r.Path, r.Victims = []fabric.Hop{}, []fabric.PortID{}
-	if f.is(fabric.LinkDown, fabric.LinkFlap, fabric.PlaneDown, fabric.BadLink, fabric.RoutingDown) {
+	if f.is(fabric.LinkDown, fabric.LinkFlap, fabric.PlaneDown, fabric.BadLink, fabric.RoutingDown, fabric.NICLost) {
 		r.Queue = fabric.None
 	}
 	f.describe(r)
 	if grain := f.root.linkGrain(); w.seconds(int(grain)) > 3 {
 		r.doubt(0.85, "The port is sampled every %.0f s, so the start and end are no more exact than that.", w.seconds(int(grain)))
 	}
-	if f.root.peer == nil && !f.whole {
+	if f.root.peer == nil && !f.whole && !f.is(fabric.NICLost) {
 		r.doubt(0.8, "Neither the cabling plan nor LLDP says what %s is connected to.", f.root.PortID)
 	}
 	r.victims = slices.SortedFunc(slices.Values(r.victims), comparePorts)

@@ -37,7 +37,8 @@ func (w *window) lostLinks() []lostLink {
 	var links []lostLink
 	seen := map[*port]bool{}
 	for _, p := range w.flagged[clueDown] {
-		if p = p.lowerEnd(); seen[p] {
+		p = p.lowerEnd()
+		if seen[p] || p.Lost || p.Membership == fabric.OutsideFabric {
 			continue
 		}
 		seen[p] = true
@@ -144,7 +145,10 @@ func (p *port) seenUp(t slot) bool {
 	return slices.ContainsFunc(p.ends(), func(end *port) bool { return end.at(linkDown, t) == 0 })
 }
 
-func (p *port) worked() bool { return p.wasUp || p.peer != nil && p.peer.wasUp }
+// worked reports whether the link has been seen up as a part of the fabric.
+func (p *port) worked() bool {
+	return p.Membership != fabric.OutsideFabric && (p.wasUp || p.peer != nil && p.peer.wasUp)
+}
 
 // lostDevice returns a port of the device that lost the most links, if that is too many to be chance.
 func lostDevice(links []lostLink) *port {

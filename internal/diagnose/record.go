@@ -101,6 +101,9 @@ func (r *record) over(w *window, now fabric.Time) bool {
 	if w.final || now-r.last > blindTime || now < r.last-depth*w.step {
 		return true
 	}
+	if r.Kind == fabric.NICLost && !r.restored {
+		return !r.found // a NIC that has been released is never measured again
+	}
 	measured, grain := slot(0), slot(1)
 	for _, label := range w.site.Topology.Device(r.Device) {
 		if label.PortID == r.PortID || r.Port == fabric.WholeDevice {

@@ -162,7 +162,9 @@ func (j *judge) speedLines() (lines []string) {
 		lines = append(lines, fmt.Sprintf("By %s, it ran at %s of the speed of %s of the same name and size.",
 			j.past.by, percent(j.past.ratio), count(len(j.past.runs), "earlier run")))
 	}
-	if len(j.Benchmarks) > 0 {
+	if slices.ContainsFunc(j.Benchmarks, func(b fabric.Benchmark) bool { return b.Wrong }) {
+		lines = append(lines, "Its nccl-tests output reports wrong values, so its bandwidth is compared with no other run's.")
+	} else if len(j.Benchmarks) > 0 {
 		b := slices.MinFunc(j.Benchmarks, largestFirst)
 		lines = append(lines, fmt.Sprintf("Its %s benchmark reached a bus bandwidth of %.1f GB/s on %s with messages of %d bytes.",
 			cmp.Or(b.Collective, "NCCL"), b.BusBandwidth/1e9, count(b.Ranks, "rank"), b.SizeBytes))

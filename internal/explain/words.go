@@ -26,6 +26,7 @@ var causes = map[fabric.IncidentKind]string{
 	fabric.BadLink:       "a link that corrupts packets at",
 	fabric.SilentLoss:    "uncounted packet loss, most likely at",
 	fabric.RoutingDown:   "a link without its routing session at",
+	fabric.NICLost:       "a lost NIC at",
 }
 
 func cause(incident *fabric.Incident) string {

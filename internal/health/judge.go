@@ -47,6 +47,9 @@ func (j *judgement) mark(incident *fabric.Incident) {
 	if manyLinks(incident) {
 		causes = incident.Victims // the links that went down
 	}
+	if incident.Kind == fabric.NICLost {
+		causes = j.lostPorts(incident)
+	}
 	f := fault{incident, incident.End != 0}
 	for _, id := range causes {
 		j.faults[id] = append(j.faults[id], f)
@@ -56,19 +59,47 @@ func (j *judgement) mark(incident *fabric.Incident) {
 	}
 }
 
+// lostPorts lists what a host still lacks, or else the root, which has only just returned. After
+// a restart the incident may be known before its port is, and then counts for the host as a whole.
+func (j *judgement) lostPorts(incident *fabric.Incident) (lost []fabric.PortID) {
+	for _, p := range j.topology.Device(incident.Device) {
+		if p.Lost && incident.End == 0 {
+			lost = append(lost, p.PortID)
+		}
+	}
+	switch {
+	case lost != nil:
+		return lost
+	case incident.End == 0 && j.topology.Port(incident.PortID) == nil:
+		return []fabric.PortID{{Device: incident.Device}}
+	}
+	return []fabric.PortID{incident.PortID}
+}
+
 func (j *judgement) markOutages(revise func(*fabric.Incident)) {
 	for _, outage := range j.found.outages {
-		if !slices.ContainsFunc(j.faults[outage.PortID], func(f fault) bool { return isOutage(f.Kind) || f.Kind == fabric.LinkFlap }) {
+		if j.leavesFabric(outage.PortID) || j.leavesFabric(outage.Peer) {
+			continue
+		}
+		if !slices.ContainsFunc(j.faults[outage.PortID], func(f fault) bool { return f.cutsLink() || f.Kind == fabric.LinkFlap }) {
 			revise(&outage)
 			j.mark(&outage)
 		}
 	}
 }
 
+func (j *judgement) leavesFabric(id fabric.PortID) bool {
+	p := j.topology.Port(id)
+	return p != nil && p.Membership == fabric.OutsideFabric
+}
+
+// cutsLink reports whether the link carries nothing.
+func (f fault) cutsLink() bool { return isOutage(f.Kind) || f.Kind == fabric.NICLost }
+
 // weight is what a fault makes of its link.
 func (f fault) weight() Status {
 	switch f.Kind {
-	case fabric.NICPauseStorm, fabric.SlowReceiver, fabric.LinkDown, fabric.PlaneDown, fabric.LinkFlap, fabric.BadLink, fabric.PFCDeadlock:
+	case fabric.NICPauseStorm, fabric.SlowReceiver, fabric.LinkDown, fabric.PlaneDown, fabric.LinkFlap, fabric.BadLink, fabric.PFCDeadlock, fabric.NICLost:
 		if !f.Planned && f.Confidence >= sureEnough {
 			return Unhealthy
 		}
@@ -88,8 +119,11 @@ func (f fault) reason(p *fabric.Port, status Status) Reason {
 	}
 }
 
-// counts leaves out ports that are no part of the fabric, such as a switch's empty ones.
+// counts leaves out ports that are no part of the fabric, such as a switch's empty ones and a host's for management.
 func (j *judgement) counts(p *fabric.Port) bool {
+	if p.Membership == fabric.OutsideFabric {
+		return false
+	}
 	return !p.Virtual && (!p.Peer.IsZero() || p.Role == fabric.Host && p.Measured) || len(j.faults[p.PortID]) > 0
 }
 
@@ -100,7 +134,8 @@ func (j *judgement) reasons(p *fabric.Port, weigh func(fault) Status) (reasons [
 			reasons = append(reasons, f.reason(p, status))
 		}
 	}
-	if reason, stale := j.found.stale[p.PortID]; stale {
+	reason, stale := j.found.stale[p.PortID]
+	if stale && !slices.ContainsFunc(j.faults[p.PortID], func(f fault) bool { return f.Kind == fabric.NICLost }) {
 		reasons = append(reasons, reason)
 	}
 	return reasons
@@ -114,6 +149,8 @@ func (j *judgement) node(name string, ports []fabric.Port) Verdict {
 				switch {
 				case !f.ofLink():
 					return Healthy
+				case p.Membership == fabric.PresumedInFabric && (isOutage(f.Kind) || f.Kind == fabric.LinkFlap):
+					return Healthy // the other faults take RoCE traffic, but any port can go down
 				case isOutage(f.Kind) && j.hasOtherPlane(p, ports):
 					return Degraded
 				}
@@ -121,7 +158,15 @@ func (j *judgement) node(name string, ports []fabric.Port) Verdict {
 			}))
 		}
 	}
-	if t.links == 0 {
+	whole := &fabric.Port{PortID: fabric.PortID{Device: name}}
+	for _, f := range j.faults[whole.PortID] {
+		t.add(fabric.None, []Reason{f.reason(whole, f.weight())})
+	}
+	switch {
+	case t.links > 0:
+	case slices.ContainsFunc(ports, func(p fabric.Port) bool { return p.Measured }):
+		t.add(fabric.None, nil) // it has no fabric port, so none is at fault
+	default:
 		t.add(fabric.None, []Reason{{Kind: StaleTelemetry, Status: Unknown, PortID: fabric.PortID{Device: name}, Summary: "No link of " + name + " is known."}})
 	}
 	return t.verdict(name, t.worst)
@@ -130,8 +175,8 @@ func (j *judgement) node(name string, ports []fabric.Port) Verdict {
 // hasOtherPlane reports whether a port's rail is still served by another port of its node.
 func (j *judgement) hasOtherPlane(p *fabric.Port, ports []fabric.Port) bool {
 	return p.Rail != fabric.None && slices.ContainsFunc(ports, func(o fabric.Port) bool {
-		return o.Rail == p.Rail && o.Plane != p.Plane && !o.Peer.IsZero() &&
-			!slices.ContainsFunc(j.faults[o.PortID], func(f fault) bool { return isOutage(f.Kind) })
+		inService := j.counts(&o) && !j.found.uncabled[o.PortID]
+		return o.Rail == p.Rail && o.Plane != p.Plane && inService && !slices.ContainsFunc(j.faults[o.PortID], fault.cutsLink)
 	})
 }
 

@@ -24,13 +24,15 @@ type end struct {
 	bytes, carried [2]float64
 }
 
+func (e *end) isDown() bool { return e != nil && e.down.Start != 0 && e.down.End == 0 }
+
 // A survey knows which ports are being measured, which are down, and how much they carry.
 type survey struct {
 	at   fabric.Time
 	ends map[fabric.PortID]*end
-	// read has the devices that some source should be reading.
-	read     map[string]bool
-	findings *findings
+	// read has the devices that some source should be reading, and heard those of which one has fresh data.
+	read, heard map[string]bool
+	findings    *findings
 }
 
 // findings are the few links that a survey has something to say about. Verdicts are reached each second,
@@ -41,13 +43,15 @@ type findings struct {
 
 	stale   map[fabric.PortID]Reason
 	outages []fabric.Incident
+	// uncabled has the hosts' ports that are down, and have no known far end.
+	uncabled map[fabric.PortID]bool
 }
 
 func (s *survey) find(topology *fabric.Topology, settle fabric.Time) *findings {
 	if f := s.findings; f != nil && f.topology == topology && f.settle == settle {
 		return f
 	}
-	f := &findings{topology: topology, settle: settle, stale: map[fabric.PortID]Reason{}}
+	f := &findings{topology: topology, settle: settle, stale: map[fabric.PortID]Reason{}, uncabled: map[fabric.PortID]bool{}}
 	s.findings = f
 	ports := topology.Ports()
 	for i := range ports {
@@ -57,6 +61,9 @@ func (s *survey) find(topology *fabric.Topology, settle fabric.Time) *findings {
 		if incident, down := s.outage(&ports[i]); down {
 			f.outages = append(f.outages, incident)
 		}
+		if p := &ports[i]; p.Role == fabric.Host && p.Peer.IsZero() && s.ends[p.PortID].isDown() {
+			f.uncabled[p.PortID] = true
+		}
 	}
 	return f
 }
@@ -65,9 +72,10 @@ func (s *survey) take(now fabric.Time, deps Deps, topology *fabric.Topology) {
 	if now >= s.at && now-s.at < fabric.Time(len(topology.Ports())/portsAMillisecond) {
 		return
 	}
-	s.at, s.read, s.findings = now, map[string]bool{}, nil
+	s.at, s.read, s.heard, s.findings = now, map[string]bool{}, map[string]bool{}, nil
 	for _, target := range deps.Targets(now) {
 		s.read[target.Device] = true
+		s.heard[target.Device] = s.heard[target.Device] || target.Up
 	}
 	deps.VisitLive(now, func(device []fabric.Live) {
 		for i := range device {
@@ -96,7 +104,7 @@ func (s *survey) see(now fabric.Time, live *fabric.Live) {
 	if e.seenAt = now; live.Series.Scope != fabric.ScopePort {
 		return
 	}
-	wasDown := e.down.Start != 0 && e.down.End == 0
+	wasDown := e.isDown()
 	if up, ok := live.Totals.Get(fabric.PortUp); ok && up == 0 && !wasDown {
 		e.down = fabric.Interval{Start: now}
 	} else if up > 0 && wasDown {
@@ -123,7 +131,7 @@ func (s *survey) witness(p *fabric.Port) (fabric.PortID, *end) {
 func (s *survey) staleness(p *fabric.Port, settle fabric.Time) (Reason, bool) {
 	id, e := s.witness(p)
 	fresh := e != nil && e.seenAt == s.at
-	if fresh && (e.lapsedAt == 0 || s.at-e.lapsedAt >= settle) {
+	if p.Hidden && s.heard[p.Device] || fresh && (e.lapsedAt == 0 || s.at-e.lapsedAt >= settle) {
 		return Reason{}, false
 	}
 	reason := Reason{Kind: StaleTelemetry, Status: Unknown, PortID: p.PortID, Recovering: fresh}

@@ -38,7 +38,8 @@ type Input struct {
 // Fabric is a topology, with the means to find its devices under other names.
 type Fabric struct {
 	*fabric.Topology
-	names deviceNames
+	names      deviceNames
+	neighbours map[fabric.PortID]Neighbour
 }
 
 // DeviceNamed returns the topology's spelling of a device's name, or the name itself if it is unknown.
@@ -62,6 +63,8 @@ type device struct {
 	role  fabric.Role
 	ports []*port
 	byKey map[string]*port
+	// read says that a source reports the device, and planned that the plan has it.
+	read, planned bool
 }
 
 type port struct {
@@ -80,6 +83,7 @@ func Build(in Input) *Fabric {
 	b.connect()
 	b.assignRoles()
 	b.label()
+	neighbours := b.assignMembership()
 	var ports []fabric.Port
 	for _, d := range b.order {
 		for _, p := range d.ports {
@@ -90,7 +94,7 @@ func Build(in Input) *Fabric {
 			ports = append(ports, p.Port)
 		}
 	}
-	return &Fabric{Topology: fabric.NewTopology(ports, cables), names: b.names}
+	return &Fabric{Topology: fabric.NewTopology(ports, cables), names: b.names, neighbours: neighbours}
 }
 
 func (b *builder) newDevice(name string) *device {
@@ -133,7 +137,7 @@ func (b *builder) port(d *device, name string) *port {
 func (b *builder) addSources() {
 	for _, source := range b.Devices {
 		d := b.newDevice(source.Name)
-		d.role = source.Role
+		d.role, d.read = source.Role, true
 		for _, named := range source.Ports {
 			p := b.port(d, named.Name)
 			p.Measured, p.RoCEQueue, p.CNPQueue = named.Measured, named.RoCEQueue, named.CNPQueue
@@ -187,6 +191,7 @@ func (b *builder) addPlan() []fabric.Cable {
 
 func (p *port) plan(far *port, cable *fabric.Cable, role fabric.Role) {
 	p.planned, p.Planned, p.cable = far, far.PortID, cable
+	p.device.planned = true
 	if role != "" && (p.device.role == "" || p.device.role == fabric.UnknownRole) {
 		p.device.role = role
 	}

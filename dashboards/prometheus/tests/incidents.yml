@@ -18,6 +18,7 @@ tests:
       - {series: 'railscope_incident_active{job="pod",instance="a:19804",id="11",kind="bad_link",device="leaf04",port="swp7",owner="network"}', values: _ 1 stale}
       - {series: 'railscope_incident_active{job="pod",instance="a:19804",id="12",kind="silent_loss",device="leaf04",port="swp7",owner="network"}', values: _ 1 stale}
       - {series: 'railscope_incident_active{job="pod",instance="a:19804",id="13",kind="routing_down",device="leaf04",port="swp7",owner="network"}', values: _ 1 stale}
+      - {series: 'railscope_incident_active{job="pod",instance="a:19804",id="14",kind="nic_lost",device="gpu07",port="eth3",owner="host"}', values: _ 1 stale}
     alert_rule_test:
       - {alertname: RailscopeNICPauseStorm, eval_time: 0m}
       - alertname: RailscopeNICPauseStorm
@@ -173,6 +174,17 @@ tests:
               link: http://a:19804/#/incident/13
               runbook_url: docs/runbooks.md#railscoperoutingdown
       - {alertname: RailscopeRoutingDown, eval_time: 2m}
+      - {alertname: RailscopeNICLost, eval_time: 0m}
+      - alertname: RailscopeNICLost
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {job: pod, id: "14", kind: nic_lost, device: gpu07, port: eth3, owner: host, severity: ticket}
+            exp_annotations:
+              summary: "nic_lost at gpu07 eth3. Jobs: none when it began. The host team's to fix."
+              description: A server has lost a fabric NIC or its RDMA device. Read its kernel log, and release it if the NIC was removed on purpose.
+              link: http://a:19804/#/incident/14
+              runbook_url: docs/runbooks.md#railscopeniclost
+      - {alertname: RailscopeNICLost, eval_time: 2m}
 
   - name: a storm is one page while two collectors export it
     external_labels: {railscope_url: 'https://railscope.example.com/', railscope_docs: 'https://wiki.example.com'}
