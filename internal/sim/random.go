@@ -14,7 +14,7 @@ import (
 func Random(seed uint64) Scenario {
 	r := rand.New(rand.NewPCG(seed, 0))
 	var kinds []fabric.IncidentKind
-	switch all, draw := fabric.IncidentKinds(), r.Float64(); {
+	switch all, draw := randomKinds(), r.Float64(); {
 	case draw < 0.25:
 	case draw < 1.0/3:
 		kinds = append(kinds, pick(r, SlowCompute, Straggler))

@@ -64,7 +64,16 @@ const (
 )
 
 // Kinds lists every kind of Fault.
-func Kinds() []fabric.IncidentKind { return append(fabric.IncidentKinds(), SlowCompute, Straggler) }
+func Kinds() []fabric.IncidentKind { return append(randomKinds(), SlowCompute, Straggler) }
+
+// randomKinds are the incidents that Random draws. Another one here would change the scenario of every seed.
+func randomKinds() []fabric.IncidentKind {
+	return []fabric.IncidentKind{
+		fabric.NICPauseStorm, fabric.SlowReceiver, fabric.Incast, fabric.PFCDeadlock, fabric.LosslessDrops,
+		fabric.WrongQueue, fabric.ECNInactive, fabric.ECMPImbalance, fabric.LinkFlap, fabric.LinkDown,
+		fabric.PlaneDown, fabric.BadLink, fabric.SilentLoss, fabric.RoutingDown,
+	}
+}
 
 // Fault is a change to the physics for a time.
 type Fault struct {
