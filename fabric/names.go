@@ -48,17 +48,54 @@ func DeviceKey(name string) string {
 	return name
 }
 
-// PortKey is equal for every spelling of a port's name, such as Et1/1, eth1/1 and Ethernet1/1,
-// or swp1s0 and swp1/0. A host's eth0 and a switch's Ethernet0 share a key, but never a device.
+// PortKey is equal for every spelling of a port's name, such as Et1/1, e1-1 and Ethernet1/1, Hu0/1 and
+// HundredGigE0/1, or swp1s0 and swp1/0. A host's eth0 and a switch's Ethernet0 share a key, but never a device.
 func PortKey(name string) string {
 	name = strings.ToLower(strings.ReplaceAll(strings.TrimSpace(name), " ", ""))
-	for _, short := range []string{"ethernet-", "ethernet", "eth", "et"} {
-		if rest, ok := strings.CutPrefix(name, short); ok && leadingDigits(rest) != "" {
-			return "eth" + rest
-		}
-	}
 	if strings.HasPrefix(name, "swp") {
 		return strings.Replace(name, "/", "s", 1)
 	}
+	start := strings.IndexAny(name, "0123456789")
+	if start < 0 {
+		return name
+	}
+	kind, number := strings.ReplaceAll(name[:start], "-", ""), name[start:]
+	switch {
+	case kind == "e" && strings.ContainsAny(number, "/-"), portKinds[kind] == "eth":
+		return "eth" + strings.ReplaceAll(number, "-", "/") // SR Linux shortens ethernet-1/1 to e1-1
+	case portKinds[kind] != "":
+		return portKinds[kind] + number
+	}
 	return name
 }
+
+// portKinds gives one key for all spellings of the letters before a port's number.
+// As on a switch's command line, any start of a long name will do, from two letters up.
+var portKinds = func() map[string]string {
+	kinds := map[string]string{}
+	// Where two long names start alike, the start means the first: Fo is 40G, and Fou 400G.
+	for _, spellings := range [][]string{
+		{"eth", "ethernet"},
+		{"mgmt", "management"},
+		{"po", "portchannel"},
+		{"fa", "fastethernet"},
+		{"gi", "gigabitethernet", "gigethernet", "ge"},
+		{"tw", "twogigabitethernet", "twogigethernet"},
+		{"te", "tengigabitethernet", "tengigethernet", "xge"},
+		{"twe", "twentyfivegigabitethernet", "twentyfivegigethernet", "tf"},
+		{"fo", "fortygigabitethernet", "fortygigethernet", "fge"},
+		{"fi", "fiftygigabitethernet", "fiftygigethernet"},
+		{"fiv", "fivegigabitethernet", "fivegigethernet"},
+		{"hu", "hundredgigabitethernet", "hundredgigethernet", "hge"},
+		{"th", "twohundredgigabitethernet", "twohundredgigethernet"},
+		{"fh", "fourhundredgigabitethernet", "fourhundredgigethernet"},
+		{"eh", "eighthundredgigabitethernet", "eighthundredgigethernet"},
+	} {
+		for _, spelling := range spellings {
+			for n := 2; n <= len(spelling); n++ {
+				kinds[spelling[:n]] = cmp.Or(kinds[spelling[:n]], spellings[0])
+			}
+		}
+	}
+	return kinds
+}()
