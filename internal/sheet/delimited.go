@@ -19,7 +19,11 @@ func scanText(text string, layouts []Layout, visit func(Row) error) error {
 	}
 	for lines.rest != "" {
 		row := Row{Place: Place{Line: lines.line}, header: h}
-		if row.cells, err = lines.next(); err != nil {
+		row.cells, row.isData = lines.nextUnquoted(h)
+		if !row.isData {
+			row.cells, err = lines.next()
+		}
+		if err != nil {
 			return fmt.Errorf("%s: %w", row.Place, err)
 		}
 		if err := row.deliver(visit); err != nil {
@@ -44,9 +48,16 @@ func findHeader(text string, layouts []Layout) (*header, *splitter, error) {
 			if err != nil {
 				continue
 			}
-			if h, err := search.try(Place{Line: line}, cells); h != nil {
-				return h, lines, err
+			h, err := search.try(Place{Line: line}, cells)
+			if h == nil {
+				continue
 			}
+			if h.layout.Unquoted != nil {
+				written, _, _ := strings.Cut(text, "\n")
+				separator := separators[i : i+1]
+				h.cut = h.layout.Unquoted(strings.Split(strings.Trim(written, " "), separator), separator)
+			}
+			return h, lines, err
 		}
 		_, text, _ = strings.Cut(text, "\n")
 	}
@@ -81,6 +92,34 @@ func (s *splitter) next() ([]string, error) {
 		}
 	}
 	return nil, fmt.Errorf("it has more than %d cells; check that this is the right file", maxColumns)
+}
+
+// nextUnquoted takes the next line if the header's Cutter knows it for data.
+func (s *splitter) nextUnquoted(h *header) (cells []string, ok bool) {
+	if h.cut == nil {
+		return nil, false
+	}
+	line, rest, _ := strings.Cut(s.rest, "\n")
+	alone := splitter{rest: line, separator: s.separator}
+	quoted, misquoted := alone.next()
+	// A spreadsheet that saves such a file again keeps the titles and adds quotes, but it never separates with bars.
+	mayQuote := s.separator != '|'
+	wellQuoted := strings.Contains(line, `"`) && misquoted == nil && len(quoted) == len(h.keys)
+	if mayQuote && wellQuoted {
+		return nil, false
+	}
+	cells = h.cut(line)
+	if cells == nil && misquoted != nil && !mayQuote {
+		cells = strings.Split(line, "|") // a bad row, whose quote must not take others with it
+	}
+	if cells == nil {
+		return nil, false
+	}
+	for i := range cells {
+		cells[i] = clean(cells[i])
+	}
+	s.rest, s.line = rest, s.line+1
+	return cells, true
 }
 
 func (s *splitter) cell() (string, error) {

@@ -3,6 +3,7 @@ package sheet
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -14,8 +15,17 @@ type Column struct {
 	Name string
 	// Headers are the titles that it may have, the best first; Name when there are none.
 	// Case, spaces and punctuation do not matter. Columns that share a title take it from left to right.
-	Headers  []string
+	Headers []string
+	// Nth, from 1, picks among the columns that share a title, unless a header is spelled with that number itself.
+	Nth      int
 	Required bool
+	// Twin names an earlier column that says the same of a row's other end, such as the two ports of a cable.
+	// Failing its own titles, this column is the one that repeats its twin's.
+	Twin string
+	// Exact says that a user gave the title, so that no other will do.
+	Exact bool
+	// MayRepeat allows the title more than once, as long as a row's cells under it agree.
+	MayRepeat bool
 }
 
 func (c Column) titles() []string {
@@ -29,7 +39,13 @@ func (c Column) titles() []string {
 type Layout struct {
 	Name    string
 	Columns []Column
+	// Unquoted, if set, sees the titles of a text file as they are written. It returns
+	// a Cutter if they show that a program wrote the file which quotes nothing.
+	Unquoted func(titles []string, separator string) Cutter
 }
+
+// A Cutter cuts a line of data into one cell for each title. It returns nil to have the line read as any other.
+type Cutter func(line string) []string
 
 // HeaderError says that no row names all the required columns of any layout.
 type HeaderError struct {
@@ -37,6 +53,16 @@ type HeaderError struct {
 	Place          Place
 	Found, Missing []string
 	matched        int
+}
+
+// Matched is how many required columns the nearest row has.
+func (e *HeaderError) Matched() int { return e.matched }
+
+// RepeatError says that a title stands more than once, and nothing tells which of the columns to read.
+type RepeatError struct{ Column, Title string }
+
+func (e *RepeatError) Error() string {
+	return fmt.Sprintf("the header has more than one column %q; rename or remove the one that should not be read", e.Title)
 }
 
 func (e *HeaderError) Error() string {
@@ -48,11 +74,15 @@ func (e *HeaderError) Error() string {
 }
 
 type header struct {
-	layout       *Layout
-	keys         []string
-	positions    map[string]int
+	layout    *Layout
+	titles    []string
+	keys      []string
+	positions map[string]int
+	// repeats has the further positions of the columns that may repeat.
+	repeats      map[string][]int
 	lastRequired int
 	readsFirst   bool
+	cut          Cutter
 }
 
 func headerKey(title string) string {
@@ -87,7 +117,9 @@ func (s *headerSearch) try(place Place, cells []string) (*header, error) {
 	for i := range s.layouts {
 		h, miss := match(&s.layouts[i], keys)
 		if len(miss.Missing) == 0 {
-			return h, h.checkRepeats(place, cells)
+			h.titles = slices.Clone(cells)
+			h.sortTwins()
+			return h, h.checkRepeats(place)
 		}
 		if s.nearest == nil || miss.matched > s.nearest.matched {
 			miss.Place, miss.Found = place, slices.Clone(cells)
@@ -98,22 +130,17 @@ func (s *headerSearch) try(place Place, cells []string) (*header, error) {
 }
 
 func match(layout *Layout, keys []string) (*header, *HeaderError) {
-	h, miss := &header{layout: layout, keys: keys, positions: map[string]int{}}, &HeaderError{}
+	h, miss := &header{layout: layout, keys: keys, positions: map[string]int{}, repeats: map[string][]int{}}, &HeaderError{}
 	free := slices.Clone(keys)
 	for _, column := range layout.Columns {
-		at := -1
-		for _, title := range column.titles() {
-			if key := headerKey(title); at < 0 && key != "" {
-				at = slices.Index(free, key)
-			}
-		}
+		at := h.find(column, free)
 		if at >= 0 {
 			free[at], h.positions[column.Name] = "", at
 			h.readsFirst = h.readsFirst || at == 0
 		}
 		switch {
 		case column.Required && at < 0:
-			miss.Missing = append(miss.Missing, column.titles()[0])
+			miss.Missing = append(miss.Missing, column.titles()[0]+column.number())
 		case column.Required:
 			miss.matched++
 			h.lastRequired = max(h.lastRequired, at)
@@ -122,15 +149,68 @@ func match(layout *Layout, keys []string) (*header, *HeaderError) {
 	return h, miss
 }
 
-// checkRepeats refuses a header in which a column that is read has a twin that is not.
-func (h *header) checkRepeats(place Place, cells []string) error {
-	read, readKeys := map[int]bool{}, map[string]bool{}
-	for _, i := range h.positions {
-		read[i], readKeys[h.keys[i]] = true, true
+// number is how a user picks among columns of one title, as in Port#2.
+func (c Column) number() string {
+	if c.Nth == 0 {
+		return ""
 	}
-	for i, key := range h.keys {
-		if readKeys[key] && !read[i] {
-			return fmt.Errorf("%s: the header has more than one column %q; rename or remove the one that should not be read", place, cells[i])
+	return "#" + strconv.Itoa(c.Nth)
+}
+
+// find gives a column's position among the keys that are still free, or -1.
+func (h *header) find(column Column, free []string) int {
+	for _, title := range column.titles() {
+		key := headerKey(title + column.number())
+		at := slices.Index(free, key)
+		if key != "" && at >= 0 {
+			return at
+		}
+	}
+	if column.Nth > 0 {
+		alike := positionsOf(h.keys, headerKey(column.titles()[0]))
+		if column.Nth > len(alike) || free[alike[column.Nth-1]] == "" {
+			return -1
+		}
+		return alike[column.Nth-1]
+	}
+	twin, hasTwin := h.positions[column.Twin]
+	if !hasTwin || column.Exact {
+		return -1
+	}
+	return slices.IndexFunc(free, func(key string) bool { return repeatsKey(key, h.keys[twin]) })
+}
+
+func positionsOf(keys []string, key string) (positions []int) {
+	for i := range keys {
+		if keys[i] == key {
+			positions = append(positions, i)
+		}
+	}
+	return positions
+}
+
+// checkRepeats refuses a header in which the title of a column that is read is also that of one that is not.
+func (h *header) checkRepeats(place Place) error {
+	read, chosen := map[int]bool{}, map[string]bool{}
+	for _, column := range h.layout.Columns {
+		at, found := h.positions[column.Name]
+		if found {
+			read[at] = true
+			chosen[h.keys[at]] = chosen[h.keys[at]] || column.Nth > 0
+		}
+	}
+	for _, column := range h.layout.Columns {
+		at, found := h.positions[column.Name]
+		if !found || chosen[h.keys[at]] {
+			continue
+		}
+		unread := slices.DeleteFunc(positionsOf(h.keys, h.keys[at]), func(i int) bool { return read[i] })
+		switch {
+		case len(unread) == 0:
+		case column.MayRepeat:
+			h.repeats[column.Name] = unread
+		default:
+			return fmt.Errorf("%s: %w", place, &RepeatError{Column: column.Name, Title: h.titles[unread[0]]})
 		}
 	}
 	return nil

@@ -34,6 +34,8 @@ type Row struct {
 	Date1904 bool
 	header   *header
 	cells    []string
+	// isData says that a Cutter knew the line for data, whatever its first cell looks like.
+	isData bool
 }
 
 // Layout is the name of the layout that the row's header matched.
@@ -42,10 +44,40 @@ func (r Row) Layout() string { return r.header.layout.Name }
 // Get returns the cell in the named column, or nothing if there is none. It is a copy:
 // a job that kept a part of the text would keep that whole version of a file that changes all day.
 func (r Row) Get(column string) string {
-	if i, ok := r.header.positions[column]; ok && i < len(r.cells) {
-		return strings.Clone(r.cells[i])
+	at, found := r.header.positions[column]
+	if !found {
+		return ""
+	}
+	cell := r.cell(at)
+	for _, i := range r.header.repeats[column] {
+		if Absent(cell) {
+			cell = r.cell(i)
+		}
+	}
+	return strings.Clone(cell)
+}
+
+func (r Row) cell(i int) string {
+	if i < len(r.cells) {
+		return r.cells[i]
 	}
 	return ""
+}
+
+// Contradiction returns an error, which wraps a RepeatError, if the cells under a repeated title differ.
+func (r Row) Contradiction() error {
+	if len(r.header.repeats) == 0 {
+		return nil
+	}
+	for _, column := range r.header.layout.Columns {
+		for _, i := range r.header.repeats[column.Name] {
+			first, other := r.Get(column.Name), r.cell(i)
+			if !Absent(other) && !strings.EqualFold(Identifier(first), Identifier(other)) {
+				return fmt.Errorf("%.40q and %.40q differ, and %w", first, other, &RepeatError{Column: column.Name, Title: r.header.titles[i]})
+			}
+		}
+	}
+	return nil
 }
 
 // Misshapen returns an error if the cells of a line of text do not line up with the header.
@@ -61,14 +93,24 @@ func (r Row) Misshapen() error {
 	return nil
 }
 
+const (
+	xlsxStart = "PK\x03\x04"
+	xlsStart  = "\xd0\xcf\x11\xe0"
+)
+
+// IsWorkbook reports whether data starts as a workbook does, new or old, and so is no text.
+func IsWorkbook(data []byte) bool {
+	return bytes.HasPrefix(data, []byte(xlsxStart)) || bytes.HasPrefix(data, []byte(xlsStart))
+}
+
 // Scan calls visit for each row of data under a header that matches one of layouts, the first
 // that does. In a workbook it reads every visible sheet that has such a header.
 // An error from visit ends the scan, and is returned with the row's place.
 func Scan(data []byte, layouts []Layout, visit func(Row) error) error {
 	switch {
-	case bytes.HasPrefix(data, []byte("PK\x03\x04")):
+	case bytes.HasPrefix(data, []byte(xlsxStart)):
 		return scanWorkbook(data, layouts, visit)
-	case bytes.HasPrefix(data, []byte("\xd0\xcf\x11\xe0")):
+	case bytes.HasPrefix(data, []byte(xlsStart)):
 		return errors.New("it is an old .xls workbook, or has a password; save it as .xlsx without a password, or as CSV")
 	case bytes.HasPrefix(data, []byte("\x1f\x8b")):
 		return errors.New("it is compressed with gzip; unpack it first")
@@ -78,7 +120,7 @@ func Scan(data []byte, layouts []Layout, visit func(Row) error) error {
 
 // deliver passes a row on, unless it holds no data.
 func (r Row) deliver(visit func(Row) error) error {
-	if r.isDecoration() {
+	if !r.isData && r.isDecoration() {
 		return nil
 	}
 	if err := visit(r); err != nil {

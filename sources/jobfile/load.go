@@ -26,15 +26,15 @@ type Config struct {
 	DateOrder string `yaml:"date_order"`
 }
 
-var layout = []sheet.Layout{{Columns: []sheet.Column{
-	{Name: "job_id", Required: true, Headers: []string{"job_id", "id", "job"}},
+var columns = []sheet.Column{
+	{Name: "job_id", Required: true, Headers: []string{"job_id", "id", "job", "JobIDRaw"}},
 	{Name: "nodes", Required: true, Headers: []string{"nodes", "node list", "hosts", "host list", "node", "host"}},
 	{Name: "start", Required: true, Headers: []string{"start", "start time", "started", "started at"}},
 	{Name: "end", Required: true, Headers: []string{"end", "end time", "ended", "ended at", "finished"}},
 	{Name: "name", Headers: []string{"name", "job name"}},
 	{Name: "user", Headers: []string{"user", "user name", "owner"}},
 	{Name: "gpus", Headers: []string{"gpus", "gpu count"}},
-}}}
+}
 
 // Load reads the job file at path with the default Config.
 func Load(path string) (runs []fabric.Run, skipped []error, err error) {
@@ -53,6 +53,16 @@ func (c Config) Load() (runs []fabric.Run, skipped []error, err error) {
 		return nil, nil, err
 	}
 	return list.runs, list.skipped, nil
+}
+
+// Parse is Load for a file's content.
+func (c Config) Parse(data []byte) (runs []fabric.Run, skipped []error, err error) {
+	times, err := newTimeReader(c)
+	if err != nil {
+		return nil, nil, err
+	}
+	list, err := parse(data, times)
+	return list.runs, list.skipped, err
 }
 
 // listing is the content of one version of the file.
@@ -85,7 +95,8 @@ func parse(data []byte, times timeReader) (listing, error) {
 	list := listing{doubtful: map[string]bool{}, data: data}
 	var rows []fabric.Run
 	allocations := 0
-	err := sheet.Scan(data, layout, func(row sheet.Row) error {
+	layout := sheet.Layout{Columns: columns, Unquoted: times.sacctCutter}
+	err := sheet.Scan(data, []sheet.Layout{layout}, func(row sheet.Row) error {
 		run, err := readRun(row, times)
 		list.cutShort = err != nil && row.Sheet == "" && !bytes.HasSuffix(data, []byte("\n"))
 		switch {

@@ -16,6 +16,8 @@ const (
 	schedulerName = "file"
 	stateRunning  = "running"
 	stateFinished = "finished"
+	// noNodes is what sacct writes for a job that has not started.
+	noNodes = "None assigned"
 )
 
 var errNotStarted = errors.New("the job is still waiting")
@@ -29,7 +31,7 @@ func readRun(row sheet.Row, times timeReader) (fabric.Run, error) {
 		return run, err
 	case run.JobID == "" || sheet.IsError(run.JobID):
 		return run, errors.New("it has no job_id; give it one, or remove the row")
-	case strings.EqualFold(row.Get("nodes"), "None assigned"): // sacct's words
+	case strings.EqualFold(row.Get("nodes"), noNodes):
 		return run, errNotStarted
 	}
 	if run.Interval, err = readInterval(row, times); err != nil {

@@ -3,7 +3,9 @@ package plan
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"railscope/internal/sheet"
@@ -23,9 +25,15 @@ func optional(name string, headers ...string) sheet.Column {
 	return sheet.Column{Name: name, Headers: headers}
 }
 
-// layout adds the columns that any format may have.
+// twin is the far end's column, which may have the same title as the near end's.
+func twin(near string, far sheet.Column) sheet.Column {
+	far.Twin = near
+	return far
+}
+
+// layout adds the columns that any format may have. They describe the whole cable, but may stand once for each end.
 func layout(name string, columns ...sheet.Column) sheet.Layout {
-	return sheet.Layout{Name: name, Columns: append(columns,
+	for _, column := range []sheet.Column{
 		optional("rail", "rail", "rail id", "rail number"),
 		optional("plane", "plane", "plane id", "plane number"),
 		optional("pod"),
@@ -33,7 +41,11 @@ func layout(name string, columns ...sheet.Column) sheet.Layout {
 		optional("length_ft", "length ft", "cable length ft", "length feet"),
 		optional("length_cm", "length cm", "cable length cm"),
 		optional("length_unit"),
-	)}
+	} {
+		column.MayRepeat = true
+		columns = append(columns, column)
+	}
+	return sheet.Layout{Name: name, Columns: columns}
 }
 
 // endTitles are the usual headers for one end of a cable, with each side before or after each noun.
@@ -52,15 +64,20 @@ func own() sheet.Layout {
 	near := []string{"", "a", "local", "source", "src", "from"}
 	far := []string{"peer", "z", "b", "remote", "destination", "dest", "dst", "to", "neighbor", "neighbour"}
 	devices, ports := []string{"device", "device name", "node name", "node", "hostname"}, []string{"port", "port name", "interface"}
+	// A device's column may be headed with no more than its end, or its kind.
+	nearAlone := []string{"source", "src", "from", "local", "host", "server", "switch", "name"}
+	farAlone := []string{"peer", "destination", "dest", "dst", "to", "remote", "neighbor", "neighbour", "switch"}
 	return layout(ownLayout,
-		required("device", endTitles(near, devices...)...),
+		required("device", append(endTitles(near, devices...), nearAlone...)...),
 		required("port", endTitles(near, ports...)...),
-		required("peer_device", append(endTitles(far, devices...), "peer")...),
-		required("peer_port", endTitles(far, ports...)...),
+		twin("device", required("peer_device", append(endTitles(far, devices...), farAlone...)...)),
+		twin("port", required("peer_port", endTitles(far, ports...)...)),
+		optional("slot", endTitles(near, "slot")...),
+		twin("slot", optional("peer_slot", endTitles(far, "slot")...)),
 		optional("role", append(endTitles(near, "role"), "A-Type")...),
-		optional("peer_role", append(endTitles(far, "role"), "Z-Type")...),
+		twin("role", optional("peer_role", append(endTitles(far, "role"), "Z-Type")...)),
 		optional("rack", endTitles(near, "rack")...),
-		optional("peer_rack", endTitles(far, "rack")...),
+		twin("rack", optional("peer_rack", endTitles(far, "rack")...)),
 		optional("protocol"),
 	)
 }
@@ -98,14 +115,25 @@ func remap(l sheet.Layout, mapping map[string]string) (sheet.Layout, error) {
 		}
 	}
 	// Mapped columns go first, to have their header before another's usual spelling takes it.
-	var mapped, rest []sheet.Column
+	var numbered, mapped, rest []sheet.Column
 	for _, column := range l.Columns {
-		if header, ok := mapping[column.Name]; ok {
-			mapped = append(mapped, required(column.Name, header))
-		} else {
+		header, isMapped := mapping[column.Name]
+		m := numberedTitle.FindStringSubmatch(header)
+		switch {
+		case !isMapped:
 			rest = append(rest, column)
+		case m == nil:
+			column.Headers, column.Required, column.Exact = []string{header}, true, true
+			mapped = append(mapped, column)
+		default:
+			column.Headers, column.Required = m[1:2], true
+			column.Nth, _ = strconv.Atoi(m[2]) // the pattern allows only a few digits
+			numbered = append(numbered, column)
 		}
 	}
-	l.Columns = slices.Concat(mapped, rest)
+	l.Columns = slices.Concat(numbered, mapped, rest)
 	return l, nil
 }
+
+// numberedTitle picks one of several columns that share a title: Port#2 is the second Port from the left.
+var numberedTitle = regexp.MustCompile(`^(.+?)\s*#\s*([1-9]\d{0,3})$`)

@@ -18,6 +18,7 @@ const maxCables = 1_000_000
 // Options says how to read a plan whose columns are not recognised by themselves.
 type Options struct {
 	// Columns gives the file's header for any of our columns, such as peer_device: "Far end".
+	// "Port#2" is the second column that is headed Port.
 	Columns map[string]string `yaml:"columns"`
 	// HostPorts names the numbered host ports of NVIDIA's legacy sheet. Port 1 is otherwise mlx5_0.
 	HostPorts map[int]string `yaml:"host_ports"`
@@ -31,14 +32,15 @@ func Load(path string, options Options) ([]fabric.Cable, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cabling plan: %w", err)
 	}
-	cables, err := parse(data, options)
+	cables, err := Parse(data, options)
 	if err != nil {
 		return nil, fmt.Errorf("cabling plan %s: %w", path, err)
 	}
 	return cables, nil
 }
 
-func parse(data []byte, options Options) ([]fabric.Cable, error) {
+// Parse is Load for a file's content.
+func Parse(data []byte, options Options) ([]fabric.Cable, error) {
 	lines := min(bytes.Count(data, []byte("\n")), len(data)/16, maxCables) // growing a large list costs more than reading it
 	list := cableList{
 		limit: maxCables, byEnd: make(map[fabric.PortID]int, 2*lines),

@@ -43,7 +43,7 @@ func asWorkbook(t *testing.T, csv string) []byte {
 
 func check(t *testing.T, data []byte, options Options, want ...fabric.Cable) {
 	t.Helper()
-	got, err := parse(data, options)
+	got, err := Parse(data, options)
 	if diff := cmp.Diff(want, got); diff != "" || err != nil {
 		t.Errorf("%v (-want +got):\n%s", err, diff)
 	}
@@ -161,11 +161,11 @@ func TestRefusals(t *testing.T) {
 		"graph {\n\"a\":\"1\" – \"b\":\"1\"}":            "line 2",
 		"graph {\n\"a\":\"1\" \"b\":\"1\"}":              "line 2: a:1 is in no edge",
 	} {
-		if _, err := parse([]byte(data), Options{}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Parse([]byte(data), Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", data, err, want)
 		}
 	}
-	if _, err := parse([]byte(header), Options{Columns: map[string]string{"peerdevice": "x"}}); err == nil || !strings.Contains(err.Error(), "peer_device") {
+	if _, err := Parse([]byte(header), Options{Columns: map[string]string{"peerdevice": "x"}}); err == nil || !strings.Contains(err.Error(), "peer_device") {
 		t.Errorf("a misspelt mapping gave %v", err)
 	}
 }
@@ -185,7 +185,7 @@ func BenchmarkMillionCables(b *testing.B) {
 	}
 	b.ReportAllocs()
 	for b.Loop() {
-		if cables, err := parse(data.Bytes(), Options{}); len(cables) != maxCables {
+		if cables, err := Parse(data.Bytes(), Options{}); len(cables) != maxCables {
 			b.Fatal(len(cables), err)
 		}
 	}
@@ -195,7 +195,7 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte(graph))
 	f.Add([]byte("device,port,peer,peer_port,rail,length\na,1,b,rail2,r3,\"2,5 m\"\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		cables, _ := parse(data, Options{})
+		cables, _ := Parse(data, Options{})
 		used := map[fabric.PortID]bool{}
 		for _, c := range cables {
 			for _, end := range []fabric.PortID{c.A, c.B} {

@@ -18,7 +18,8 @@ func readTable(data []byte, options Options, list *cableList) error {
 		return err
 	}
 	err = sheet.Scan(data, known, func(row sheet.Row) error {
-		if err := row.Misshapen(); err != nil {
+		err := cmp.Or(row.Misshapen(), row.Contradiction())
+		if err != nil {
 			return err
 		}
 		if row.Layout() == netboxLayout && !usableInNetBox(row, options.Warn) {
@@ -37,7 +38,10 @@ func readTable(data []byte, options Options, list *cableList) error {
 		return list.add(cable, row.Place)
 	})
 	var miss *sheet.HeaderError
+	var repeat *sheet.RepeatError
 	switch {
+	case errors.As(err, &repeat):
+		return fmt.Errorf("%w, or say under columns which is meant, as in %s: %q", err, repeat.Column, repeat.Title+"#2")
 	case !errors.As(err, &miss):
 		return err
 	case slices.Contains(miss.Missing, "Device A"):
@@ -55,8 +59,8 @@ func readCable(row sheet.Row) (fabric.Cable, error) {
 		return name(column)
 	}
 	cable := fabric.Cable{
-		A:     fabric.PortID{Device: name("device"), Port: name("port")},
-		B:     fabric.PortID{Device: name("peer_device"), Port: name("peer_port")},
+		A:     fabric.PortID{Device: name("device"), Port: inSlot(label("slot"), name("port"))},
+		B:     fabric.PortID{Device: name("peer_device"), Port: inSlot(label("peer_slot"), name("peer_port"))},
 		RackA: label("rack"), RackB: label("peer_rack"), Pod: label("pod"),
 	}
 	var errs [5]error
@@ -69,6 +73,15 @@ func readCable(row sheet.Row) (fabric.Cable, error) {
 		cable.Rail = max(railInName(cable.A.Port), railInName(cable.B.Port))
 	}
 	return cable, cmp.Or(errs[:]...)
+}
+
+// inSlot names a port that has only a number, which each card of a device counts anew.
+func inSlot(slot, port string) string {
+	isNumber := port != "" && strings.Trim(port, "0123456789") == ""
+	if slot == "" || !isNumber || portAsDate.MatchString(port) {
+		return port
+	}
+	return slot + "/" + port
 }
 
 // railInName reads NVIDIA's name for a host's port, such as rail5.
