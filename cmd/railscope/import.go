@@ -85,7 +85,7 @@ func (c importCommand) intoStore(ctx context.Context, env *environment) (err err
 
 // each goes on past a file that fails, so that one bad file costs no other.
 func (c importCommand) each(env *environment, add func(benchmarkFile) ([]jobapi.Sweep, error)) error {
-	out := report.New(env.stdout, c.Format, "file", "collective", "ranks", "hosts", "sizes", "peak_bus_bytes_per_second", "run_id", "benchmark_id")
+	out := report.New(env.stdout, c.Format, "file", "collective", "ranks", "hosts", "sizes", "peak_bus_bytes_per_second", "run_id", "benchmark_id", "wrong")
 	var failures []error
 	for _, path := range c.Files {
 		file, err := readBenchmarkFile(path)
@@ -98,12 +98,20 @@ func (c importCommand) each(env *environment, add func(benchmarkFile) ([]jobapi.
 			continue
 		}
 		for _, s := range sweeps {
-			if out.Row(path, s.Collective, s.Ranks, s.Hosts, s.Sizes, s.PeakBusBandwidth, report.Optional(s.RunID), s.ID); len(s.Unreadable) > 0 {
-				env.say("%s: %d rows are cut off or garbled and were left out, the first at line %d", path, len(s.Unreadable), s.Unreadable[0])
-			}
+			out.Row(path, s.Collective, s.Ranks, s.Hosts, s.Sizes, s.PeakBusBandwidth, report.Optional(s.RunID), s.ID, s.Wrong)
+			warnOfSweep(env, path, s)
 		}
 	}
 	return errors.Join(append(failures, out.Close())...)
+}
+
+func warnOfSweep(env *environment, path string, s jobapi.Sweep) {
+	if s.Wrong {
+		env.say("%s: warning: the test found wrong values, so it is marked as wrong and is never a baseline; check its GPUs and NICs", path)
+	}
+	if len(s.Unreadable) > 0 {
+		env.say("%s: %d rows are cut off or garbled and were left out, the first at line %d", path, len(s.Unreadable), s.Unreadable[0])
+	}
 }
 
 func readBenchmarkFile(path string) (benchmarkFile, error) {

@@ -34,7 +34,8 @@ func (p *pace) level(run fabric.Interval) float64 {
 func (j *judge) compareWithEarlier() past {
 	var earlier []*measures
 	for _, record := range j.Earlier {
-		if record.Run.ID != j.Run.ID && record.Run.Start < j.Run.Start && len(nodesOf(record.Run)) == len(j.footprint.nodes) {
+		alike := record.Run.ID != j.Run.ID && record.Run.Start < j.Run.Start && len(nodesOf(record.Run)) == len(j.footprint.nodes)
+		if alike && !slices.ContainsFunc(record.Benchmarks, isWrong) {
 			m := measure(record, j.Now)
 			m.findPace(nil)
 			earlier = append(earlier, m)
@@ -94,7 +95,8 @@ func benchmarkRatio(a, b []fabric.Benchmark) float64 {
 func largestInCommon(a, b []fabric.Benchmark) (x, y fabric.Benchmark, ok bool) {
 	for _, x := range slices.SortedStableFunc(slices.Values(a), largestFirst) {
 		for _, y := range b {
-			if x.Collective == y.Collective && x.Ranks == y.Ranks && x.SizeBytes == y.SizeBytes {
+			alike := x.Collective == y.Collective && x.Ranks == y.Ranks && x.SizeBytes == y.SizeBytes
+			if alike && !x.Wrong && !y.Wrong {
 				return x, y, true
 			}
 		}
@@ -103,3 +105,6 @@ func largestInCommon(a, b []fabric.Benchmark) (x, y fabric.Benchmark, ok bool) {
 }
 
 func largestFirst(a, b fabric.Benchmark) int { return cmp.Compare(b.SizeBytes, a.SizeBytes) }
+
+// isWrong reports whether a benchmark found wrong values. How fast its run went is then no standard for another.
+func isWrong(b fabric.Benchmark) bool { return b.Wrong }

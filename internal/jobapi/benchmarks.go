@@ -25,6 +25,8 @@ type Sweep struct {
 	PeakBusBandwidth float64 `json:"peak_bus_bytes_per_second"`
 	// Unreadable are the numbers of the lines that were left out.
 	Unreadable []int `json:"unreadable_lines"`
+	// Wrong says that the test found wrong values in its data.
+	Wrong bool `json:"wrong"`
 }
 
 // ReadBenchmarks reads nccl-tests output that belongs to a run, or to none if that is zero. It is dated at, but within the run.
@@ -40,6 +42,7 @@ func ReadBenchmarks(output []byte, run fabric.Run, at fabric.Time) (benchmarks [
 			b.RunID, b.Time = run.ID, at
 			benchmarks = append(benchmarks, b)
 			sweep.ID, sweep.Collective, sweep.Ranks, sweep.Hosts = b.ID, b.Collective, b.Ranks, b.Hosts
+			sweep.Wrong = b.Wrong
 			sweep.PeakBusBandwidth = max(sweep.PeakBusBandwidth, b.BusBandwidth)
 		}
 		sweeps = append(sweeps, sweep)

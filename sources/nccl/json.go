@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
+	"strings"
 )
 
 // report is the file that -J writes. Its env member can hold secrets, and is never read.
@@ -19,19 +20,31 @@ type report struct {
 		} `json:"devices"`
 	} `json:"config"`
 	Results []struct {
-		Size       int64  `json:"size"`
-		Type       string `json:"type"`
-		Operation  string `json:"redop"`
-		OutOfPlace *struct {
-			Micros figure `json:"time"`
-			AlgBW  figure `json:"alg_bw"`
-			BusBW  figure `json:"bus_bw"`
-		} `json:"out_of_place"`
+		Size       int64        `json:"size"`
+		Type       string       `json:"type"`
+		Operation  string       `json:"redop"`
+		OutOfPlace *measurement `json:"out_of_place"`
+		InPlace    *measurement `json:"in_place"`
 	} `json:"results"`
+	OutOfBounds struct {
+		Count figure `json:"count"`
+		// Okay is "true" or "false", which nccl-tests writes as a string.
+		Okay json.RawMessage `json:"okay"`
+	} `json:"out_of_bounds"`
 	Average *struct {
 		Bandwidth figure `json:"bandwidth"`
 	} `json:"average_bus_bandwidth"`
 }
+
+type measurement struct {
+	Micros figure `json:"time"`
+	AlgBW  figure `json:"alg_bw"`
+	BusBW  figure `json:"bus_bw"`
+	// Wrong is null where the data was not checked.
+	Wrong figure `json:"nwrong"`
+}
+
+func (m *measurement) wrong() bool { return m != nil && m.Wrong > 0 }
 
 // figure is a number, or -1 for the string that stands for NaN.
 type figure float64
@@ -59,7 +72,9 @@ func readJSON(data []byte) ([]*test, error) {
 	for _, device := range r.Config.Devices {
 		t.addHost(device.Hostname)
 	}
+	t.wrong = r.OutOfBounds.Count > 0 || strings.Trim(string(r.OutOfBounds.Okay), `"`) == "false"
 	for _, result := range r.Results {
+		t.wrong = t.wrong || result.OutOfPlace.wrong() || result.InPlace.wrong()
 		if o := result.OutOfPlace; o != nil && plausible(float64(result.Size), float64(o.Micros), float64(o.AlgBW), float64(o.BusBW)) {
 			t.rows = append(t.rows, row{result.Size, result.Type + " " + result.Operation, float64(o.Micros), float64(o.AlgBW), float64(o.BusBW)})
 		}

@@ -6,10 +6,12 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"railscope/fabric"
 	"railscope/internal/sheet"
+	"railscope/sources"
 )
 
 // MaxBytes is the limit of one file. It leaves room for NCCL_DEBUG=INFO from thousands of ranks.
@@ -37,6 +39,8 @@ type Result struct {
 
 // Parse reads a file with the output of one or more tests. Sweeps that one test repeats,
 // for other data types or cycles, are Results of their own with the same Average.
+// If a test found wrong values anywhere, all its Benchmarks are Wrong.
+// The error for a file with no trace of nccl-tests matches sources.ErrOtherFormat.
 func Parse(data []byte) ([]Result, error) {
 	if len(data) > MaxBytes {
 		return nil, fmt.Errorf("the file is over the limit of %d MiB; remove NCCL's log lines with grep -v 'NCCL INFO'", MaxBytes>>20)
@@ -48,17 +52,32 @@ func Parse(data []byte) ([]Result, error) {
 	}
 	tests, err := read(data)
 	if err != nil {
-		return nil, err
+		return nil, refusal(data, err)
 	}
 	var results []Result
 	for _, t := range tests {
 		results = append(results, t.results()...)
 	}
 	if len(results) == 0 {
-		return nil, errors.New("no nccl-tests results found: give the whole output of a test such as all_reduce_perf, " +
-			"with the header line that holds size and busbw and at least one full row, or the file that -J writes")
+		return nil, refusal(data, errors.New("no nccl-tests results found: give the whole output of a test such as all_reduce_perf, "+
+			"with the header line that holds size and busbw and at least one full row, or the file that -J writes"))
 	}
 	return results, nil
+}
+
+// otherFormat keeps its cause's words, which say what a file should hold.
+type otherFormat struct{ error }
+
+func (otherFormat) Is(target error) bool { return target == sources.ErrOtherFormat }
+
+// trace finds a line of a test's preamble, its header, or a member of its JSON.
+var trace = regexp.MustCompile(`nThread \d+ nGpus|Collective test starting|algbw\s+busbw|"(nthreads|bus_bw)"\s*:`)
+
+func refusal(data []byte, cause error) error {
+	if trace.Match(data) {
+		return cause
+	}
+	return otherFormat{cause}
 }
 
 var errTooManyRows = fmt.Errorf("the file has more rows than the limit of %d; split it", maxRows)
@@ -74,6 +93,10 @@ type test struct {
 	average    float64
 	hasAverage bool
 	unreadable []int
+	// wrong says that the test's own check of the data failed.
+	wrong bool
+	// imprecise says that an error column is above what rounding explains. It counts where the footer is missing.
+	imprecise, hasVerdict bool
 }
 
 // row is in the units of the output: microseconds and GB/s.
@@ -107,6 +130,7 @@ func (t *test) results() (results []Result) {
 			result.Benchmarks = append(result.Benchmarks, fabric.Benchmark{
 				ID: fmt.Sprintf("%x", id[:8]), Collective: t.collective, Ranks: t.ranks, Hosts: len(t.hosts), SizeBytes: r.size,
 				Seconds: r.seconds(), AlgBandwidth: r.algbw * bytesPerGB, BusBandwidth: r.busbw * bytesPerGB,
+				Wrong: t.wrong || t.imprecise && !t.hasVerdict,
 			})
 		}
 		results, rows = append(results, result), rows[n:]

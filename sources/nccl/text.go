@@ -32,6 +32,7 @@ type textReader struct {
 	// partial is the start of a row that a log line broke, on the line partialAt.
 	partial   []string
 	partialAt int
+	checks    checks
 }
 
 func readText(data []byte) ([]*test, error) {
@@ -66,6 +67,7 @@ func (r *textReader) line(number int, line string) {
 	if len(fields) == 0 {
 		return
 	}
+	r.test().readVerdict(line)
 	if m := startLine.FindStringSubmatch(line); m != nil {
 		r.beginTest()
 		r.test().collective = m[1]
@@ -83,6 +85,7 @@ func (r *textReader) line(number int, line string) {
 	} else if slices.Contains(fields, "size") && slices.Contains(fields, "busbw") {
 		r.beginTest()
 		r.header, r.hasRoot, r.cpuTime = true, slices.Contains(fields, "root"), slices.Contains(fields, "cputime")
+		r.checks = checksOf(fields)
 	} else if r.header {
 		r.row(number, fields)
 	}
@@ -122,10 +125,11 @@ func (r *textReader) row(number int, fields []string) {
 	switch {
 	case len(fields) >= 3 && isWhole(fields[0]) && isWhole(fields[1]) && isWord(fields[2]):
 		r.abandonRow()
-		r.partial, r.partialAt = fields, number
+		r.partial, r.partialAt, r.checks.figures = fields, number, nil
 	case r.partial != nil && leadingFigure.MatchString(fields[0]):
 		r.partial = append(r.partial, fields...)
 	default:
+		r.checks.continueRow(r.test(), fields)
 		return
 	}
 	first := 3
@@ -152,6 +156,7 @@ func (r *textReader) row(number int, fields []string) {
 	}
 	size, _ := strconv.ParseInt(r.partial[0], 10, 64)
 	t := r.test()
+	r.checks.beginRow(t, r.partial[2], r.partial[first:])
 	t.rows = append(t.rows, row{size, strings.Join(r.partial[2:first], " "), figures[0], figures[1], figures[2]})
 	r.partial, r.rows = nil, r.rows+1
 }
