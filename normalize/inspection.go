@@ -17,10 +17,30 @@ type Inspection struct {
 	Facts   []fabric.Fact
 	// Unknown lists the paths that no profile explains, and Unreadable those whose value made no sense.
 	Unknown, Unreadable []string
-	// Raw has the value of each of those, as the device sent it.
+	// Unused lists every other path whose value is in neither Values nor Facts.
+	Unused []UnusedPath
+	// Raw has the value of each Unknown and Unreadable path, as the device sent it.
 	Raw      map[string]string
 	Problems []string
 }
+
+// UnusedPath is a path that a profile knows, and whose value gives no counter or fact.
+type UnusedPath struct {
+	Path string
+	// Raw is the value as the device sent it.
+	Raw    string
+	Reason string
+}
+
+// Why a value is not used.
+const (
+	reasonIgnored    = "the profile leaves it out"
+	reasonDeleted    = "deleted later"
+	reasonAbsent     = "it stands for no value"
+	reasonSuperseded = "another path gives the same"
+	reasonCondition  = "its rule does not apply to this port"
+	reasonNoPriority = "its queue is no priority from 0 to 7"
+)
 
 // InspectedValue is one counter.
 type InspectedValue struct {
@@ -63,9 +83,16 @@ func (r *Inspection) keepRaw(e *inspected) (path string) {
 	return path
 }
 
+func (r *Inspection) leave(e *inspected, reason string) {
+	r.Unused = append(r.Unused, UnusedPath{Path: e.path.String(), Raw: profile.Spell(&e.reading), Reason: reason})
+}
+
 func (r *Inspection) readable(e *inspected, err error) bool {
-	if errors.Is(err, profile.ErrUnreadable) {
+	switch {
+	case errors.Is(err, profile.ErrUnreadable):
 		r.Unreadable = append(r.Unreadable, r.keepRaw(e))
+	case err != nil:
+		r.leave(e, reasonAbsent)
 	}
 	return err == nil
 }
@@ -77,10 +104,18 @@ func (r *Inspection) addFacts(entries []*inspected) *fabric.Facts {
 	for _, conditional := range []bool{false, true} {
 		for _, e := range entries {
 			fact := fabric.Fact{PortID: fabric.PortID{Port: e.match.Port}, Name: e.match.Rule.Fact, Item: e.match.Item}
-			if e.match.Rule.Conditional() != conditional || taken[fact] || !e.applies(known) {
+			switch {
+			case e.match.Rule.Conditional() != conditional:
+				continue
+			case !e.applies(known):
+				r.leave(e, reasonCondition)
+				continue
+			case taken[fact]:
+				r.leave(e, reasonSuperseded)
 				continue
 			}
-			if value, err := e.match.Rule.Text(&e.reading); r.readable(e, err) {
+			value, err := e.match.Rule.Text(&e.reading)
+			if r.readable(e, err) {
 				taken[fact] = true
 				fact.Value = value
 				r.Facts = append(r.Facts, fact)
@@ -118,7 +153,15 @@ func (r *Inspection) addCounters(entries []*inspected, facts *fabric.Facts) {
 		rule, id := e.match.Rule, fabric.PortID{Port: e.match.Port}
 		series, part, ok := seriesOf(e.match, queueMapOf(id, profile.Queues{}, facts.Of, e.profile.Queues))
 		key := column{series, rule.Counter}
-		if !ok || !e.applies(facts) || sums[key] != nil && sums[key].covers(part, rule.Fallback) {
+		switch {
+		case !ok:
+			r.leave(e, reasonNoPriority)
+			continue
+		case !e.applies(facts):
+			r.leave(e, reasonCondition)
+			continue
+		case sums[key] != nil && sums[key].covers(part, rule.Fallback):
+			r.leave(e, reasonSuperseded)
 			continue
 		}
 		value, exact, err := rawValue(rule, &e.reading)

@@ -29,6 +29,7 @@ type inspected struct {
 	reading fabric.Reading
 	stamp   int64
 	write   int // which Write last gave a value; 0 while it has none
+	deleted bool
 }
 
 // NewInspector tries every profile of the set.
@@ -64,6 +65,9 @@ func (n *Inspector) Resolve(path fabric.Path) fabric.Slot {
 		entry.match, entry.profile = n.selection.Match(path)
 		n.slots[text], n.paths = fabric.Slot(len(n.paths)), append(n.paths, entry)
 	}
+	if n.slots[text] == fabric.NoSlot {
+		n.problems["paths"] = errTooManyPaths
+	}
 	return n.slots[text]
 }
 
@@ -95,7 +99,7 @@ func (n *Inspector) forget(under fabric.Path, everything bool) {
 	for _, entry := range n.paths {
 		leftOut := entry.write != n.writes && entry.profile != nil && !entry.match.Rule.IsCounter()
 		if (everything || leftOut) && liesUnder(entry.path, under) {
-			entry.write = 0
+			entry.write, entry.deleted = 0, entry.deleted || entry.write != 0
 		}
 	}
 }
@@ -124,7 +128,11 @@ func (n *Inspector) Result() Inspection {
 	var facts, counters []*inspected
 	for _, entry := range n.paths[1:] {
 		switch {
-		case entry.write == 0 || entry.match.Ignored:
+		case entry.write == 0 && entry.deleted:
+			result.leave(entry, reasonDeleted)
+		case entry.write == 0:
+		case entry.match.Ignored:
+			result.leave(entry, reasonIgnored)
 		case entry.profile == nil:
 			result.Unknown = append(result.Unknown, result.keepRaw(entry))
 		case entry.match.Rule.IsCounter():

@@ -1,39 +1,38 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 
-	"railscope/fabric"
-	"railscope/internal/report"
+	"railscope/collector"
+	"railscope/internal/jobapi"
 	"railscope/internal/sheet"
-	"railscope/normalize"
+	"railscope/normalize/profile"
 	"railscope/sources"
-	"railscope/sources/gnmi"
-	"railscope/sources/host"
-	"railscope/sources/nvue"
-	"railscope/sources/otlp"
-	"railscope/sources/recording"
-	"railscope/sources/scrape"
 )
 
 type inspectCommand struct {
 	formatFlag
-	File    string `arg:"" help:"Saved output of a switch or a host: gNMI, gnmic, NVUE, OTLP, SONiC, ethtool, rdma, sysfs, lldpcli or an exporter. Also a plan, a job file, Slurm's JSON, Kubernetes claims and slices, or nccl-tests output."`
+	File    string `arg:"" help:"Saved output of a switch or a host: gNMI, gnmic, NVUE, OTLP, SONiC, ethtool, rdma, sysfs, lldpcli or an exporter. Also a plan, a job file, Slurm's JSON, Kubernetes pods, claims and slices, or nccl-tests output."`
 	Profile string `help:"Use only this profile."`
 }
 
-// readers go from the format that is easiest to tell to the hardest.
-var readers = []sources.Reader{recording.Read, gnmi.Read, otlp.Read, nvue.Read, scrape.Read, host.Read}
+// inspection is one run of inspect. Each of its show methods prints one kind of file, or returns sources.ErrOtherFormat.
+type inspection struct {
+	inspectCommand
+	env    *environment
+	config collector.Config
+}
 
 func (c inspectCommand) Run(env *environment) error {
 	config, err := env.config()
 	if err != nil {
 		return err
 	}
-	selection, err := config.ProfileSet().Select("", c.Profile)
+	i := inspection{c, env, config}
+	_, err = i.profiles()
 	if err != nil {
 		return usageError{err}
 	}
@@ -41,81 +40,82 @@ func (c inspectCommand) Run(env *environment) error {
 	if err != nil {
 		return err
 	}
-	inspector := normalize.NewInspectorFor(selection)
-	err = readSaved(filepath.Base(c.File), data, inspector)
-	if errors.Is(err, sources.ErrOtherFormat) {
-		if err = c.printOther(env, data); errors.Is(err, sources.ErrOtherFormat) {
-			err = errors.New("it is no device output that railscope reads, or it is cut short; `railscope inspect --help` lists the kinds")
-		} else if err == nil {
-			return nil
-		}
-	}
+	err = i.show(data)
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.File, err)
 	}
-	result := inspector.Result()
-	for _, problem := range result.Problems {
-		env.say("%s", problem)
-	}
-	return c.print(env, result)
+	return nil
 }
 
-func readSaved(name string, data []byte, sink fabric.Sink) error {
-	if gzipped := len(data) > 1 && data[0] == 0x1f && data[1] == 0x8b; !gzipped {
-		data = sheet.Text(data)
+func (i inspection) profiles() (*profile.Selection, error) {
+	return i.config.ProfileSet().Select("", i.Profile)
+}
+
+// show goes from the format that is easiest to tell to the hardest.
+func (i inspection) show(data []byte) error {
+	if bytes.HasPrefix(data, []byte("\x1f\x8b")) {
+		// A recording is read as it is unpacked, and so has no limit of size.
+		err := i.showRecording(data)
+		if !errors.Is(err, sources.ErrOtherFormat) {
+			return err
+		}
+		data, err = jobapi.Unpack(data)
+		if err != nil {
+			return err
+		}
+		if len(data) > sheet.MaxBytes {
+			return fmt.Errorf("unpacked, it is larger than the limit of %d MiB; check that it is the right file", sheet.MaxBytes>>20)
+		}
 	}
-	for _, read := range readers {
-		if err := read(name, data, sink); !errors.Is(err, sources.ErrOtherFormat) {
+	if sheet.IsWorkbook(data) {
+		return orUnknown(i.showTable(data), nil)
+	}
+	text := sheet.Text(data)
+	if len(bytes.TrimSpace(text)) == 0 {
+		return errors.New("the file is empty; save the output again")
+	}
+	for _, show := range []func([]byte) error{
+		i.showRecording, i.showDevice, i.showSlurmJobs, i.showSlurmNodes, i.showKubernetes, i.showBenchmarks,
+	} {
+		err := show(text)
+		if !errors.Is(err, sources.ErrOtherFormat) {
 			return err
 		}
 	}
-	return sources.ErrOtherFormat
+	return orUnknown(i.showTable(text), text)
 }
 
-// print gives counters, then facts, then what was not understood: as one list, or for a terminal as three tables.
-func (c inspectCommand) print(env *environment, result normalize.Inspection) error {
-	columns := []string{"port", "queue", "counter", "value", "lane", "function", "fact", "item", "text", "not_understood"}
-	var counters, facts, unknown [][]any
-	for _, v := range result.Values {
-		queue, lane := v.Index, fabric.None
-		if v.Scope == fabric.ScopeOptic {
-			queue, lane = lane, queue
+// orUnknown puts what can be said of a file that no reader knows in place of sources.ErrOtherFormat.
+func orUnknown(err error, text []byte) error {
+	if !errors.Is(err, sources.ErrOtherFormat) {
+		return err
+	}
+	const kinds = "`railscope inspect --help` lists the kinds"
+	if !startsAsJSON(text) {
+		return errors.New("it is no device output that railscope reads, nor a plan or a job file: its layout is unknown, or it is cut short; " + kinds)
+	}
+	for documents := json.NewDecoder(bytes.NewReader(text)); documents.More(); {
+		var document json.RawMessage
+		err := documents.Decode(&document)
+		if err == nil {
+			continue
 		}
-		counters = append(counters, []any{v.Port, queue, v.Counter.String(), json.Number(v.Text), lane, report.Optional(v.Function), nil, nil, nil, nil})
+		end := len(bytes.TrimRight(text, " \n"))
+		syntax, isSyntax := errors.AsType[*json.SyntaxError](err)
+		if isSyntax {
+			end = min(end, int(syntax.Offset))
+		}
+		return fmt.Errorf("line %d: the JSON is cut short or damaged (%w); save it again", 1+bytes.Count(text[:end], []byte("\n")), err)
 	}
-	for _, f := range result.Facts {
-		facts = append(facts, []any{report.Optional(f.Port), nil, nil, nil, nil, nil, f.Name, report.Optional(f.Item), f.Value, nil})
-	}
-	for _, path := range append(result.Unknown, result.Unreadable...) {
-		unknown = append(unknown, append(make([]any, len(columns)-2), result.Raw[path], path))
-	}
-	if c.Format != report.Table {
-		return printColumns(env, c.Format, columns, append(append(counters, facts...), unknown...), 0, 1, 2, 3, 4, 5, 6, 7, 8, 9)
-	}
-	err := printColumns(env, c.Format, columns, counters, 0, 1, 2, 3, 4, 5)
-	if err == nil && facts != nil {
-		_, _ = fmt.Fprintln(env.stdout)
-		err = printColumns(env, c.Format, columns, facts, 0, 6, 7, 8)
-	}
-	if err == nil && unknown != nil {
-		_, _ = fmt.Fprintln(env.stdout)
-		err = printColumns(env, c.Format, columns, unknown, 9, 8)
-	}
-	return err
+	return errors.New("it is JSON in a layout that railscope does not read; " + kinds)
 }
 
-func printColumns(env *environment, format report.Format, columns []string, rows [][]any, picked ...int) error {
-	out := report.New(env.stdout, format, pick(columns, picked)...)
-	for _, row := range rows {
-		out.Row(pick(row, picked)...)
-	}
-	return out.Close()
+func startsAsJSON(text []byte) bool {
+	inside := bytes.TrimLeft(text, "[ \t\n")
+	return bytes.HasPrefix(inside, []byte("{")) || json.Valid(text) && bytes.Contains(text, []byte("["))
 }
 
-func pick[T any](all []T, positions []int) []T {
-	picked := make([]T, len(positions))
-	for i, position := range positions {
-		picked[i] = all[position]
-	}
-	return picked
+// holdsNothing refuses a file of a known kind, since an empty table would pass for a result.
+func holdsNothing(kind, lacking string) error {
+	return fmt.Errorf("it reads as %s, but holds no %s; check that it is the right file, and whole", kind, lacking)
 }

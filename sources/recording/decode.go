@@ -16,7 +16,13 @@ import (
 var (
 	errNotMessage  = errors.New("JSON that is not a gNMI message")
 	errEventFormat = errors.New("this is gnmic's event format, which loses the places of list keys; save it with --format json")
+	errLayout      = errors.New("the updates are in a layout that railscope does not read")
 )
+
+// unreadMember says where a message keeps what may be its values.
+func unreadMember(name string) error {
+	return fmt.Errorf(`%w: it looks for one value under "values" in each of "updates", and finds %.40q`, errLayout, name)
+}
 
 // decoder turns one framed object into a Record, reusing its memory.
 type decoder struct {
@@ -40,6 +46,9 @@ type message struct {
 	known                bool
 	// tags and values are the members of gnmic's event format.
 	tags, values bool
+	// unread names an object or array that is no member of a known layout, and layout is the fault of an update.
+	unread string
+	layout error
 }
 
 type update struct {
@@ -62,6 +71,10 @@ func (d *decoder) decode(data []byte) error {
 		return errEventFormat
 	case !d.known:
 		return errNotMessage
+	case d.layout != nil:
+		return d.layout
+	case d.unread != "" && len(d.updates)+len(d.deletes) == 0:
+		return unreadMember(d.unread)
 	}
 	return d.build()
 }
@@ -110,8 +123,14 @@ func (d *decoder) field(name []byte) (err error) {
 	case "tags":
 		d.tags, err = true, d.json.SkipValue()
 	case "values":
-		d.values, err = true, d.json.SkipValue()
+		d.values, d.unread = true, "values"
+		err = d.json.SkipValue()
 	default:
+		member := string(name) // peeking may move the bytes of the name
+		kind := d.json.PeekKind()
+		if kind == '{' || kind == '[' {
+			d.unread = member
+		}
 		err = d.json.SkipValue()
 	}
 	return err
@@ -119,6 +138,7 @@ func (d *decoder) field(name []byte) (err error) {
 
 func (d *decoder) update() error {
 	var u update
+	var unread string
 	err := d.members(func(name []byte) (err error) {
 		switch string(name) {
 		case "Path", "path":
@@ -127,18 +147,25 @@ func (d *decoder) update() error {
 			u.form, err = d.string()
 		case "values":
 			// Its one member is named for the path less its keys, which says nothing new.
-			err = d.members(func([]byte) error {
+			err = d.members(func(name []byte) error {
+				if u.value != nil {
+					d.layout = unreadMember(string(name))
+				}
 				value, err := d.json.ReadValue()
 				u.value = d.keep(value)
 				return err
 			})
 		default:
+			unread = string(name)
 			err = d.json.SkipValue()
 		}
 		return err
 	})
-	if u.value != nil {
+	switch {
+	case u.value != nil:
 		d.updates = append(d.updates, u)
+	case unread != "":
+		d.layout = unreadMember(unread)
 	}
 	return err
 }

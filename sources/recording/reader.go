@@ -116,19 +116,27 @@ func (r *Reader) Close() (err error) {
 // Read is the sources.Reader of recordings. The records of all devices in the file go to the
 // one sink, and damaged ones are reported to it as a Problem.
 func Read(name string, data []byte, sink fabric.Sink) error {
+	skipped, err := ReadEach(name, data, func(string) fabric.Sink { return sink })
+	if skipped.Count > 0 {
+		sink.Problem("skipped records", errors.Join(skipped.First...))
+	}
+	return err
+}
+
+// ReadEach is Read with a sink for each device, which it asks for by the Source of each record.
+func ReadEach(name string, data []byte, sinkOf func(source string) fabric.Sink) (Skipped, error) {
 	r := &Reader{slots: slotCaches{}}
-	if err := r.include(name, bytes.NewReader(data)); errors.Is(err, errEventFormat) {
-		return err
-	} else if err != nil {
-		return sources.ErrOtherFormat
+	err := r.include(name, bytes.NewReader(data))
+	if errors.Is(err, errEventFormat) || errors.Is(err, errLayout) {
+		return Skipped{}, err
+	}
+	if err != nil {
+		return Skipped{}, sources.ErrOtherFormat
 	}
 	for record := r.Next(); record != nil; record = r.Next() {
-		record.Send(sink)
+		record.Send(sinkOf(record.Source))
 	}
-	if r.skipped.Count > 0 {
-		sink.Problem("skipped records", errors.Join(r.skipped.First...))
-	}
-	return nil
+	return r.skipped, nil
 }
 
 type countingReader struct {
