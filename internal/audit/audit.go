@@ -16,7 +16,7 @@ func Check(s *Snapshot, config Config, now fabric.Time) []Finding {
 	// A check leaves alone what an earlier one has explained.
 	for _, check := range []func(){
 		a.checkCabling, a.checkRails, a.checkSymmetry,
-		a.checkIntent, a.checkLinkEnds, a.checkMajority, a.checkBuffers, a.checkDevices, a.checkLeaks,
+		a.checkLinkPause, a.checkIntent, a.checkLinkEnds, a.checkMajority, a.checkBuffers, a.checkDevices, a.checkLeaks,
 		a.checkOptics, a.checkBitErrors,
 	} {
 		check()

@@ -20,15 +20,6 @@ import (
 	"railscope/store"
 )
 
-const buffersProfile = `
-name: buffers
-sources: [nvue]
-extends: nvue
-rules:
-  - under: /test/$port
-    leaves: {xoff: qos.xoff_bytes, headroom: qos.headroom_bytes}
-`
-
 func faults(kind fabric.IncidentKind, at string) []sim.Fault {
 	return []sim.Fault{{Kind: kind, Port: port(at)}}
 }

@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"railscope/fabric"
@@ -37,10 +38,28 @@ func BitErrorsOf(row *fabric.Row) BitErrors {
 		e.BER, e.HasBER = v.Get(fabric.PortPreFECBER)
 	}
 	// A link that comes up leaves counts in the tail that say nothing of it.
-	if v.OrZero(fabric.PortLinkDowns) == 0 {
+	if v.OrZero(fabric.PortLinkDowns) == 0 && tailIsPossible(v) {
 		e.Tail, e.HasTail = v.Get(fabric.PortFECTailBlocks)
 	}
 	return e
+}
+
+// tailSymbols is the fewest bad symbols of a block in the tail.
+const tailSymbols = 7
+
+// tailIsPossible is false where the tail needs more bits than were repaired. That gives away a histogram
+// in which each bin holds the lower ones too, since its nine bins of the tail then count every block.
+func tailIsPossible(v *fabric.Values) bool {
+	corrected, ok := v.Get(fabric.PortFECCorrectedBits)
+	return !ok || tailSymbols*v.OrZero(fabric.PortFECTailBlocks) <= corrected
+}
+
+// TailCaveat says why blocks in the tail may not be the fault of a port's link, or nothing.
+func (s *Snapshot) TailCaveat(id fabric.PortID) string {
+	if strings.Contains(strings.ToUpper(s.Facts.Get(id, fabric.SystemModel)), "SN5610") {
+		return "the SN5610 is known to record high FEC bins at room temperature (NVIDIA's issue 4475074)"
+	}
+	return ""
 }
 
 // bitErrorCounts are the counters of which BitErrorsOf needs at least one.
@@ -99,6 +118,9 @@ func (a *auditor) checkBitErrors() {
 			f.Seen = fmt.Sprintf("%.0f in %.0f minutes", t.tail.Tail, max(1, t.tail.Seconds()/60))
 			if first := a.errors[p.PortID][0]; first.HasTail && first.End < t.tail.End {
 				f.Seen += fmt.Sprintf(", against %.0f an hour at first", first.tailPerHour())
+			}
+			if caveat := a.TailCaveat(p.PortID); caveat != "" {
+				f.Remedy = "compare it with the switch's other ports first, since " + caveat + "; then " + f.Remedy
 			}
 		case t.latest.BER >= WarningBER:
 			f.Kind = HighBER

@@ -18,6 +18,7 @@ const (
 	FirmwareOutlier Kind = "firmware_outlier"
 	QoSMismatch     Kind = "qos_mismatch"
 	PFCMismatch     Kind = "pfc_mismatch"
+	LinkPauseOn     Kind = "link_pause"
 	MTUMismatch     Kind = "mtu_mismatch"
 	FECMismatch     Kind = "fec_mismatch"
 	SpeedMismatch   Kind = "speed_mismatch"
@@ -38,7 +39,7 @@ const (
 func Kinds() []Kind {
 	return []Kind{
 		Miscabled, MissingLink, UnplannedLink, WrongRail, WrongPlane, Asymmetry,
-		IntentMismatch, SettingOutlier, FirmwareOutlier, QoSMismatch, PFCMismatch, MTUMismatch, FECMismatch, SpeedMismatch,
+		IntentMismatch, SettingOutlier, FirmwareOutlier, QoSMismatch, PFCMismatch, LinkPauseOn, MTUMismatch, FECMismatch, SpeedMismatch,
 		ECNAbovePause, HeadroomShort, PCIeDegraded, UnsavedConfig, LeakedVF, LeakedClaim,
 		OpticLevel, OpticLane, HighBER, RisingBER, FECTail,
 	}

@@ -2,6 +2,7 @@ package audit_test
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,6 +41,21 @@ func twoPlanes(p *pod) {
 			p.agentSays[host][fmt.Sprintf("/nics/nic[name=eth%d]/state/plane", nic)] = strconv.Itoa(nic % 2)
 		}
 	}
+}
+
+// spectrumBuffers has the pause threshold that NVIDIA's manual prints, which is far below the ECN minimum.
+func spectrumBuffers(p *pod, pool string) {
+	p.nvue["leaf01"]["/interface/swp2/qos/pfc/xoff-threshold"] = "18.94 KB"
+	p.nvue["leaf01"]["/interface/swp2/qos/roce/status/lossless-pool-size"] = pool
+}
+
+// trims puts a switch in lossy-multi-tc mode, with the DSCP map of NVIDIA's manual.
+func trims(p *pod, name string) {
+	maps.Copy(p.nvue[name], map[string]string{
+		"/qos/roce/mode": "lossy-multi-tc", "/qos/roce/packet-trim": "enabled", "/qos/roce/pfc/pfc-priority": "-",
+		"/qos/roce/prio-map/1/dscp": "1,2", "/qos/roce/prio-map/3/dscp": "5,6", "/qos/roce/prio-map/4/dscp": "11-40",
+		"/qos/roce/prio-map/5/dscp": "41-50", "/qos/roce/prio-map/6/dscp": "-",
+	})
 }
 
 const (
@@ -128,16 +144,50 @@ var liveSites = []site{
 		p.set("SPEED_200GB", "leaf01", "=swp5]", "port-speed")
 		p.set("SPEED_200GB", "spine01", "=swp1]", "port-speed")
 	}, []string{"speed_mismatch warning leaf01:swp5|200G"}},
-	{"marks only after pauses", func(p *pod) { p.reportsBuffers(); p.nvue["leaf01"]["/test/swp2/xoff"] = "100000" }, []string{"ecn_above_pause critical leaf01:swp2"}},
+	{"Spectrum's own thresholds", func(p *pod) { spectrumBuffers(p, "15.16 MB") }, nil},
+	{"a threshold within headroom is no pause threshold", func(p *pod) { spectrumBuffers(p, "n/a") }, nil},
+	{"marks only after pauses", func(p *pod) { spectrumBuffers(p, "100 KB") }, []string{"ecn_above_pause critical leaf01:swp2|121795 bytes"}},
+	{"the largest of Arista's profiles", func(p *pod) {
+		const path = "/arista/pfc/profiles/profile[name=%s]/bytes/state/pause-max"
+		p.gnmiSays = map[string]map[string]string{
+			"leaf01": {fmt.Sprintf(path, "a"): "100000", fmt.Sprintf(path, "b"): "900000"},
+			"leaf02": {fmt.Sprintf(path, "a"): "100000", fmt.Sprintf(path, "b"): "110000"},
+		}
+	}, []string{"ecn_above_pause critical leaf02:|110000 bytes"}},
 	{"marks after a declared pause threshold", func(p *pod) { p.config = "intent: [{devices: leaf01, settings: {qos.xoff_bytes: 120000}}]" },
 		[]string{"ecn_above_pause critical leaf01:"}},
 	{"a cable longer than headroom is sized for", func(p *pod) { p.replan = planOf("leaf01:swp5", func(c *fabric.Cable) { c.Metres = 300 }) },
 		[]string{"headroom_short critical leaf01:swp5|300 m", "headroom_short critical spine01:swp1"}},
 	// 9,216 + 50,505 on the wire + 57,920 of response + 819 + 4,200.
 	{"too few bytes of headroom", func(p *pod) {
-		p.reportsBuffers()
-		p.nvue["leaf01"]["/test/swp2/headroom"], p.nvue["leaf01"]["/test/swp3/headroom"] = "120000", "125000"
-	}, []string{"headroom_short critical leaf01:swp2|122660 bytes"}},
+		for port, size := range map[string]string{"swp1": "64000", "swp2": "120000", "swp3": "125000", "swp4": "40000"} {
+			p.nvue["leaf01"]["/interface/"+port+"/qos/pfc/port-buffer"] = size
+		}
+		p.nvue["leaf01"]["/interface/swp4/qos/buffer/shared-headroom-pool/max-pool-loan"] = "90000"
+	}, []string{"headroom_short critical leaf01:swp1|122660 bytes", "headroom_short warning leaf01:swp2|slow to stop"}},
+	{"a port with SONiC's profile for a slower link", func(p *pod) {
+		p.gnmiSays = map[string]map[string]string{"leaf01": {
+			"/BUFFER_PROFILE_TABLE/slow/xoff": "30000", "/BUFFER_PROFILE_TABLE/fast/xoff": "300000",
+			"/BUFFER_PG_TABLE/swp1:3-4/profile": "fast", "/BUFFER_PG_TABLE/swp2:3-4/profile": "slow", "/BUFFER_PG_TABLE/swp2:0/profile": "lossy",
+		}}
+	}, []string{"headroom_short critical leaf01:swp2|30000 bytes"}},
+	{"link-level pause is set", func(p *pod) {
+		p.nvue["leaf01"]["/interface/swp2/qos/link-pause/rx"], p.nvue["leaf01"]["/interface/swp2/qos/link-pause/tx"] = "disable", "enable"
+		p.nvue["leaf01"]["/interface/swp3/qos/link-pause/rx"] = "disable"
+	}, []string{"link_pause warning leaf01:swp2|link-level pause is on"}},
+	{"link-level pause is declared", func(p *pod) {
+		p.nvue["leaf01"]["/interface/swp2/qos/link-pause/tx"] = "enable"
+		p.config = "intent: [{devices: leaf01, settings: {link.pause: on}}]"
+	}, nil},
+	{"a fabric that trims", func(p *pod) {
+		for name := range p.nvue {
+			trims(p, name)
+		}
+		p.replan = planOf("leaf01:swp5", func(c *fabric.Cable) { c.Metres = 300 })
+	}, nil},
+	{"one leaf trims under lossless spines", func(p *pod) {
+		p.nvue["leaf01"]["/qos/roce/packet-trim"], p.nvue["leaf01"]["/qos/roce/pfc/pfc-priority"] = "enabled", "-"
+	}, []string{"pfc_mismatch critical leaf01:"}},
 	{"half of the PCIe lanes", func(p *pod) { p.set("8", "gpu04", "=eth0]", "/pcie-width") }, []string{"pcie_degraded critical gpu04:eth0|x8"}},
 	{"older slots, declared", func(p *pod) {
 		p.set("16", "gpu..", "/pcie-speed")

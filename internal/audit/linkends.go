@@ -54,16 +54,30 @@ var agreements = []agreement{
 	{fabric.QoSCNPPriority, QoSMismatch, "CNPs change their queue on this link", func(near, far end) bool { return true }},
 }
 
+// losslessSettings matter between a NIC and its switch only where RoCE has one queue that must not drop.
+var losslessSettings = []fabric.FactName{fabric.QoSPFC, fabric.QoSRoCEPriority, fabric.QoSCNPPriority}
+
+// trimsInsteadOfPausing reports whether a switch's port is lossy by design.
+func (a *auditor) trimsInsteadOfPausing(p *fabric.Port) bool {
+	pauses := listHas(a.Facts.Get(p.PortID, fabric.QoSPFC), p.RoCEQueue.String())
+	return a.Facts.Get(p.PortID, fabric.QoSTrimming) == "on" && !pauses
+}
+
 func (a *auditor) checkLinkEnds() {
 	for _, p := range a.links() {
 		q := a.peer(p)
+		// Under a switch that trims, a NIC needs no PFC, and spreads its traffic over several queues.
+		anyQueueWillDo := q.Role == fabric.Host && a.trimsInsteadOfPausing(p)
 		for _, rule := range agreements {
+			if anyQueueWillDo && slices.Contains(losslessSettings, rule.name) {
+				continue
+			}
 			near, far := end{p, a.Facts.Get(p.PortID, rule.name)}, end{q, a.Facts.Get(q.PortID, rule.name)}
 			if near.value != "" && far.value != "" && !same(rule.name, near.value, far.value) && rule.breaks(near, far) {
 				a.disagree(rule, near, far)
 			}
 		}
-		if q.Role == fabric.Host {
+		if q.Role == fabric.Host && !anyQueueWillDo {
 			a.checkMarking(q, p)
 		}
 	}

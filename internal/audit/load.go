@@ -43,11 +43,24 @@ func LoadSnapshot(ctx context.Context, history *store.Reader, site fabric.Site) 
 		return nil, err
 	}
 	s.Past, err = loadPast(ctx, history, s, latest)
+	if err != nil {
+		return nil, err
+	}
+	s.linkPauses, err = loadLinkPauses(ctx, history, s.At)
 	return s, err
 }
 
 // LoadPast reads what the history adds to a snapshot of live levels.
 func LoadPast(ctx context.Context, history *store.Reader, s *Snapshot) (Past, error) {
+	past, err := loadTrendsAndPods(ctx, history, s)
+	if err != nil || !s.sawLinkPause {
+		return past, err
+	}
+	past.linkPauses, err = loadLinkPauses(ctx, history, s.At)
+	return past, err
+}
+
+func loadTrendsAndPods(ctx context.Context, history *store.Reader, s *Snapshot) (Past, error) {
 	if !s.countsBitErrors {
 		ends, err := podEnds(ctx, history, s)
 		return Past{podEnds: ends}, err

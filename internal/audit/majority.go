@@ -17,7 +17,7 @@ var outlierKinds = map[fabric.FactName]Kind{
 	fabric.QoSRoCEPriority: SettingOutlier, fabric.QoSCNPPriority: SettingOutlier, fabric.QoSRoCEDSCP: SettingOutlier,
 	fabric.QoSCNPDSCP: SettingOutlier, fabric.QoSPriorityDSCP: SettingOutlier, fabric.QoSClass: SettingOutlier,
 	fabric.QoSGroup: SettingOutlier, fabric.QoSECNMin: SettingOutlier, fabric.QoSECNMax: SettingOutlier,
-	fabric.QoSCongestionControl: SettingOutlier,
+	fabric.QoSCongestionControl: SettingOutlier, fabric.QoSTrimming: SettingOutlier,
 }
 
 // A peerGroup is the ports or devices that should agree on a setting.

@@ -2,8 +2,6 @@ package audit_test
 
 import (
 	"log/slog"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -15,7 +13,6 @@ import (
 	"railscope/internal/sim"
 	"railscope/internal/strictyaml"
 	"railscope/normalize"
-	"railscope/normalize/profile"
 	"railscope/store"
 )
 
@@ -41,16 +38,15 @@ type pod struct {
 	scenario sim.Scenario
 	edits    []edit
 	// nvue holds what each switch's NVUE says, by device and path.
-	nvue        map[string]map[string]string
-	agentSays   map[string]map[string]string
-	replan      func([]fabric.Cable) []fabric.Cable
-	config      string
-	runs        []fabric.Run
-	profiles    *profile.Set
-	nvueProfile string
-	sim         *sim.Sim
-	normalizer  *normalize.Normalizer
-	feeds       map[[2]string]fabric.Sink
+	nvue       map[string]map[string]string
+	gnmiSays   map[string]map[string]string
+	agentSays  map[string]map[string]string
+	replan     func([]fabric.Cable) []fabric.Cable
+	config     string
+	runs       []fabric.Run
+	sim        *sim.Sim
+	normalizer *normalize.Normalizer
+	feeds      map[[2]string]fabric.Sink
 }
 
 // An edit changes the readings whose "device path" matches. It drops those for which it returns nothing.
@@ -60,7 +56,7 @@ type edit struct {
 }
 
 func newPod(t testing.TB) *pod {
-	p := &pod{t: t, nvue: map[string]map[string]string{}, agentSays: map[string]map[string]string{}, profiles: profile.Builtin()}
+	p := &pod{t: t, nvue: map[string]map[string]string{}, agentSays: map[string]map[string]string{}}
 	p.scenario = sim.Scenario{
 		Seed: 1, Start: start, Inventory: true,
 		Shape: sim.Shape{Servers: 4, Rails: 3, Planes: 1, ServersPerLeaf: 4, Spines: 2, LinksPerSpine: 2, Pods: 1, Gbps: 400},
@@ -142,7 +138,7 @@ func (s *editingSink) Write(stamp int64, readings []fabric.Reading) {
 func (p *pod) connect(interval time.Duration) {
 	p.sim = must(sim.New(p.scenario))
 	p.sim.SetInterval(interval)
-	p.normalizer = normalize.New(normalize.Config{Interval: interval, Now: p.sim.Now, Profiles: p.profiles})
+	p.normalizer = normalize.New(normalize.Config{Interval: interval, Now: p.sim.Now})
 	plan := p.sim.Plan()
 	if p.replan != nil {
 		plan = p.replan(plan)
@@ -158,18 +154,14 @@ func (p *pod) connect(interval time.Duration) {
 func (p *pod) feed(device, source string) fabric.Sink {
 	key := [2]string{device, source}
 	if p.feeds[key] == nil {
-		config := normalize.FeedConfig{Device: device, Source: source}
-		if source == "nvue" {
-			config.Profile = p.nvueProfile
-		}
-		p.feeds[key] = must(p.normalizer.Feed(config))
+		p.feeds[key] = must(p.normalizer.Feed(normalize.FeedConfig{Device: device, Source: source}))
 	}
 	return p.feeds[key]
 }
 
 func (p *pod) step(interval time.Duration) normalize.Output {
 	p.sim.Step(interval)
-	for source, says := range map[string]map[string]map[string]string{"nvue": p.nvue, "agent": p.agentSays} {
+	for source, says := range map[string]map[string]map[string]string{"nvue": p.nvue, "agent": p.agentSays, "gnmi": p.gnmiSays} {
 		for device, values := range says {
 			sink, readings := p.feed(device, source), []fabric.Reading(nil)
 			for path, value := range values {
@@ -234,11 +226,4 @@ func (p *pod) errorsAt(name string, ratio func(time.Duration) float64) {
 		last = p.sim.Elapsed()
 		return strconv.FormatUint(uint64(total), 10)
 	}, id.Device, "="+id.Port+"]", "corrected")
-}
-
-// reportsBuffers teaches the NVUE profile two leaves that no built-in profile reads, as a user's own would.
-func (p *pod) reportsBuffers() {
-	file := filepath.Join(p.t.TempDir(), "buffers.yaml")
-	must(0, os.WriteFile(file, []byte(buffersProfile), 0o600))
-	p.profiles, p.nvueProfile = must(profile.Load(file)), "buffers"
 }

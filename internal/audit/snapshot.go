@@ -20,6 +20,8 @@ type Snapshot struct {
 	optics map[fabric.PortID][]lane
 	// countsBitErrors says that some port reports them.
 	countsBitErrors bool
+	// sawLinkPause says that some port has counted link-level pause.
+	sawLinkPause bool
 }
 
 // Past is the part of a Snapshot that only the history knows.
@@ -28,6 +30,8 @@ type Past struct {
 	errors map[fabric.PortID][]BitErrors
 	// podEnds is when the last allocation of a pod ended, or zero while one lasts.
 	podEnds map[string]fabric.Time
+	// linkPauses are the ways in which ports have lately counted link-level pause.
+	linkPauses map[fabric.PortID]directions
 }
 
 // LinkState is what a port says of its link.
@@ -73,6 +77,7 @@ func (s *Snapshot) Observe(series *fabric.Series, values *fabric.Values) {
 		}
 		s.levels[series.PortID] = l
 		s.countsBitErrors = s.countsBitErrors || slices.ContainsFunc(bitErrorCounts, values.Has)
+		s.sawLinkPause = s.sawLinkPause || linkPauseIn(values).either()
 	case fabric.ScopeOptic:
 		l := lane{number: series.Index}
 		for i := range opticLevels {

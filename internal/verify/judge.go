@@ -22,7 +22,7 @@ var faults = []struct {
 }{
 	{fabric.PortLinkDowns, "link downs"}, {fabric.PortFCSErrors, "FCS errors"}, {fabric.PortRxErrors, "receive errors"},
 	{fabric.PortTxErrors, "send errors"}, {fabric.PortFECUncorrectableBlocks, "uncorrectable FEC blocks"},
-	{fabric.PortFECTailBlocks, "FEC blocks with 7 or more bad symbols"}, {fabric.PortOversizePackets, "oversize packets"},
+	{fabric.PortSymbolErrors, "symbol errors after FEC"}, {fabric.PortOversizePackets, "oversize packets"},
 }
 
 type judge struct {
@@ -122,6 +122,7 @@ func (j *judge) judgeEnd(t *trial, id fabric.PortID) {
 		t.doubt("%s reports no error counter", id)
 	}
 	e := audit.BitErrorsOf(row)
+	j.judgeTail(t, id, row, e)
 	if e.HasBER && (t.BER == nil || e.BER > *t.BER) {
 		t.BER = &e.BER
 	}
@@ -135,6 +136,18 @@ func (j *judge) judgeEnd(t *trial, id fabric.PortID) {
 		if !part.known {
 			t.Unchecked = append(t.Unchecked, part.name+" at "+id.String())
 		}
+	}
+}
+
+func (j *judge) judgeTail(t *trial, id fabric.PortID, row *fabric.Row, e audit.BitErrors) {
+	const words = "FEC blocks with 7 or more bad symbols at %s: %.0f"
+	switch caveat := j.TailCaveat(id); {
+	case !e.HasTail && row.Values.Has(fabric.PortFECTailBlocks):
+		t.Unchecked = append(t.Unchecked, "the FEC histogram at "+id.String())
+	case e.Tail > 0 && caveat != "":
+		t.doubt(words+", but %s", id, e.Tail, caveat)
+	case e.Tail > 0:
+		t.fail(words, id, e.Tail)
 	}
 }
 

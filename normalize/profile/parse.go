@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -34,10 +33,13 @@ func parse(data []byte) (*Profile, error) {
 	if p.Name == "" || len(p.Sources) == 0 {
 		return nil, errors.New("a profile needs a name and its sources, such as `name: example` and `sources: [gnmi]`")
 	}
-	if p.IgnorePorts != "" {
-		if p.ignorePorts, err = regexp.Compile("^(?:" + p.IgnorePorts + ")$"); err != nil {
-			return nil, fmt.Errorf("ignore_ports: %w", err)
-		}
+	p.ignorePorts, err = wholeNames("ignore_ports", p.IgnorePorts)
+	if err != nil {
+		return nil, err
+	}
+	p.onlyPorts, err = wholeNames("only_ports", p.OnlyPorts)
+	if err != nil {
+		return nil, err
 	}
 	for i, s := range p.Subscriptions {
 		if p.Subscriptions[i].path, err = fabric.ParsePath(s.Path); err != nil {

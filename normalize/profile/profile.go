@@ -25,6 +25,7 @@ type Profile struct {
 	Refresh       time.Duration  `yaml:"refresh"`
 	Queues        Queues         `yaml:"queues"`
 	IgnorePorts   string         `yaml:"ignore_ports"`
+	OnlyPorts     string         `yaml:"only_ports"`
 	Subscriptions []subscription `yaml:"subscriptions"`
 	Groups        []group        `yaml:"rules"`
 
@@ -32,6 +33,7 @@ type Profile struct {
 	rules       []*Rule
 	byLength    map[int][]*Rule
 	ignorePorts *regexp.Regexp
+	onlyPorts   *regexp.Regexp
 }
 
 // Queues says which priorities carry RoCE and CNPs, and which priority each traffic
@@ -79,7 +81,7 @@ func (p *Profile) Match(path fabric.Path) (Match, bool) {
 	for from := p; from != nil; from = from.parent {
 		for _, rule := range from.byLength[len(path)] {
 			if m, ok := rule.match(path); ok {
-				m.Ignored = m.Ignored || p.ignorePorts != nil && p.ignorePorts.MatchString(m.Port)
+				m.Ignored = m.Ignored || p.ignores(m)
 				return m, true
 			}
 		}

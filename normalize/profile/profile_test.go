@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -144,6 +145,43 @@ func TestTheDocumentedProfileIsDetectedAndInherits(t *testing.T) {
 		path, _ := fabric.ParsePath(text)
 		if m, from := selection.Match(path); from == nil || from.Name != "example" || m.Port != "Et1/1" || m.Rule.Counter != want {
 			t.Errorf("%s matched %+v", text, m)
+		}
+	}
+}
+
+func TestCumulusKeepsOnlyFrontPanelPorts(t *testing.T) {
+	set, err := load(t, "{name: mine, sources: [gnmi], extends: cumulus}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	ignored := func(profileName, text string) bool {
+		p, _ := set.Named(profileName)
+		path, _ := fabric.ParsePath(text)
+		m, ok := p.Match(path)
+		if !ok {
+			t.Errorf("%s does not understand %s", profileName, text)
+		}
+		return m.Ignored
+	}
+	for port, want := range map[string]bool{
+		"swp1": false, "swp64s7": false, "usb0": true, "docker0": true, "pim6reg": true, "RED": true, "uplinks": true, "swp1.100": true, "eth0": true,
+	} {
+		for profileName, path := range map[string]string{
+			"cumulus": "/interfaces/interface[name=%s]/state/counters/in-octets",
+			"mine":    "/interfaces/interface[name=%s]/state/mtu",
+			"otlp":    "/otlp/nvswitch_interface_if_out_octets[interface=%s]",
+		} {
+			if ignored(profileName, fmt.Sprintf(path, port)) != want {
+				t.Errorf("%s: is %s ignored? want %t", profileName, port, want)
+			}
+		}
+	}
+	for _, path := range []string{
+		"/system/state/hostname", "/components/component[name=transceiver1]/transceiver/state/vendor",
+		"/components/component[name=transceiver1]/transceiver/state/supply-voltage/instant",
+	} {
+		if ignored("cumulus", path) {
+			t.Errorf("%s is ignored", path)
 		}
 	}
 }

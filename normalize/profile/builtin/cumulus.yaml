@@ -19,7 +19,7 @@ queues:
   # By default group 0 takes every lossy priority, and the only other group in use is the
   # lossless one. NVIDIA does not publish its number.
   groups: {1: 3, 2: 3, 4: 3, 5: 3, 6: 3, 7: 3}
-ignore_ports: 'lo|eth\d+|mgmt|(br|bond|vlan|vni|vxlan|vrf|peerlink|pimreg|swid).*|swp.*\.\d+'
+only_ports: 'swp\d+(s\d+)?'
 subscriptions:
   - {path: "/interfaces/interface[name=*]/state"}
   - {path: "/interfaces/interface[name=*]/ethernet/state"}

@@ -5,7 +5,7 @@ description: NVIDIA Cumulus Linux, exporting OTLP
 sources: [otlp]
 detect:
   paths: [/otlp]
-ignore_ports: "eth\\d+|lo|mgmt|bond.*|br_.*|vlan.*"
+only_ports: 'swp\d+(s\d+)?'
 queues:
   groups: {1: 3, 2: 3, 4: 3, 5: 3, 6: 3, 7: 3} # as in the cumulus profile
 rules:
