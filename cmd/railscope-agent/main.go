@@ -41,6 +41,7 @@ type flags struct {
 	Exclude       []string       `name:"nic.exclude" placeholder:"PATTERN" help:"Netdevs or RDMA devices never to read."`
 	InfiniBand    bool           `name:"nic.infiniband" help:"Read InfiniBand ports too."`
 	GPUs          map[string]int `name:"nic.gpu" mapsep:"," placeholder:"PORT=INDEX" help:"A port's GPU, where the PCI tree does not tell."`
+	Congestion    string         `name:"nic.congestion-control" placeholder:"ALGORITHM" help:"dcqcn or programmable, where you know which the NICs run."`
 	KubeletSocket string         `name:"kubelet.socket" placeholder:"PATH" help:"The kubelet's PodResources socket, to learn which pod holds a VF."`
 	LLDPCLI       string         `name:"lldp.command" placeholder:"PATH" help:"lldpd's client, or none. By default lldpcli, if it is installed."`
 
@@ -115,7 +116,7 @@ func (f *flags) logger(w io.Writer) *slog.Logger {
 func (f *flags) hostConfig() host.Config {
 	return host.Config{
 		Interval: f.Interval, Sysfs: f.Sysfs, Procfs: f.Procfs, Include: f.Include, Exclude: f.Exclude,
-		InfiniBand: f.InfiniBand, GPUs: f.GPUs, KubeletSocket: f.KubeletSocket, LLDPCLI: f.LLDPCLI,
+		InfiniBand: f.InfiniBand, GPUs: f.GPUs, CongestionControl: f.Congestion, KubeletSocket: f.KubeletSocket, LLDPCLI: f.LLDPCLI,
 	}
 }
 

@@ -11,12 +11,14 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+
+	"railscope/fabric"
 )
 
 // The YANG model that the agent announces.
 const (
 	ModelName    = "railscope-host"
-	modelVersion = "1.0.0"
+	modelVersion = "1.1.0"
 )
 
 // Model is the text of the YANG model.
@@ -114,7 +116,11 @@ func (s *service) Subscribe(stream gnmi.GNMI_SubscribeServer) error {
 	if err != nil {
 		return err
 	}
-	changed, stop := s.tree.watch()
+	var paths []fabric.Path
+	for _, r := range v.rules {
+		paths = append(paths, r.pattern)
+	}
+	changed, stop := s.tree.watch(paths)
 	defer stop()
 	if list.GetUpdatesOnly() {
 		v.collect(func(notification) {})

@@ -33,19 +33,24 @@ func raw(name, help string, labels ...string) series {
 
 // seriesByLeaf goes by the names in a path after the NIC's.
 var seriesByLeaf = map[string]series{
-	"ethtool/counter/value":     raw("ethtool_statistic", "An ethtool statistic, in the driver's unit.", "name"),
-	"rdma/counter/value":        raw("rdma_statistic", "A counter of the RDMA port, in the driver's unit.", "name"),
-	"vfs/vf/rdma/counter/value": raw("vf_rdma_statistic", "A counter of a VF's RDMA port, in the driver's unit.", "function", "name"),
-	"kernel/counter/value":      raw("kernel_statistic", "A counter that the kernel keeps for the netdev.", "name"),
-	"state/oper-status":         gauge("up", "1 while the link is up.", 1),
-	"state/speed-mbps":          gauge("speed_bytes_per_second", "Speed of the link.", 1e6/8),
-	"state/mtu":                 gauge("mtu_bytes", "MTU of the netdev.", 1),
-	"module/state/temperature":  gauge("module_temperature_celsius", "Temperature of the module.", 1),
-	"module/state/voltage":      gauge("module_voltage_volts", "Supply voltage of the module.", 1),
-	"module/lane/rx-power":      gauge("module_rx_power_dbm", "Light received; -40 means none.", 1, "lane"),
-	"module/lane/tx-power":      gauge("module_tx_power_dbm", "Light sent; -40 means none.", 1, "lane"),
-	"module/lane/bias":          gauge("module_bias_amperes", "Laser bias current.", 1e-3, "lane"),
+	"ethtool/counter/value":            raw("ethtool_statistic", "An ethtool statistic, in the driver's unit.", "name"),
+	"rdma/counter/value":               raw("rdma_statistic", "A counter of the RDMA port, in the driver's unit.", "name"),
+	"vfs/vf/rdma/counter/value":        raw("vf_rdma_statistic", "A counter of a VF's RDMA port, in the driver's unit.", "function", "name"),
+	"vfs/vf/representor/counter/value": raw("vf_representor_statistic", "An ethtool statistic of a VF's representor, whose rx is what the VF sent.", "function", "name"),
+	"standard/counter/value":           raw("standard_statistic", "A pause or FEC statistic of ethtool's netlink interface.", "name"),
+	"kernel/counter/value":             raw("kernel_statistic", "A counter that the kernel keeps for the netdev.", "name"),
+	"state/oper-status":                gauge("up", "1 while the link is up.", 1),
+	"state/speed-mbps":                 gauge("speed_bytes_per_second", "Speed of the link.", 1e6/8),
+	"state/mtu":                        gauge("mtu_bytes", "MTU of the netdev.", 1),
+	"module/state/temperature":         gauge("module_temperature_celsius", "Temperature of the module.", 1),
+	"module/state/voltage":             gauge("module_voltage_volts", "Supply voltage of the module.", 1),
+	"module/lane/rx-power":             gauge("module_rx_power_dbm", "Light received; -40 means none.", 1, "lane"),
+	"module/lane/tx-power":             gauge("module_tx_power_dbm", "Light sent; -40 means none.", 1, "lane"),
+	"module/lane/bias":                 gauge("module_bias_amperes", "Laser bias current.", 1e-3, "lane"),
 }
+
+// problemLeaf is what splitLeaf makes of /host/problems/problem/message.
+const problemLeaf = "problem/message"
 
 var (
 	infoLeaves  = []string{"state/driver", "state/firmware", "state/pci-address", "state/rdma-device", "state/gpu"}
@@ -80,7 +85,9 @@ func (c treeCollector) gather() (metrics []prometheus.Metric) {
 		if !l.current(now) || len(keys) == 0 {
 			continue
 		}
-		if s, ok := seriesByLeaf[name]; ok {
+		if name == problemLeaf {
+			metrics = append(metrics, prometheus.MustNewConstMetric(problemDesc, prometheus.GaugeValue, 1, keys[0]))
+		} else if s, ok := seriesByLeaf[name]; ok {
 			if m, err := prometheus.NewConstMetric(s.desc, s.kind, l.number()*s.scale, keys...); err == nil {
 				metrics = append(metrics, m)
 			}
@@ -93,9 +100,6 @@ func (c treeCollector) gather() (metrics []prometheus.Metric) {
 	}
 	for port, labels := range info {
 		metrics = append(metrics, prometheus.MustNewConstMetric(infoDesc, prometheus.GaugeValue, 1, append([]string{port}, labels...)...))
-	}
-	for part := range c.tree.problems {
-		metrics = append(metrics, prometheus.MustNewConstMetric(problemDesc, prometheus.GaugeValue, 1, part))
 	}
 	return metrics
 }

@@ -25,6 +25,7 @@ func TestMetrics(t *testing.T) {
 	}
 	for _, leaf := range []string{
 		"rdma/counter[name=x]/value", "kernel/counter[name=x]/value", "vfs/vf[pci-address=f]/rdma/counter[name=x]/value", "state/gpu",
+		"standard/counter[name=x]/value", "vfs/vf[pci-address=f]/representor/counter[name=x]/value",
 		"state/speed-mbps", "module/state/temperature", "module/state/voltage", "module/lane[index=1]/tx-power", "module/lane[index=1]/bias",
 	} {
 		values.Uint(snapshot.At(eth0+"/"+leaf), 8)

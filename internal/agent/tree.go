@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"railscope/fabric"
+	"railscope/internal/agent/snapshot"
 )
 
 const (
@@ -20,6 +21,8 @@ const (
 	staleAfter = 90 * time.Second
 	// spareLeaves is how many deleted leaves keep their slots.
 	spareLeaves = 4096
+	// maxProblemBytes keeps a message within what a collector takes for a fact.
+	maxProblemBytes = 1000
 )
 
 // leaf is one path and its latest value.
@@ -53,20 +56,30 @@ type Tree struct {
 	epoch    uint64
 	version  uint64 // counts writes
 	shape    uint64 // counts leaves coming and going
-	problems map[string]bool
-	watchers map[chan struct{}]struct{}
+	// watchers holds the paths that each open subscription names.
+	watchers map[chan struct{}][]fabric.Path
 }
 
 // NewTree returns an empty Tree.
 func NewTree() *Tree {
 	return &Tree{
 		byPath: map[string]fabric.Slot{}, bySlot: map[fabric.Slot]*leaf{},
-		problems: map[string]bool{}, watchers: map[chan struct{}]struct{}{},
+		watchers: map[chan struct{}][]fabric.Path{},
 	}
 }
 
-// Plan asks for nothing in particular: a Tree takes whatever it is given.
-func (t *Tree) Plan([]string) fabric.Plan { return fabric.Plan{} }
+// Plan passes on what the Tree's own subscribers ask for. The Tree takes whatever it is given.
+func (t *Tree) Plan([]string) fabric.Plan {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var plan fabric.Plan
+	for _, paths := range t.watchers {
+		for _, path := range paths {
+			plan.Subscriptions = append(plan.Subscriptions, fabric.Subscription{Path: path})
+		}
+	}
+	return plan
+}
 
 // Resolve gives a path its slot.
 func (t *Tree) Resolve(path fabric.Path) fabric.Slot {
@@ -178,24 +191,27 @@ func (t *Tree) dropDead() {
 // Down does nothing: the source logs why, and subscribers notice the silence.
 func (t *Tree) Down(error) {}
 
-// Problem records whether a part of the host can be read, for the metrics.
+// Problem keeps a leaf for as long as a part of the host cannot be read.
 func (t *Tree) Problem(part string, err error) {
-	part = strings.ToValidUTF8(part, "\ufffd")
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	path := snapshot.At("/host/problems/problem[part=*]/message", part).Path()
 	if err == nil {
-		delete(t.problems, part)
-	} else {
-		t.problems[part] = true
+		t.Delete(path)
+		return
 	}
+	message := err.Error()
+	if excess := len(message) - maxProblemBytes; excess > 0 {
+		// The cause starts a message, and the remedy ends it.
+		message = message[:maxProblemBytes/2] + "..." + message[maxProblemBytes/2+excess:]
+	}
+	t.Write(0, []fabric.Reading{fabric.TextReading(t.Resolve(path), message)})
 }
 
 // watch returns a channel that receives after each change, until stop is called.
-func (t *Tree) watch() (changed <-chan struct{}, stop func()) {
+func (t *Tree) watch(paths []fabric.Path) (changed <-chan struct{}, stop func()) {
 	c := make(chan struct{}, 1)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.watchers[c] = struct{}{}
+	t.watchers[c] = paths
 	return c, func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"railscope/internal/agent"
+	"railscope/normalize/profile"
 )
 
 func cpuTime() time.Duration {
@@ -31,8 +32,11 @@ func BenchmarkEightNICs(b *testing.B) {
 	for i := range 300 {
 		statistics = append(statistics, fmt.Sprintf("rx_statistic_%d_phy=%d", i, i<<30))
 	}
-	for i, name := range keyCounters[:16] {
-		counters = append(counters, "hw_counters/"+name+"=123456789", fmt.Sprintf("hw_counters/detail_%d=0", i), fmt.Sprintf("counters/detail%d=0", i))
+	for i, name := range profile.BuiltinHostCounters() {
+		if name.Group != rdmaGroup || len(counters) == 3*16 {
+			continue
+		}
+		counters = append(counters, "hw_counters/"+name.Name+"=123456789", fmt.Sprintf("hw_counters/detail_%d=0", i), fmt.Sprintf("counters/detail%d=0", i))
 	}
 	for i := range 8 {
 		m.nic(i, counters...)

@@ -22,6 +22,9 @@ var errStuck = errors.New("a read has not returned, so the driver or firmware is
 // readFunc adds one part of the host to values. It may add some and still fail.
 type readFunc func(ctx context.Context, values *snapshot.Values) error
 
+// shortfall is a problem of a read that still found all that there is to find.
+type shortfall struct{ error }
+
 // job is a part of the host that is read as a whole.
 type job struct {
 	name string
@@ -87,13 +90,20 @@ func (c *crew) assign(ports []*port, jobs []job) {
 	}
 	for name, w := range c.workers {
 		if !wanted[name] {
-			c.report(name, nil)
-			if w.dismiss() {
-				delete(c.workers, name)
-			}
+			w.dismiss()
 		}
 	}
-	c.announce(ports)
+	c.announce(ports) // a port that has gone goes in one step
+	for name, w := range c.workers {
+		if wanted[name] {
+			continue
+		}
+		c.report(name, nil)
+		ended := w.clear()
+		if ended {
+			delete(c.workers, name)
+		}
+	}
 	for _, j := range jobs {
 		if w := c.workers[j.name]; w == nil || !w.take(j) {
 			w = &worker{job: j, again: make(chan struct{}, 1), begun: make(chan struct{}), out: snapshot.NewWriter(c.sink)}
@@ -127,7 +137,7 @@ func (c *crew) announce(ports []*port) {
 	for name := range c.ports {
 		if !present[name] {
 			c.sink.Delete(snapshot.At(nicPath, name).Path())
-			c.log.Info("NIC has gone", "port", name)
+			c.log.Warn("NIC has gone", "port", name)
 		}
 	}
 	c.ports = present
@@ -204,7 +214,7 @@ func (c *crew) finish(w *worker, values *snapshot.Values, err error) {
 	}
 	// The time is taken now because a read that is slow has waited for a lock, and then read fresh values.
 	w.out.Write(time.Now(), values)
-	if err == nil {
+	if err == nil || errors.As(err, new(shortfall)) {
 		w.out.Sweep() // what a failed read lacks has not gone
 	}
 	c.report(w.job.name, err)
@@ -235,12 +245,18 @@ func (w *worker) take(j job) bool {
 	return !w.ended
 }
 
-// dismiss deletes what the worker wrote, and reports whether it has ended.
-func (w *worker) dismiss() bool {
+// dismiss keeps the worker from writing again.
+func (w *worker) dismiss() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.dismissed = true
-	w.out.Clear()
 	w.nudge()
+}
+
+// clear deletes what the worker wrote, and reports whether it has ended.
+func (w *worker) clear() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.out.Clear()
 	return w.ended
 }

@@ -53,7 +53,6 @@ func (realKernel) identify(netdev string) (info driverInfo, err error) {
 		driver, err := unix.IoctlGetEthtoolDrvinfo(fd, netdev)
 		if err == nil {
 			info.driver, info.firmware = unix.ByteSliceToString(driver.Driver[:]), unix.ByteSliceToString(driver.Fw_version[:])
-			info.statistics = int(driver.N_stats)
 		} else if errors.Is(err, errors.ErrUnsupported) {
 			return nil
 		}

@@ -34,6 +34,10 @@ func TestWhichNetdevsAreRead(t *testing.T) {
 	m.netdev(m.function("0000:00:1f.0"), "dummy0", "dummy")
 	m.setStatistics("veth0", "peer_ifindex=3")
 	inspector := m.inspect(Config{})
+	expectPorts(t, inspector, "")
+	expect(t, inspector, "system.nics=0")
+	expectProblem(t, inspector, "nics", "--nic.include")
+	inspector = m.inspect(Config{Include: []string{"veth*"}})
 	expectPorts(t, inspector, "veth0")
 	expect(t, inspector, "veth0 port.rx_bytes=77", "veth0 port.link_downs=1")
 
@@ -42,7 +46,25 @@ func TestWhichNetdevsAreRead(t *testing.T) {
 	expectPorts(t, inspector, "eth0")
 	expect(t, inspector, "eth0 port.rx_bytes=") // the kernel's count misses RDMA
 	expectPorts(t, m.inspect(Config{Include: []string{"dummy*"}}), "dummy0 eth0")
-	expectPorts(t, m.inspect(Config{Exclude: []string{"mlx5_0", "veth0"}}), "")
+	expectPorts(t, m.inspect(Config{Exclude: []string{"mlx5_0", "*[yh]0"}, Include: []string{"eth0", "veth0"}}), "")
+}
+
+func TestSoftRoCEFollowsItsNetdev(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := newMachine(t)
+		m.netdev(m.function("0000:00:01.0/0000:01:00.0"), "eth1", "igb")
+		m.netdev(m.function("0000:00:02.0/0000:02:00.0"), "eth2", "igb")
+		device := m.sys + "/class/infiniband/rxe1"
+		m.write(device+"/ports/1", "link_layer=Ethernet", "gid_attrs/ndevs/0=eth1", "hw_counters/completer_retry_err=143", "hw_counters/sent_pkts=9")
+		inspector := m.inspect(Config{})
+		expect(t, inspector, "eth1 rdma.retransmits=143", "eth1 rdma.tx_packets=9", "eth1 nic.pci=0000:01:00.0", "eth1 nic.rdma_device=rxe1")
+
+		m.must(os.RemoveAll(device + "/ports/1/gid_attrs"))
+		m.write(device, "parent=eth2")
+		pass(discoveryInterval)
+		expectPorts(t, inspector, "eth2")
+		expect(t, inspector, "eth2 nic.rdma_device=rxe1", "eth1 nic.rdma_device=")
+	})
 }
 
 func TestNamesakeInOurNamespaceIsNotRead(t *testing.T) {
@@ -91,6 +113,7 @@ func TestPlanesBalancedInHardware(t *testing.T) {
 		"eth_p0_r0 rdma.cnp_sent=3", "eth_p1_r0 rdma.cnp_sent=", "eth_p1_r0 nic.shared_rdma=on")
 }
 
+// Older kernels list the names on each port, and never refresh them.
 func TestSwitchdevZeroIsUnknown(t *testing.T) {
 	m := newMachine(t)
 	function := m.nic(0, "hw_counters/np_cnp_sent=0", "hw_counters/rp_cnp_handled=6", "hw_counters/packet_seq_err=0")
@@ -119,58 +142,15 @@ func TestHiddenVFIsReadThroughItsPod(t *testing.T) {
 		expect(t, inspector, "eth0 rdma.retransmits=0", "eth0 rdma.retransmits 0000:10:00.2=11", "eth0 rdma.retransmits 0000:10:00.3=22",
 			"eth0 vf.rdma_device 0000:10:00.2=rdma_rail0", "eth0 vf.hidden 0000:10:00.2=on",
 			"eth0 vf.hidden 0000:10:00.4=on", "eth0 rdma.retransmits 0000:10:00.4=")
+		expectProblem(t, inspector, "hidden vfs", "CAP_SYS_PTRACE", "agent.hiddenVFs")
 
 		m.must(os.RemoveAll(m.proc + "/100"))
 		process("300", 0, 12)
+		process("400", 2, 0)
 		pass(discoveryInterval + time.Second)
 		expect(t, inspector, "eth0 rdma.retransmits 0000:10:00.2=12")
+		expectProblem(t, inspector, "hidden vfs")
 	})
-}
-
-func TestNearestGPU(t *testing.T) {
-	type device struct{ chain, numa string }
-	for name, c := range map[string]struct {
-		gpus, nics []device
-		want       []string
-	}{
-		"own switch, and a storage NIC": {
-			[]device{{"0000:00:01.0/0000:9a:00.0", "0"}, {"0000:00:02.0/0000:1b:00.0", "0"}},
-			[]device{{"0000:00:01.0/0000:99:00.0", "0"}, {"0000:00:02.0/0000:1a:00.0", "0"}, {"0000:00:03.0/0000:30:00.0", "0"}},
-			[]string{"1", "0", ""},
-		},
-		"two of each behind one switch": {
-			[]device{{"0000:00:01.0/0000:07:00.0", "0"}, {"0000:00:01.0/0000:0f:00.0", "0"}},
-			[]device{{"0000:00:01.0/0000:12:00.0", "0"}, {"0000:00:01.0/0000:0c:00.0", "0"}},
-			[]string{"1", "0"},
-		},
-		"one NIC between two GPUs": {
-			[]device{{"0000:00:01.0/0000:07:00.0", "0"}, {"0000:00:01.0/0000:0f:00.0", "0"}},
-			[]device{{"0000:00:01.0/0000:0c:00.0", "0"}},
-			[]string{""},
-		},
-		"other PCI domains": {
-			[]device{{"0008:06:00.0", "0"}, {"0018:06:00.0", "1"}},
-			[]device{{"0010:03:00.0", "1"}, {"0000:03:00.0", "0"}},
-			[]string{"1", "0"},
-		},
-		"a flat VM": {[]device{{"0000:00:05.0", "-1"}}, []device{{"0000:00:06.0", "-1"}}, []string{""}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			m := newMachine(t)
-			m.function("0000:00:00.1", "vendor=0x10de", "class=0x068000") // an NVSwitch
-			for _, g := range c.gpus {
-				m.gpu(g.chain, "numa_node="+g.numa)
-			}
-			for i, n := range c.nics {
-				m.rdma(m.function(n.chain, "numa_node="+n.numa), fmt.Sprint("mlx5_", i))
-			}
-			inspector := m.inspect(Config{})
-			for i, want := range c.want {
-				expect(t, inspector, fmt.Sprintf("mlx5_%d nic.gpu=%s", i, want))
-			}
-			expect(t, m.inspect(Config{GPUs: map[string]int{"mlx5_0": 5}}), "mlx5_0 nic.gpu=5")
-		})
-	}
 }
 
 type kubelet struct {

@@ -6,12 +6,12 @@ package host
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"railscope/fabric"
@@ -39,6 +39,8 @@ type Config struct {
 	InfiniBand bool `yaml:"infiniband"`
 	// GPUs gives a port's GPU, where the PCI tree does not.
 	GPUs map[string]int `yaml:"gpus"`
+	// CongestionControl is dcqcn or programmable, where the site knows what its NICs run.
+	CongestionControl string `yaml:"congestion_control"`
 	// KubeletSocket is the kubelet's PodResources socket. Without it pods are not looked up.
 	KubeletSocket string `yaml:"kubelet_socket"`
 	// LLDPCLI is lldpd's client, or "none". By default lldpcli is used if it is installed.
@@ -56,6 +58,9 @@ func (c Config) validate() error {
 		if _, err := path.Match(pattern, ""); err != nil {
 			return fmt.Errorf("NIC pattern %q: %w; write a name or a shell pattern, such as mlx5_[01]", pattern, err)
 		}
+	}
+	if !slices.Contains([]string{"", algorithmDCQCN, algorithmProgrammable}, c.CongestionControl) {
+		return fmt.Errorf("congestion control %q is unknown; use dcqcn or programmable, or leave it out", c.CongestionControl)
 	}
 	for port, gpu := range c.GPUs {
 		if gpu < 0 || gpu > 255 {
@@ -78,6 +83,7 @@ type Source struct {
 	sink   fabric.Sink
 	log    *slog.Logger
 	kernel kernel
+	mapped mappedCounters
 	ready  chan struct{}
 }
 
@@ -85,7 +91,9 @@ type Source struct {
 func New(cfg Config, sink fabric.Sink, log *slog.Logger) (*Source, error) {
 	cfg.Interval = cmp.Or(cfg.Interval, time.Second)
 	cfg.Sysfs, cfg.Procfs = cmp.Or(cfg.Sysfs, "/sys"), cmp.Or(cfg.Procfs, "/proc")
-	if err := cfg.validate(); err != nil {
+	cfg.CongestionControl = strings.ToLower(cfg.CongestionControl)
+	err := cfg.validate()
+	if err != nil {
 		return nil, err
 	}
 	return &Source{cfg: cfg, sink: sink, log: log, kernel: realKernel{}, ready: make(chan struct{})}, nil
@@ -94,14 +102,12 @@ func New(cfg Config, sink fabric.Sink, log *slog.Logger) (*Source, error) {
 // Ready is closed once Run has read everything once. A NIC that is stuck keeps it open.
 func (s *Source) Ready() <-chan struct{} { return s.ready }
 
-var errNoNICs = errors.New("found no RoCE NIC, and no other interface with ethtool statistics; " +
-	"load the RDMA driver, check the sysfs path and the excluded names, and in a container use the host's network")
-
 // Run reads until ctx ends, and follows NICs as they come and go. It may be called once.
 func (s *Source) Run(ctx context.Context) error {
 	crew := newCrew(ctx, s.sink, s.log)
 	defer crew.wait()
-	surveys := make(chan []*port)
+	s.mapped.follow(s.sink.Plan(nil))
+	surveys := make(chan survey)
 	crew.spawn(func() { s.survey(ctx, surveys) })
 	overdue := time.NewTicker(discoveryInterval)
 	defer overdue.Stop()
@@ -110,14 +116,11 @@ func (s *Source) Run(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case ports := <-surveys:
-			if len(ports) == 0 {
-				s.sink.Down(errNoNICs)
-				crew.report("nics", errNoNICs)
-			} else {
-				crew.report("nics", nil)
+		case found := <-surveys:
+			crew.assign(found.ports, s.jobs(found))
+			for part, err := range found.problems {
+				crew.report(part, err)
 			}
-			crew.assign(ports, s.jobs(ports))
 			if first {
 				first = false
 				crew.afterFirstReads(func() { close(s.ready) })
@@ -129,7 +132,7 @@ func (s *Source) Run(ctx context.Context) error {
 }
 
 // survey has a goroutine of its own because even finding NICs can block in a driver.
-func (s *Source) survey(ctx context.Context, surveys chan<- []*port) {
+func (s *Source) survey(ctx context.Context, surveys chan<- survey) {
 	f := newFinder(s.cfg, s.kernel)
 	for {
 		select {
@@ -145,26 +148,30 @@ func (s *Source) survey(ctx context.Context, surveys chan<- []*port) {
 	}
 }
 
-// jobs lists what there is to read on a host with these ports.
-func (s *Source) jobs(ports []*port) []job {
-	if len(ports) == 0 {
-		return nil
+// jobs lists what there is to read on a host.
+func (s *Source) jobs(found survey) []job {
+	jobs := []job{
+		{"host", "", moduleInterval, s.readSystem},
+		{"gpus", "", settingsInterval, gpuReader(s.cfg.Procfs, found.gpus)},
+		{"count", fmt.Sprint(len(found.ports)), s.cfg.Interval, s.countReader(len(found.ports))},
 	}
-	jobs := []job{{name: "host", every: moduleInterval, read: s.readSystem}}
-	for _, p := range ports {
-		jobs = append(jobs, s.portJobs(p)...)
+	if len(found.ports) == 0 {
+		return jobs
 	}
 	var names []string
 	functions := map[string]string{}
-	for _, p := range ports {
+	for _, p := range found.ports {
+		jobs = append(jobs, s.portJobs(p)...)
 		names = append(names, p.name)
 		functions[p.pci] = p.name
-		for _, vf := range p.vfs {
-			functions[vf.pci] = p.name
+		for _, v := range p.vfs {
+			jobs = append(jobs, s.vfJobs(p.name, v)...)
+			functions[v.pci] = p.name
 		}
 	}
-	if command := s.lldpCommand(); command != "" {
-		jobs = append(jobs, job{"lldp", fmt.Sprint(names), settingsInterval, neighborReader(command, names)})
+	command := s.lldpCommand()
+	if command != "" {
+		jobs = append(jobs, job{"lldp", fmt.Sprint(command, names), settingsInterval, neighborReader(command, names)})
 	}
 	if s.cfg.KubeletSocket != "" {
 		jobs = append(jobs, job{"pods", fmt.Sprint(functions), 5 * time.Second, podReader(s.cfg.KubeletSocket, functions)})
@@ -175,22 +182,34 @@ func (s *Source) jobs(ports []*port) []job {
 func (s *Source) portJobs(p *port) []job {
 	link := fmt.Sprint(p.identity)
 	jobs := []job{
-		{p.name + " link", link, s.cfg.Interval, newLinkReader(p, s.kernel).read},
+		{p.name + " link", link, s.cfg.Interval, newLinkReader(p, s.kernel, &s.mapped).read},
 		{p.name + " settings", fmt.Sprint(*p), settingsInterval, settingsReader(p, s.kernel)},
 	}
 	if p.rdmaDir != "" {
-		jobs = append(jobs,
-			job{p.name + " rdma", link, s.cfg.Interval, (&rdmaReader{dir: p.rdmaDir, port: p.name, switchdev: p.eswitch == switchdev}).read},
-			job{p.name + " rdma details", link, settingsInterval, (&rdmaReader{dir: p.rdmaDir, port: p.name, switchdev: p.eswitch == switchdev, details: true}).read})
+		jobs = append(jobs, s.rdmaJob(p.name+" rdma", p.name, "", p.counters))
 	}
 	if p.reachable && p.pci != "" {
 		jobs = append(jobs, job{p.name + " module", link, moduleInterval, moduleReader(p.name, s.kernel)})
 	}
-	// A VF's ethtool statistics are never asked for: they can mirror the port's, which would count twice.
-	for _, vf := range p.vfs {
-		if vf.rdmaDir != "" {
-			jobs = append(jobs, job{p.name + " vf " + vf.pci, vf.rdmaDir, s.cfg.Interval, (&rdmaReader{dir: vf.rdmaDir, port: p.name, vf: vf.pci}).read})
-		}
+	return jobs
+}
+
+// vfJobs never asks for a VF's own ethtool statistics: they can mirror the port's, which would count twice.
+func (s *Source) vfJobs(port string, v vf) (jobs []job) {
+	name := port + " vf " + v.pci
+	if v.rdmaDir != "" {
+		jobs = append(jobs, s.rdmaJob(name, port, v.pci, v.counters))
+	}
+	if v.vportDir != "" {
+		jobs = append(jobs, s.rdmaJob(name+" vport", port, v.pci, rdmaCounters{hardware: v.vportDir}))
+	}
+	if v.representor != "" {
+		jobs = append(jobs, job{name + " representor", v.representor, s.cfg.Interval, representorReader(s.kernel, port, v)})
 	}
 	return jobs
+}
+
+func (s *Source) rdmaJob(name, port, vf string, counters rdmaCounters) job {
+	reader := &rdmaReader{rdmaCounters: counters, port: port, vf: vf, mapped: &s.mapped}
+	return job{name, fmt.Sprint(counters), s.cfg.Interval, reader.read}
 }

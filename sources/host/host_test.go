@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -139,12 +138,14 @@ func TestNICsComeAndGo(t *testing.T) {
 
 		m.must(os.RemoveAll(function + "/net/eth0")) // into a pod
 		pass(discoveryInterval)
-		expect(t, inspector, "eth0 rdma.cnp_sent=1", "eth0 link.mtu=")
+		expect(t, inspector, "eth0 rdma.cnp_sent=1", "eth0 link.mtu=", "eth0 nic.hidden=on", "system.nics=1")
+		expectProblem(t, inspector, "hidden netdevs", "read those on the leaf")
 
 		device := m.sys + "/class/infiniband/mlx5_0"
 		m.must(os.Rename(device, m.sys+"/unloaded"))
 		pass(discoveryInterval)
 		expectPorts(t, inspector, "")
+		expect(t, inspector, "system.nics=0", "eth0 nic.driver=", "eth0 nic.pci=", "eth0 nic.rdma_device=")
 		m.must(os.Rename(m.sys+"/unloaded", device))
 		pass(discoveryInterval)
 		expect(t, inspector, "eth0 rdma.cnp_sent=1")
@@ -191,26 +192,12 @@ func TestOtherVendorsRDMANames(t *testing.T) {
 		"eth1 rdma.cnp_sent=3", "eth1 rdma.ack_timeouts=4", "eth2 rdma.sequence_errors=5", "eth2 rdma.rx_bytes=13", "eth2 rdma.cnp_sent=8")
 }
 
-func TestKeyCountersAreThoseOfTheProfile(t *testing.T) {
-	text, err := os.ReadFile("../../normalize/profile/builtin/host.yaml")
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, rules, _ := strings.Cut(string(text), "under: /nics/nic[name=$port]/rdma")
-	var mapped []string
-	for _, rule := range strings.Split(rules, "counter[name=")[1:] {
-		mapped = append(mapped, rule[:strings.IndexByte(rule, ']')])
-	}
-	if slices.Sort(mapped); !slices.Equal(mapped, slices.Sorted(slices.Values(keyCounters))) {
-		t.Errorf("the profile maps %q", mapped)
-	}
-}
-
 func TestBadConfigNamesTheRemedy(t *testing.T) {
 	sys := t.TempDir()
 	for want, cfg := range map[string]Config{
 		"between 100ms and 1m":    {Sysfs: sys, Interval: time.Millisecond},
 		"where the host's /sys":   {Sysfs: sys + "/missing"},
+		"dcqcn or programmable":   {Sysfs: sys, CongestionControl: "ztr"},
 		"shell pattern":           {Sysfs: sys, Exclude: []string{"mlx5_["}},
 		"give its index, from 0 ": {Sysfs: sys, GPUs: map[string]int{"eth0": -1}},
 	} {

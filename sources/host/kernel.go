@@ -15,13 +15,16 @@ type kernel interface {
 	eswitchMode(pci string) string
 	// dcb returns the attributes of the reply to DCB_CMD_IEEE_GET.
 	dcb(netdev string) ([]byte, error)
+	// pause returns the attributes of the reply to ETHTOOL_MSG_PAUSE_GET, and fecStatistics those for ETHTOOL_MSG_FEC_GET.
+	pause(netdev string) ([]byte, error)
+	fecStatistics(netdev string) ([]byte, error)
 	// module reads a transceiver's memory, within one half of a page.
 	module(netdev string, page uint8, offset, length int) ([]byte, error)
 }
 
 type driverInfo struct {
-	driver, firmware  string
-	index, statistics int
+	driver, firmware string
+	index            int
 }
 
 func eachAttribute(data []byte, visit func(kind uint16, data []byte) error) error {

@@ -13,3 +13,5 @@ func (realKernel) fec(string) string                              { return "" }
 func (realKernel) eswitchMode(string) string                      { return "" }
 func (realKernel) dcb(string) ([]byte, error)                     { return nil, errors.ErrUnsupported }
 func (realKernel) module(string, uint8, int, int) ([]byte, error) { return nil, errors.ErrUnsupported }
+func (realKernel) pause(string) ([]byte, error)                   { return nil, errors.ErrUnsupported }
+func (realKernel) fecStatistics(string) ([]byte, error)           { return nil, errors.ErrUnsupported }

@@ -1,52 +1,44 @@
 package host
 
 import (
-	"bytes"
 	"context"
-	"encoding/binary"
 	"errors"
-	"fmt"
-	"hash/maphash"
 	"strconv"
 	"strings"
 	"time"
 
-	"railscope/internal/agent/ethtoolname"
+	"railscope/internal/agent/mlx5"
 	"railscope/internal/agent/snapshot"
 )
 
-// portCounterDrivers report the physical port's traffic in their ethtool statistics. The
+// portCounterDrivers report the physical port's traffic and pauses in their ethtool statistics. The
 // kernel's own statistics miss RDMA, so they must not stand in for those, even for a moment.
-var portCounterDrivers = map[string]bool{"mlx5_core": true, "bnxt_en": true, "ice": true, "ionic": true}
-
-var kernelStatistics = []string{
-	"rx_bytes", "tx_bytes", "rx_packets", "tx_packets", "rx_dropped", "tx_dropped", "rx_errors", "tx_errors", "rx_crc_errors",
-}
-
-// statistic is an ethtool statistic that is passed on.
-type statistic struct {
-	index int
-	leaf  snapshot.Leaf
-}
+var portCounterDrivers = map[string]bool{mlx5.Driver: true, "bnxt_en": true, "ice": true, "ionic": true}
 
 // linkReader reads a port's state and its counters other than RDMA's.
 type linkReader struct {
 	identity
-	kernel kernel
-
-	seed       maphash.Seed
-	namesHash  uint64
-	statistics []statistic
+	kernel     kernel
+	mapped     *mappedCounters
+	statistics *statisticList
+	// kernelStatistics lists the netdev's statistics folder, where it is of use.
+	kernelStatistics []string
 
 	// Asking for the speed is a firmware command, so it is kept until the link changes.
 	status, downs string
 	speed         uint64
 	speedRead     time.Time
+	// A driver that lacks pause or FEC statistics is asked for them only as often.
+	lacksPause, lacksFEC bool
 }
 
-func newLinkReader(p *port, k kernel) *linkReader {
-	return &linkReader{identity: p.identity, kernel: k, seed: maphash.MakeSeed()}
+func newLinkReader(p *port, k kernel, mapped *mappedCounters) *linkReader {
+	leafOf := func(name string) snapshot.Leaf { return snapshot.At(ethtoolPath, p.name, name) }
+	return &linkReader{identity: p.identity, kernel: k, mapped: mapped, statistics: newStatisticList(k, p.name, leafOf)}
 }
+
+var errOtherNamespace = errors.New("sysfs has this interface but our network namespace does not, so its ethtool statistics " +
+	"and QoS settings are missing; run on the host's network")
 
 func (r *linkReader) read(_ context.Context, values *snapshot.Values) error {
 	r.addDriver(values)
@@ -55,20 +47,62 @@ func (r *linkReader) read(_ context.Context, values *snapshot.Values) error {
 		return nil
 	}
 	if !portCounterDrivers[r.driver] {
-		for _, name := range kernelStatistics {
-			if n, err := readCounter(r.netDir + "/statistics/" + name); err == nil {
-				values.Uint(snapshot.At(kernelPath, r.name, name), n)
-			}
-		}
+		r.addKernelStatistics(values)
 	}
 	if !r.reachable {
-		return errors.New("sysfs has this interface but our network namespace does not, so its ethtool statistics " +
-			"and QoS settings are missing; run on the host's network")
+		return shortfall{errOtherNamespace}
 	}
-	if err := r.addStatistics(values); err != nil && !errors.Is(err, errors.ErrUnsupported) {
-		return fmt.Errorf("ethtool statistics: %w; compare with `ethtool -S %s`, and see the kernel's log", err, r.name)
+	// These go first, so that the bytes are read just before the time is taken. A VF's would stay at zero.
+	if !r.model.Virtual() {
+		r.addStandardStatistics(values)
+	}
+	err := r.statistics.refresh()
+	if err != nil {
+		return err
+	}
+	portHidden := mlx5.PortHidden(r.model, r.statistics.lookup)
+	for _, s := range r.statistics.entries {
+		if !portHidden || s.value > 0 || !mlx5.FromPortRegister(s.name) {
+			values.Uint(s.leaf, s.value)
+		}
+	}
+	if portHidden {
+		return shortfall{errors.New(mlx5.PortHiddenRemedy)}
 	}
 	return nil
+}
+
+func (r *linkReader) addKernelStatistics(values *snapshot.Values) {
+	if r.kernelStatistics == nil {
+		r.kernelStatistics = list(r.netDir, "statistics")
+	}
+	for _, name := range r.kernelStatistics {
+		if !r.mapped.has(kernelGroup, name) {
+			continue
+		}
+		n, err := readCounter(r.netDir + "/statistics/" + name)
+		if err == nil {
+			values.Uint(snapshot.At(kernelPath, r.name, name), n)
+		}
+	}
+}
+
+// addStandardStatistics asks ethtool's netlink interface. Only there does mlx5 count FEC blocks.
+func (r *linkReader) addStandardStatistics(values *snapshot.Values) {
+	ask := func(request func(string) ([]byte, error), nest uint16, names map[uint16]string) (lacks bool) {
+		before := values.Len()
+		reply, err := request(r.name)
+		if err == nil {
+			_ = addStandardStatistics(values, r.name, reply, nest, names) // what cannot be decoded is absent
+		}
+		return values.Len() == before
+	}
+	if !r.lacksFEC {
+		r.lacksFEC = ask(r.kernel.fecStatistics, fecStatistics, fecStatisticNames)
+	}
+	if !r.lacksPause && !portCounterDrivers[r.driver] {
+		r.lacksPause = ask(r.kernel.pause, pauseStatistics, pauseStatisticNames)
+	}
 }
 
 func (r *linkReader) addState(values *snapshot.Values) {
@@ -81,6 +115,7 @@ func (r *linkReader) addState(values *snapshot.Values) {
 	}
 	if status != r.status || downs != r.downs || time.Since(r.speedRead) >= settingsInterval {
 		r.status, r.downs, r.speed, r.speedRead = status, downs, r.readSpeed(), time.Now()
+		r.lacksPause, r.lacksFEC = false, false
 	}
 	values.Text(snapshot.At(statePath+"oper-status", r.name), status)
 	if r.speed > 0 && status != "down" {
@@ -120,38 +155,4 @@ func (r *linkReader) readSpeed() uint64 {
 		}
 	}
 	return 0
-}
-
-// addStatistics takes values only when the names read after them are those read before them:
-// the list shifts when PFC or the rings are changed, and can keep its length as it does.
-func (r *linkReader) addStatistics(values *snapshot.Values) error {
-	for range 3 {
-		steady := false
-		err := r.kernel.statistics(r.name, func(names, numbers []byte) {
-			if hash := maphash.Bytes(r.seed, names); hash != r.namesHash {
-				r.namesHash = hash
-				r.learn(names)
-				return
-			}
-			if steady = len(names)/nameBytes == len(numbers)/8; steady {
-				for _, s := range r.statistics {
-					values.Uint(s.leaf, binary.NativeEndian.Uint64(numbers[s.index*8:]))
-				}
-			}
-		})
-		if steady || err != nil {
-			return err
-		}
-	}
-	return errors.New("the list keeps changing")
-}
-
-func (r *linkReader) learn(names []byte) {
-	r.statistics = r.statistics[:0]
-	for i := range len(names) / nameBytes {
-		padded, _, _ := bytes.Cut(names[i*nameBytes:][:nameBytes], []byte{0})
-		if name := string(bytes.TrimSpace(padded)); name != "" && !ethtoolname.PerRing(name) {
-			r.statistics = append(r.statistics, statistic{i, snapshot.At(ethtoolPath, r.name, name)})
-		}
-	}
 }

@@ -7,8 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"railscope/internal/agent/snapshot"
@@ -17,15 +22,21 @@ import (
 
 const neighborPath = nicPath + "/lldp/neighbor[id=*]/"
 
+// lldpPlaces are where packages put lldpcli. An ordinary user's PATH lacks them.
+var lldpPlaces = []string{"/usr/sbin", "/usr/local/sbin"}
+
+// lldpCommand returns nothing only if lldpcli is not wanted or not installed. One that we may not
+// run is returned, so that the attempt says so.
 func (s *Source) lldpCommand() string {
-	switch s.cfg.LLDPCLI {
-	case "none":
-		return ""
-	case "":
-		command, _ := exec.LookPath("lldpcli")
-		return command
+	if s.cfg.LLDPCLI != "" {
+		return choose(s.cfg.LLDPCLI == "none", "", s.cfg.LLDPCLI)
 	}
-	return s.cfg.LLDPCLI
+	for _, dir := range append(filepath.SplitList(os.Getenv("PATH")), lldpPlaces...) {
+		if filepath.IsAbs(dir) && exists(dir, "lldpcli") {
+			return filepath.Join(dir, "lldpcli")
+		}
+	}
+	return ""
 }
 
 // cappedBuffer refuses to grow past the limit on saved output.
@@ -39,22 +50,41 @@ func (b *cappedBuffer) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// lldpTimeout ends a call before it would be taken for a stuck driver.
+const lldpTimeout = stuckAfter - 2*time.Second
+
 func neighborReader(command string, ports []string) readFunc {
 	return func(ctx context.Context, values *snapshot.Values) error {
-		ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+		ctx, cancel := context.WithTimeout(ctx, lldpTimeout)
 		defer cancel()
-		var output cappedBuffer
+		var output, complaint cappedBuffer
 		run := exec.CommandContext(ctx, command, "-f", "json0", "show", "neighbors", "details")
-		run.Stdout, run.WaitDelay = &output, time.Second
+		run.Stdout, run.Stderr, run.WaitDelay = &output, &complaint, time.Second
 		err := run.Run()
 		if err == nil {
 			err = addNeighbors(values, output.data, func(port string) bool { return slices.Contains(ports, port) })
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %w; start lldpd and let this user reach its socket, or set lldpcli to none", command, err)
+			return explainLLDP(command, cmp.Or(ctx.Err(), err), string(complaint.data))
 		}
 		return nil
 	}
+}
+
+// logTime starts each line that lldpcli logs. With it, one problem would be a new one at each try.
+var logTime = regexp.MustCompile(`(?m)^\d{4}-\d\d-\d\dT[\d:]+ `)
+
+func explainLLDP(command string, err error, complaint string) error {
+	complaint = strings.Join(strings.Fields(logTime.ReplaceAllString(complaint, "")), " ")
+	if complaint != "" {
+		err = fmt.Errorf("%w: %.300s", err, complaint)
+	}
+	const groups = "give this user the groups of lldpcli and of lldpd's socket (on Debian, adm and _lldpd)"
+	remedy := "start lldpd, and " + groups
+	if errors.Is(err, fs.ErrPermission) {
+		remedy = groups
+	}
+	return fmt.Errorf("%s: %w; %s, or set lldpcli to none", command, err, remedy)
 }
 
 // node is an object in lldpd's output. The json0 format wraps every object in an array and every

@@ -31,10 +31,10 @@ type machine struct {
 }
 
 type fakeNetdev struct {
-	driver        string
-	names, values []byte
-	dcb           []byte
-	pages         map[uint8]*[256]byte
+	driver          string
+	names, values   []byte
+	dcb, pause, fec []byte
+	pages           map[uint8]*[256]byte
 	// stuck blocks the statistics call until it is closed.
 	stuck chan struct{}
 }
@@ -139,7 +139,7 @@ func (m *machine) lookup(netdev, request string) fakeNetdev {
 
 func (m *machine) identify(netdev string) (driverInfo, error) {
 	if n := m.lookup(netdev, "identify"); n.driver != "" {
-		return driverInfo{driver: n.driver, statistics: len(n.values) / 8, index: 2}, nil
+		return driverInfo{driver: n.driver, index: 2}, nil
 	}
 	return driverInfo{}, syscall.ENODEV
 }
@@ -161,6 +161,12 @@ func (m *machine) dcb(netdev string) ([]byte, error) {
 		return n.dcb, nil
 	}
 	return nil, errors.ErrUnsupported
+}
+
+func (m *machine) pause(netdev string) ([]byte, error) { return m.lookup(netdev, "pause").pause, nil }
+
+func (m *machine) fecStatistics(netdev string) ([]byte, error) {
+	return m.lookup(netdev, "fec").fec, nil
 }
 
 func (m *machine) module(netdev string, page uint8, offset, length int) ([]byte, error) {
@@ -232,6 +238,25 @@ func expect(t testing.TB, inspector *normalize.Inspector, rows ...string) {
 	}
 	if len(result.Unreadable) > 0 {
 		t.Errorf("unreadable: %v", result.Unreadable)
+	}
+}
+
+// expectProblem checks that a part is reported with some words, or with none that it is not reported.
+func expectProblem(t testing.TB, inspector *normalize.Inspector, part string, words ...string) {
+	t.Helper()
+	problem := ""
+	for _, p := range inspector.Result().Problems {
+		if strings.HasPrefix(p, part+": ") {
+			problem = p
+		}
+	}
+	if len(words) == 0 && problem != "" {
+		t.Errorf("there is a problem with %s", problem)
+	}
+	for _, word := range words {
+		if !strings.Contains(problem, word) {
+			t.Errorf("the problem with %s is %q, and lacks %q", part, problem, word)
+		}
 	}
 }
 

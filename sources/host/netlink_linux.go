@@ -48,8 +48,8 @@ func (realKernel) dcb(netdev string) ([]byte, error) {
 	return replies[0].Data[len(header):], nil
 }
 
-// askFamily sends one generic netlink request, and returns one attribute of the reply.
-func askFamily(name string, command uint8, request *netlink.AttributeEncoder, want uint16) (answer []byte, err error) {
+// execute sends one generic netlink request, and returns the attributes of the reply.
+func execute(name string, command uint8, request *netlink.AttributeEncoder) ([]byte, error) {
 	attributes, err := request.Encode()
 	if err != nil {
 		return nil, err
@@ -68,7 +68,16 @@ func askFamily(name string, command uint8, request *netlink.AttributeEncoder, wa
 	if err != nil || len(replies) == 0 {
 		return nil, err
 	}
-	err = eachAttribute(replies[0].Data, func(kind uint16, data []byte) error {
+	return replies[0].Data, nil
+}
+
+// askFamily is execute for one attribute of the reply.
+func askFamily(name string, command uint8, request *netlink.AttributeEncoder, want uint16) (answer []byte, err error) {
+	reply, err := execute(name, command, request)
+	if err != nil {
+		return nil, err
+	}
+	err = eachAttribute(reply, func(kind uint16, data []byte) error {
 		if kind == want {
 			answer = data
 		}
@@ -86,6 +95,26 @@ func (realKernel) eswitchMode(pci string) string {
 		return ""
 	}
 	return choose(binary.NativeEndian.Uint16(mode) == unix.DEVLINK_ESWITCH_MODE_SWITCHDEV, switchdev, "legacy")
+}
+
+// askWithStatistics sends an ethtool request that holds only a header, which is always the first attribute.
+func askWithStatistics(command uint8, netdev string) ([]byte, error) {
+	const requestHeader = 1
+	request := netlink.NewAttributeEncoder()
+	request.Nested(requestHeader, func(header *netlink.AttributeEncoder) error {
+		header.String(unix.ETHTOOL_A_HEADER_DEV_NAME, netdev)
+		header.Uint32(unix.ETHTOOL_A_HEADER_FLAGS, unix.ETHTOOL_FLAG_STATS|unix.ETHTOOL_FLAG_COMPACT_BITSETS)
+		return nil
+	})
+	return execute(unix.ETHTOOL_GENL_NAME, command, request)
+}
+
+func (realKernel) pause(netdev string) ([]byte, error) {
+	return askWithStatistics(unix.ETHTOOL_MSG_PAUSE_GET, netdev)
+}
+
+func (realKernel) fecStatistics(netdev string) ([]byte, error) {
+	return askWithStatistics(unix.ETHTOOL_MSG_FEC_GET, netdev)
 }
 
 func (realKernel) module(netdev string, page uint8, offset, length int) ([]byte, error) {

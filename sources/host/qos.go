@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"railscope/internal/agent/mlx5"
 	"railscope/internal/agent/snapshot"
 )
 
@@ -97,7 +98,7 @@ func (p *port) addQoS(values *snapshot.Values, d dcb) {
 		values.Text(state(p.name, "pfc"), joinNumbers(d.pfc))
 	}
 	// Only on mlx5 does an empty table mean that PCP is trusted; other firmware keeps a map of its own.
-	if d.trustsDSCP() || d.dscp != nil && p.driver == "mlx5_core" {
+	if d.trustsDSCP() || d.dscp != nil && p.driver == mlx5.Driver {
 		values.Text(state(p.name, "trust"), choose(d.trustsDSCP(), "dscp", "pcp"))
 	}
 	for priority := range priorities {
@@ -125,17 +126,24 @@ func (p *port) addECN(values *snapshot.Values, d dcb) {
 	values.Digits(state(p.name, "roce-priority"), dataPriority)
 	values.Digits(state(p.name, "cnp-dscp"), cnpDSCP)
 	values.Digits(state(p.name, "cnp-priority"), d.priorityOf(cnpDSCP))
-	if notifying := enabledPriorities(p.netDir + "/ecn/roce_np/enable"); notifying != nil {
+	if p.plane > 0 {
+		return // the first plane's settings hold for all
+	}
+	notifying, reacting := enabledPriorities(p.netDir+"/ecn/roce_np/enable"), enabledPriorities(p.netDir+"/ecn/roce_rp/enable")
+	if notifying != nil {
 		values.Text(state(p.name, "ecn"), joinNumbers(notifying))
 	}
-	if reacting := enabledPriorities(p.netDir + "/ecn/roce_rp/enable"); reacting != nil {
+	if reacting != nil {
 		on := len(reacting) > 0
 		if priority, err := strconv.Atoi(dataPriority); err == nil {
 			on = slices.Contains(reacting, priority)
 		} else if len(d.pfc) == 1 { // the one lossless priority is RoCE's
 			on = slices.Contains(reacting, d.pfc[0])
 		}
-		values.Text(state(p.name, "congestion-control"), choose(on, "on", "off"))
+		// The files stay on while another algorithm is chosen, whether or not that is running.
+		if !on || p.runsDCQCN() {
+			values.Text(state(p.name, "congestion-control"), choose(on, "on", "off"))
+		}
 	}
 }
 

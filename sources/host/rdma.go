@@ -9,37 +9,16 @@ import (
 	"slices"
 	"time"
 
+	"railscope/internal/agent/mlx5"
 	"railscope/internal/agent/snapshot"
 )
 
-// keyCounters are read at every interval: those that the host profile maps. Each file is a
-// system call or a firmware command, so the rest are details, which are read with the settings.
-var keyCounters = []string{
-	// Every driver that has counters/.
-	"port_rcv_data", "port_xmit_data", "port_rcv_packets", "port_xmit_packets",
-	// mlx5, and newer bnxt_re.
-	"np_cnp_sent", "rp_cnp_handled", "rp_cnp_ignored", "np_ecn_marked_roce_packets", "roce_adp_retrans",
-	"local_ack_timeout_err", "packet_seq_err", "out_of_sequence", "duplicate_request", "rnr_nak_retry_err",
-	"out_of_buffer", "req_transport_retries_exceeded",
-	// bnxt_re.
-	"rx_bytes", "tx_bytes", "rx_pkts", "tx_pkts", "np_cnp_pkts", "tx_cnp_pkts", "rx_cnp_pkts", "rx_ecn_marked_pkts",
-	"to_retransmits", "seq_err_naks_rcvd", "oos_drop_count", "dup_req", "rnr_naks_rcvd", "rx_out_of_buffer", "max_retry_exceeded",
-	// irdma.
-	"ip4InOctets", "ip4OutOctets", "ip6InOctets", "ip6OutOctets", "cnpSent", "cnpHandled", "cnpIgnored", "RxECNMrkd",
-	"RTO", "Nak Sequence Error", "Rcvd Out of order packets", "RNR received",
-	// ionic.
-	"rx_rdma_ucast_bytes", "tx_rdma_ucast_bytes", "rx_rdma_ucast_pkts", "tx_rdma_ucast_pkts", "tx_rdma_cnp_pkts",
-	"rx_rdma_cnp_pkts", "rx_rdma_ecn_pkts", "tx_rdma_retx_pkts", "tx_rdma_ack_timeout", "req_rx_pkt_seq_err",
-	"resp_rx_outouf_seq", "resp_rx_dup_request", "req_rx_rnr_retry_err", "resp_rx_outof_buf", "req_tx_retry_excd_err",
-	// rxe.
-	"rcvd_pkts", "sent_pkts", "completer_retry_err", "rcvd_seq_err", "out_of_seq_request", "rcvd_rnr_err", "retry_exceeded_err",
-}
-
-// idleInSwitchdev are listed on an mlx5 port in switchdev mode, but many kernels never update them there.
-var idleInSwitchdev = []string{"np_cnp_sent", "rp_cnp_handled", "rp_cnp_ignored", "np_ecn_marked_roce_packets", "rx_icrc_encapsulated"}
-
 // cacheSetting sits among the counters and is none.
 const cacheSetting = "lifespan"
+
+// cacheFiller is mlx5's first counter. Where the firmware has optional counters, only reading the first
+// makes the kernel keep the whole set for its lifespan; any other file costs three firmware commands each.
+const cacheFiller = "rx_write_requests"
 
 // A failed read can put a line in the kernel's log, so a file that fails is left alone for longer each time.
 const (
@@ -47,19 +26,39 @@ const (
 	lastRetry  = time.Hour
 )
 
-type counterFile struct {
-	path    string
-	leaf    snapshot.Leaf
-	suspect bool // its zero proves nothing
-	err     error
-	pause   time.Duration
-	retry   time.Time
+// rdmaCounters is where one function's RDMA counters are.
+type rdmaCounters struct {
+	// traffic is a counters folder, and hardware a hw_counters folder. Either may be empty.
+	traffic, hardware string
+	// unprovenZeros says that the counters of DCQCN may never move here.
+	unprovenZeros bool
 }
 
-// rdmaReader reads the counters of one RDMA port: a physical port's, or with vf a VF's.
+// countersOfPort finds the counters of an RDMA port outside switchdev mode.
+func countersOfPort(dir string) rdmaCounters {
+	if dir == "" {
+		return rdmaCounters{}
+	}
+	c := rdmaCounters{traffic: filepath.Join(dir, "counters"), hardware: filepath.Join(dir, "hw_counters")}
+	if filepath.Base(dir) == "1" && !exists(c.hardware) {
+		c.hardware = filepath.Join(dir, "../../hw_counters") // some drivers count for the whole device
+	}
+	return c
+}
+
+type counterFile struct {
+	name, path string
+	leaf       snapshot.Leaf
+	err        error
+	pause      time.Duration
+	retry      time.Time
+}
+
+// rdmaReader reads the RDMA counters of a port, or with vf those of a VF.
 type rdmaReader struct {
-	dir, port, vf      string
-	details, switchdev bool
+	rdmaCounters
+	port, vf string
+	mapped   *mappedCounters
 
 	files  []*counterFile
 	listed time.Time
@@ -70,36 +69,62 @@ func (r *rdmaReader) read(_ context.Context, values *snapshot.Values) error {
 	if now.Sub(r.listed) >= settingsInterval {
 		r.listFiles()
 		r.listed = now
+		if r.vf == "" {
+			// The others go first, so that the mapped ones are read just before the time is taken.
+			r.readFiles(now, values, false)
+		}
 	}
+	r.readFiles(now, values, true)
+	return r.failure()
+}
+
+// readFiles reads either the mapped counters or the others.
+func (r *rdmaReader) readFiles(now time.Time, values *snapshot.Values, mapped bool) {
+	for _, f := range r.files {
+		due := f.name == cacheFiller || r.mapped.has(rdmaGroup, f.name) == mapped
+		if !due {
+			values.Keep(f.leaf)
+			continue
+		}
+		n, ok := f.read(now)
+		unproven := n == 0 && r.unprovenZeros && mlx5.CountsDCQCN(f.name)
+		if ok && !unproven {
+			values.Uint(f.leaf, n)
+		} else if f.err != nil {
+			values.Keep(f.leaf) // so that its total carries on when it can be read again
+		}
+	}
+}
+
+func (r *rdmaReader) failure() error {
 	var failed []*counterFile
 	for _, f := range r.files {
-		if !now.Before(f.retry) {
-			f.read(now, values)
-		}
 		if f.err != nil {
 			failed = append(failed, f)
 		}
 	}
-	if len(failed) > 0 {
-		return fmt.Errorf("%d counters are left out and tried again less and less often, such as %s: %w; "+
-			"if the firmware forbids them, exclude the device", len(failed), failed[0].path, failed[0].err)
+	if len(failed) == 0 {
+		return nil
 	}
-	return nil
+	return shortfall{fmt.Errorf("%d counters are left out and tried again less and less often, such as %s: %w; "+
+		"if the firmware forbids them, exclude the device", len(failed), failed[0].path, failed[0].err)}
 }
 
-func (f *counterFile) read(now time.Time, values *snapshot.Values) {
+func (f *counterFile) read(now time.Time) (n uint64, ok bool) {
+	if now.Before(f.retry) {
+		return 0, false
+	}
 	n, err := readCounter(f.path)
 	f.err = nil
 	switch {
 	case err == nil:
-		if f.pause = 0; n > 0 || !f.suspect {
-			values.Uint(f.leaf, n)
-		}
+		f.pause = 0
 	case errors.Is(err, errNoValue), errors.Is(err, fs.ErrNotExist):
 	default:
 		f.err, f.pause = err, min(max(4*f.pause, firstRetry), lastRetry)
 		f.retry = now.Add(f.pause)
 	}
+	return n, err == nil
 }
 
 func (r *rdmaReader) listFiles() {
@@ -108,27 +133,31 @@ func (r *rdmaReader) listFiles() {
 		known[f.path] = f
 	}
 	r.files = nil
-	dirs := []string{filepath.Join(r.dir, "counters"), filepath.Join(r.dir, "hw_counters")}
-	if filepath.Base(r.dir) == "1" && !exists(dirs[1]) {
-		dirs[1] = filepath.Join(r.dir, "../../hw_counters") // some drivers count for the whole device
-	}
-	for _, dir := range dirs {
-		for _, name := range list(dir) {
-			if name == cacheSetting || slices.Contains(keyCounters, name) == r.details {
-				continue
-			}
+	for _, dir := range []string{r.traffic, r.hardware} {
+		for _, name := range counterNames(dir) {
 			path := filepath.Join(dir, name)
 			if known[path] == nil {
-				known[path] = &counterFile{path: path, leaf: r.leaf(name), suspect: r.switchdev && slices.Contains(idleInSwitchdev, name)}
+				known[path] = &counterFile{name: name, path: path, leaf: rdmaLeaf(r.port, r.vf, name)}
 			}
 			r.files = append(r.files, known[path])
 		}
 	}
 }
 
-func (r *rdmaReader) leaf(name string) snapshot.Leaf {
-	if r.vf != "" {
-		return snapshot.At(vfRDMAPath, r.port, r.vf, name)
+// counterNames lists a folder's counters in the order of reading.
+func counterNames(dir string) []string {
+	names := list(dir)
+	others := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == cacheSetting || name == cacheFiller })
+	if slices.Contains(names, cacheFiller) {
+		return append([]string{cacheFiller}, others...)
 	}
-	return snapshot.At(rdmaPath, r.port, name)
+	return others
+}
+
+// rdmaLeaf is an RDMA counter of a port, or with vf of a VF.
+func rdmaLeaf(port, vf, name string) snapshot.Leaf {
+	if vf != "" {
+		return snapshot.At(vfRDMAPath, port, vf, name)
+	}
+	return snapshot.At(rdmaPath, port, name)
 }

@@ -50,7 +50,7 @@ func TestRealVethTraffic(t *testing.T) {
 	ip("link add left mtu 9000 type veth peer name right mtu 9000", "link set left up", "link set right up")
 
 	inspector := newInspector()
-	source, err := New(Config{Sysfs: m.sys, Procfs: m.proc, LLDPCLI: "none", Interval: 100 * time.Millisecond}, inspector, quiet)
+	source, err := New(Config{Sysfs: m.sys, Procfs: m.proc, Include: []string{"left", "right"}, LLDPCLI: "none", Interval: 100 * time.Millisecond}, inspector, quiet)
 	m.must(err)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
@@ -91,6 +91,12 @@ func TestRealVethTraffic(t *testing.T) {
 	// The kernel checks a request's attributes before it finds that the driver has no module.
 	if _, err := (realKernel{}).module("left", 0x11, 154, 16); !errors.Is(err, errors.ErrUnsupported) {
 		t.Errorf("reading a module: %v", err)
+	}
+	for name, ask := range map[string]func(string) ([]byte, error){"pause": realKernel{}.pause, "FEC": realKernel{}.fecStatistics} {
+		_, err := ask("left")
+		if !errors.Is(err, errors.ErrUnsupported) {
+			t.Errorf("asking for %s statistics: %v", name, err)
+		}
 	}
 	ip("link set right down")
 	await("left port.up", "0")

@@ -24,6 +24,16 @@ func (s *Source) readSystem(_ context.Context, values *snapshot.Values) error {
 	return nil
 }
 
+// countReader keeps a host heard at every interval, also when it has no port left.
+// It is also when the sink is asked again which counters it wants.
+func (s *Source) countReader(ports int) readFunc {
+	return func(_ context.Context, values *snapshot.Values) error {
+		s.mapped.follow(s.sink.Plan(nil))
+		values.Uint(snapshot.At("/host/state/nics"), uint64(ports))
+		return nil
+	}
+}
+
 // settingsReader reads what seldom changes on a port.
 func settingsReader(p *port, k kernel) readFunc {
 	return func(_ context.Context, values *snapshot.Values) error {
@@ -40,6 +50,8 @@ func settingsReader(p *port, k kernel) readFunc {
 		var settings dcb
 		if p.reachable {
 			values.Text(state(p.name, "fec"), k.fec(p.name))
+			pause, _ := k.pause(p.name) // a driver need not have the setting
+			_ = addPauseSettings(values, p.name, pause)
 			reply, err := k.dcb(p.name)
 			if err == nil {
 				settings, err = parseDCB(reply)
@@ -60,23 +72,12 @@ func (p *port) addIdentity(values *snapshot.Values) {
 	values.Text(state(p.name, "bond"), p.bond)
 	values.Text(state(p.name, "eswitch"), p.eswitch)
 	values.Digits(state(p.name, "gpu"), p.gpu.String())
+	values.Text(state(p.name, "gpu-pci-address"), p.gpuPCI)
+	values.Text(state(p.name, "hidden"), choose(p.hidden, "on", ""))
+	values.Text(state(p.name, "virtual"), choose(p.model.Virtual(), "on", ""))
+	values.Text(state(p.name, "congestion-algorithm"), p.algorithm)
 	values.Digits(state(p.name, "plane"), p.plane.String())
 	for _, v := range p.vfs {
 		v.add(values, p.name)
-	}
-}
-
-func (p *port) addPCIe(values *snapshot.Values) {
-	if p.pciDir == "" {
-		return
-	}
-	for leaf, file := range map[string]string{"pcie-": "current_link_", "pcie-max-": "max_link_"} {
-		if speed, ok := leadingNumber(readText(p.pciDir, file+"speed")); ok {
-			values.Float(state(p.name, leaf+"speed"), speed)
-		}
-		// A function without a link of its own, as in a VM, says 0 or 255.
-		if width, ok := leadingNumber(readText(p.pciDir, file+"width")); ok && width <= 32 {
-			values.Uint(state(p.name, leaf+"width"), uint64(width))
-		}
 	}
 }

@@ -38,6 +38,85 @@ func dcbReply() []byte {
 	return data
 }
 
+func pauseReply() []byte {
+	reply := netlink.NewAttributeEncoder()
+	reply.Uint8(3, 1)
+	reply.Uint8(4, 0)
+	reply.Nested(5, func(statistics *netlink.AttributeEncoder) error {
+		statistics.Uint64(2, 2)
+		statistics.Uint64(3, 1)
+		return nil
+	})
+	data, _ := reply.Encode()
+	return data
+}
+
+// fecReply has corrected blocks with those of one lane, uncorrectable blocks, and no corrected bits.
+func fecReply() []byte {
+	reply := netlink.NewAttributeEncoder()
+	reply.Nested(5, func(statistics *netlink.AttributeEncoder) error {
+		statistics.Bytes(2, binary.NativeEndian.AppendUint64(binary.NativeEndian.AppendUint64(nil, 123), 100))
+		statistics.Uint64(3, 4)
+		statistics.Bytes(4, nil)
+		return nil
+	})
+	data, _ := reply.Encode()
+	return data
+}
+
+func TestStandardStatistics(t *testing.T) {
+	m := newMachine(t)
+	m.nic(0)
+	m.setStatistics("eth0", "rx_bytes_phy=1", "rx_pcs_symbol_err_phy=9", "tx_global_pause=7", "tx_global_pause_duration=600000000")
+	m.netdev(m.function("0000:00:1f.0"), "other0", "igb")
+	for _, n := range m.netdevs {
+		n.pause, n.fec = pauseReply(), fecReply()
+	}
+	expect(t, m.inspect(Config{Include: []string{"other0"}}),
+		"eth0 port.fec_corrected_blocks=123", "eth0 port.fec_uncorrectable_blocks=4", "eth0 port.fec_corrected_bits=", "eth0 port.symbol_errors=9",
+		"eth0 port.link_pause_tx_frames=7", "eth0 port.link_pause_tx_seconds=600", "eth0 port.link_pause_rx_frames=",
+		"eth0 link.pause rx=on", "eth0 link.pause tx=off", "other0 port.link_pause_tx_frames=2", "other0 port.link_pause_rx_frames=1")
+}
+
+func TestDegradedLinkAboveTheNIC(t *testing.T) {
+	link := func(speed, most int) []string {
+		return []string{fmt.Sprintf("current_link_speed=%d.0 GT/s PCIe", speed), fmt.Sprintf("max_link_speed=%d.0 GT/s PCIe", most)}
+	}
+	for rootPort, want := range map[int][]string{
+		64: {"eth0 pcie.speed=32", "eth0 pcie.max_speed=64", "eth0 pcie.bridge=0000:11:00.0"},
+		32: {"eth0 pcie.speed=64", "eth0 pcie.max_speed=64", "eth0 pcie.bridge="}, // the CPU can do no more
+	} {
+		m := newMachine(t)
+		m.function("0000:10:01.0", link(32, rootPort)...)
+		m.function("0000:10:01.0/0000:11:00.0", link(32, 64)...)
+		m.function("0000:10:01.0/0000:11:00.0/0000:12:00.0", link(64, 64)...)
+		function := m.function("0000:10:01.0/0000:11:00.0/0000:12:00.0/0000:13:00.0", link(64, 64)...)
+		m.netdev(function, "eth0", "mlx5_core")
+		m.rdma(function, "mlx5_0")
+		expect(t, m.inspect(Config{}), want...)
+	}
+}
+
+func TestLLDPSaysWhyItFails(t *testing.T) {
+	m := newMachine(t)
+	m.nic(0)
+	t.Setenv("PATH", m.proc)
+	read := func() error {
+		return neighborReader((&Source{}).lldpCommand(), []string{"eth0"})(t.Context(), new(snapshot.Values))
+	}
+	script := "#!/bin/sh\necho '2026-01-02T03:04:05 [WARN/control] unable to connect to socket /run/lldpd.socket: Permission denied' >&2\nexit 1\n"
+	m.must(os.WriteFile(m.proc+"/lldpcli", []byte(script), 0o644))
+	err := read()
+	if err == nil || !strings.Contains(err.Error(), "permission denied; give this user the groups") {
+		t.Errorf("when it may not be run: %v", err)
+	}
+	m.must(os.Chmod(m.proc+"/lldpcli", 0o755))
+	err = read()
+	if err == nil || !strings.Contains(err.Error(), "exit status 1: [WARN/control] unable to connect to socket /run/lldpd.socket: Permission denied; start lldpd") {
+		t.Errorf("when it fails: %v", err)
+	}
+}
+
 func putWords(page *[256]byte, at int, words ...uint16) {
 	for i, word := range words {
 		binary.BigEndian.PutUint16(page[at+2*i:], word)
@@ -69,6 +148,7 @@ func fullMachine(t testing.TB) (*machine, Config) {
 	m.eswitch = "legacy"
 	m.write(m.proc, "sys/kernel/hostname=gpu01", "sys/kernel/osrelease=6.8.0", "stat=cpu 1\nbtime 1700000000")
 	m.gpu("0000:00:01.0/0000:0f:00.0")
+	m.write(m.proc, "driver/nvidia/gpus/0000:0f:00.0/information=Model: \t B300\nDevice Minor: \t 2")
 	function := m.nic(0, "hw_counters/np_cnp_sent=1", "../../tc/1/traffic_class=Global tclass=106")
 	m.write(function, "device=0x1023", "current_link_speed=16.0 GT/s PCIe", "max_link_speed=32.0 GT/s PCIe",
 		"current_link_width=8", "max_link_width=16", "net/eth0/ecn/roce_np/cnp_dscp=48")
@@ -83,6 +163,7 @@ func fullMachine(t testing.TB) (*machine, Config) {
 	m.rdma(vf, "mlx5_9", "hw_counters/np_cnp_sent=4")
 	m.setStatistics("eth0", "rx_bytes_phy=1")
 	m.netdevs["eth0"].dcb, m.netdevs["eth0"].pages = dcbReply(), cmisModule()
+	m.netdevs["eth0"].pause, m.netdevs["eth0"].fec = pauseReply(), fecReply()
 	lldpcli := m.proc + "/lldpcli"
 	m.must(os.WriteFile(lldpcli, []byte("#!/bin/sh\n[ \"$2\" = json0 ] && echo '"+lldpOutput+"'\n"), 0o755))
 	return m, Config{LLDPCLI: lldpcli, KubeletSocket: m.startKubelet()}
@@ -130,6 +211,10 @@ func TestSFF8636AndCopper(t *testing.T) {
 
 func TestAgentServesExactlyItsModel(t *testing.T) {
 	m, cfg := fullMachine(t)
+	m.switchdevCard(3, 1)
+	m.write(m.sys+"/devices/pci0000:00/0000:30:01.0/0000:31:00.0", "current_link_width=8", "max_link_width=16")
+	m.write(m.nic(2), "device=0x101e")
+	m.function("0000:50:00.0", "infiniband/")
 	modules := yang.NewModules()
 	m.must(modules.Parse(agent.Model, agent.ModelName))
 	root, errs := modules.GetModule(agent.ModelName)

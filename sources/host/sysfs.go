@@ -61,6 +61,9 @@ func leadingNumber(text string) (float64, bool) {
 
 // list returns the names in a folder in natural order, or none if it cannot be read.
 func list(parts ...string) []string {
+	if parts[0] == "" {
+		return nil
+	}
 	dir, err := os.Open(filepath.Join(parts...))
 	if err != nil {
 		return nil

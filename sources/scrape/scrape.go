@@ -171,7 +171,7 @@ func (s *Source) connect() error {
 	config, err := s.cfg.Access.TLSConfig()
 	if err == nil {
 		s.client = &http.Client{
-			Transport: &http.Transport{TLSClientConfig: config},
+			Transport: &http.Transport{TLSClientConfig: config, DialContext: s.cfg.Access.Dial},
 			// A host must not be able to send the collector elsewhere.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		}

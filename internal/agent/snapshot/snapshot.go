@@ -42,13 +42,17 @@ func (l Leaf) Path() fabric.Path {
 type Values struct {
 	leaves   []Leaf
 	readings []fabric.Reading
+	kept     []Leaf
 }
 
 // Len counts the values.
 func (v *Values) Len() int { return len(v.leaves) }
 
 // Reset empties v and keeps its memory.
-func (v *Values) Reset() { v.leaves, v.readings = v.leaves[:0], v.readings[:0] }
+func (v *Values) Reset() { v.leaves, v.readings, v.kept = v.leaves[:0], v.readings[:0], v.kept[:0] }
+
+// Keep says that a leaf is still there, though it was not read this time.
+func (v *Values) Keep(l Leaf) { v.kept = append(v.kept, l) }
 
 func (v *Values) add(l Leaf, r fabric.Reading) {
 	v.leaves, v.readings = append(v.leaves, l), append(v.readings, r)
@@ -83,6 +87,8 @@ type Writer struct {
 	round uint64
 	known map[Leaf]*entry
 	batch []fabric.Reading
+	// kept counts the known leaves that the last Write had without a value.
+	kept int
 }
 
 type entry struct {
@@ -129,11 +135,19 @@ func (w *Writer) resolve(v *Values) {
 			w.batch = append(w.batch, r)
 		}
 	}
+	w.kept = 0
+	for _, l := range v.kept {
+		e := w.known[l]
+		if e != nil && e.round != w.round {
+			e.round = w.round
+			w.kept++
+		}
+	}
 }
 
 // Sweep deletes the leaves that the last Write did not have.
 func (w *Writer) Sweep() {
-	if len(w.known) == len(w.batch) {
+	if len(w.known) == len(w.batch)+w.kept {
 		return
 	}
 	for l, e := range w.known {

@@ -9,13 +9,17 @@ encoding: proto
 subscriptions:
   # One subscription keeps the driver ahead of the counters. Settings come only as often as they are read.
   - {path: /nics}
-  - {path: /host, on_change: true, optional: true}
+  - {path: /host, optional: true}
 rules:
-  - under: /host/state
+  - under: /host
     leaves:
-      hostname: system.hostname
-      release: system.release
-      boot-time: system.boot_time
+      state/hostname: system.hostname
+      state/release: system.release
+      state/boot-time: system.boot_time
+      state/nics: system.nics
+      gpus/gpu[pci-address=$item]/index: gpu.index
+      gpus/gpu[pci-address=$item]/minor: gpu.minor
+      problems/problem[part=$item]/message: system.problem
 
   - under: /nics/nic[name=$port]/state
     leaves:
@@ -26,11 +30,16 @@ rules:
       mtu: link.mtu
       mac-address: link.mac
       fec: link.fec
+      link-pause-rx: {fact: link.pause, item: rx}
+      link-pause-tx: {fact: link.pause, item: tx}
       firmware: nic.firmware
       pci-address: nic.pci
       rdma-device: nic.rdma_device
       shared-rdma: nic.shared_rdma
       gpu: nic.gpu
+      gpu-pci-address: nic.gpu_pci
+      hidden: nic.hidden
+      virtual: nic.virtual
       plane: nic.plane
       bond: nic.bond
       eswitch: nic.eswitch
@@ -38,10 +47,12 @@ rules:
       pcie-max-speed: pcie.max_speed
       pcie-width: pcie.width
       pcie-max-width: pcie.max_width
+      pcie-bridge: pcie.bridge
       trust: qos.trust
       pfc: qos.pfc
       ecn: qos.ecn
       congestion-control: qos.congestion_control
+      congestion-algorithm: qos.congestion_algorithm
       roce-dscp: qos.roce_dscp
       roce-priority: qos.roce_priority
       cnp-dscp: qos.cnp_dscp
@@ -99,9 +110,12 @@ rules:
       counter[name=rx_oversize_pkts_phy]/value: port.oversize_packets
       counter[name=link_down_events_phy]/value: port.link_downs
       counter[name=rx_corrected_bits_phy]/value: port.fec_corrected_bits
-      counter[name=rx_pcs_symbol_err_phy]/value: port.fec_uncorrectable_blocks
+      counter[name=rx_pcs_symbol_err_phy]/value: port.symbol_errors
       counter[name=rx_global_pause]/value: port.link_pause_rx_frames
       counter[name=tx_global_pause]/value: port.link_pause_tx_frames
+      counter[name=rx_global_pause_duration]/value: {counter: port.link_pause_rx_seconds, scale: 1e-6}
+      counter[name=tx_global_pause_duration]/value: {counter: port.link_pause_tx_seconds, scale: 1e-6}
+      counter[name=rx_buffer_passed_thres_phy]/value: port.rx_buffer_almost_full
       counter[name=outbound_pci_stalled_rd_events]/value: {counter: port.pcie_stalls, part: read, width: 32}
       counter[name=outbound_pci_stalled_wr_events]/value: {counter: port.pcie_stalls, part: write, width: 32}
       counter[name=rx_prio${queue}_bytes]/value: queue.rx_bytes
@@ -153,7 +167,7 @@ rules:
       counter[name=rx_corrected_bits]/value: port.fec_corrected_bits
       counter[name=rx_fec_corrected_blocks]/value: port.fec_corrected_blocks
       counter[name=rx_fec_uncorrectable_blocks]/value: port.fec_uncorrectable_blocks
-      counter[name=rx_pcs_symbol_err]/value: {counter: port.fec_uncorrectable_blocks, fallback: 1}
+      counter[name=rx_pcs_symbol_err]/value: port.symbol_errors
       counter[name=rx_pause_frames]/value: port.link_pause_rx_frames
       counter[name=tx_pause_frames]/value: port.link_pause_tx_frames
       counter[name=continuous_pause_events]/value: {counter: port.pause_storm_events, part: all}
@@ -215,6 +229,15 @@ rules:
       counter[name=frames_tx_pri_$queue]/value: queue.tx_packets
       counter[name=rx_pripause_${queue}_1us_count]/value: {counter: queue.pause_rx_seconds, scale: 1e-6}
       counter[name=tx_pripause_${queue}_1us_count]/value: {counter: queue.pause_tx_seconds, scale: 1e-6}
+
+  # The kernel's standard statistics, for what a driver's own list lacks.
+  - under: /nics/nic[name=$port]/standard
+    leaves:
+      counter[name=rx_pause_frames]/value: {counter: port.link_pause_rx_frames, fallback: 1}
+      counter[name=tx_pause_frames]/value: {counter: port.link_pause_tx_frames, fallback: 1}
+      counter[name=corrected_blocks]/value: {counter: port.fec_corrected_blocks, fallback: 1}
+      counter[name=uncorrectable_blocks]/value: {counter: port.fec_uncorrectable_blocks, fallback: 1}
+      counter[name=corrected_bits]/value: {counter: port.fec_corrected_bits, fallback: 1}
 
   # Any other driver, such as veth.
   - under: /nics/nic[name=$port]/kernel
@@ -312,3 +335,21 @@ rules:
     leaves: *captured_rdma
   - under: /nics/nic[name=$port]/vfs/vf[pci-address=$function]/rdma
     leaves: *documented_rdma
+
+  # In switchdev mode a VF's representor counts for it. That goes on while the VF moves into a pod and
+  # back, so it outranks the VF's own counters.
+  - under: /nics/nic[name=$port]/vfs/vf[pci-address=$function]
+    leaves:
+      rdma/counter[name=vport_roce_adp_retrans]/value: {counter: rdma.retransmits, width: 32, fallback: -1}
+      rdma/counter[name=vport_local_ack_timeout_err]/value: {counter: rdma.ack_timeouts, width: 32, fallback: -1}
+      rdma/counter[name=vport_packet_seq_err]/value: {counter: rdma.sequence_errors, width: 32, fallback: -1}
+      rdma/counter[name=vport_out_of_sequence]/value: {counter: rdma.out_of_sequence, width: 32, fallback: -1}
+      rdma/counter[name=vport_duplicate_request]/value: {counter: rdma.duplicate_requests, width: 32, fallback: -1}
+      rdma/counter[name=vport_rnr_nak_retry_err]/value: {counter: rdma.rnr_naks, width: 32, fallback: -1}
+      rdma/counter[name=vport_out_of_buffer]/value: {counter: rdma.out_of_buffer, width: 32, fallback: -1}
+      rdma/counter[name=vport_req_transport_retries_exceeded]/value: {counter: rdma.retries_exceeded, width: 32, fallback: -1}
+      # The representor receives what the VF sends.
+      representor/counter[name=rx_vport_rdma_unicast_bytes]/value: {counter: rdma.tx_bytes, fallback: -1}
+      representor/counter[name=tx_vport_rdma_unicast_bytes]/value: {counter: rdma.rx_bytes, fallback: -1}
+      representor/counter[name=rx_vport_rdma_unicast_packets]/value: {counter: rdma.tx_packets, fallback: -1}
+      representor/counter[name=tx_vport_rdma_unicast_packets]/value: {counter: rdma.rx_packets, fallback: -1}

@@ -66,6 +66,8 @@ rules:
       metric[name=rdma_netdev_prio_ecn_marked_total]/series[labels=$queue]: queue.ecn_marked
       metric[name=rdma_netdev_global_pause_frames_total]/series[labels=rx]: port.link_pause_rx_frames
       metric[name=rdma_netdev_global_pause_frames_total]/series[labels=tx]: port.link_pause_tx_frames
+      metric[name=rdma_netdev_global_pause_duration_total]/series[labels=rx]: {counter: port.link_pause_rx_seconds, scale: 1e-6}
+      metric[name=rdma_netdev_global_pause_duration_total]/series[labels=tx]: {counter: port.link_pause_tx_seconds, scale: 1e-6}
       metric[name=rdma_netdev_pause_storm_events_total]/series[labels=$part]: port.pause_storm_events
       metric[name=rdma_pcie_outbound_stalled_seconds_total]/series[labels=$part]: {counter: port.pcie_stalls, width: 32}
       metric[name=rdma_netdev_rx_discards_phy_total]: port.rx_discards
@@ -73,4 +75,4 @@ rules:
       metric[name=rdma_phy_link_down_events_total]: port.link_downs
       metric[name=rdma_phy_rx_bits_total]: port.phy_rx_bits
       metric[name=rdma_phy_rx_corrected_bits_total]: port.fec_corrected_bits
-      metric[name=rdma_phy_rx_pcs_symbol_err_total]: port.fec_uncorrectable_blocks
+      metric[name=rdma_phy_rx_pcs_symbol_err_total]: port.symbol_errors
