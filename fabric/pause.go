@@ -26,17 +26,26 @@ const (
 
 // PausedShare is the share of seconds for which a queue was paused. Where the device gives no
 // duration it is the most that the frames could have covered at speed bit/s (0 if unknown).
-// It can pass 1 when readings jitter or a profile has the wrong unit.
+// It can pass 1 in the rows of earlier releases.
 func PausedShare(queue *Values, d Direction, seconds, speed float64) (share float64, ok bool) {
+	return pausedShare(queue, QueuePauseRxSeconds+Counter(d), QueuePauseRxFrames+Counter(d), seconds, speed)
+}
+
+// LinkPausedShare is PausedShare for a port's link-level (802.3x) pause, which stops all of its queues.
+func LinkPausedShare(port *Values, d Direction, seconds, speed float64) (share float64, ok bool) {
+	return pausedShare(port, PortLinkPauseRxSeconds+Counter(d), PortLinkPauseRxFrames+Counter(d), seconds, speed)
+}
+
+func pausedShare(v *Values, duration, frames Counter, seconds, speed float64) (share float64, ok bool) {
 	if seconds <= 0 {
 		return 0, false
 	}
-	if paused, ok := queue.Get(QueuePauseRxSeconds + Counter(d)); ok {
+	if paused, ok := v.Get(duration); ok {
 		return paused / seconds, true
 	}
 	if speed <= 0 {
 		speed = assumedSpeed
 	}
-	frames, ok := queue.Get(QueuePauseRxFrames + Counter(d))
-	return min(1, frames*longestPauseBits/speed/seconds), ok
+	n, ok := v.Get(frames)
+	return min(1, n*longestPauseBits/speed/seconds), ok
 }

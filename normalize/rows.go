@@ -86,7 +86,7 @@ func (k *track) troubled(v *fabric.Values, seconds float64) bool {
 	lossy := scope == fabric.ScopeQueue && k.series.Index != k.port.queues.roce
 	trouble := false
 	for _, c := range scope.Counters() {
-		if v.OrZero(c) > 0 && c.Spec().Trouble && (!lossy || c == fabric.QueueWatchdogEvents) {
+		if v.OrZero(c) > 0 && c.Spec().Trouble && (!lossy || c == fabric.QueueWatchdogEvents || c == fabric.QueueWatchdogDrops) {
 			trouble = true
 		}
 	}
@@ -95,6 +95,8 @@ func (k *track) troubled(v *fabric.Values, seconds float64) bool {
 		shares := k.pausedShares(v, seconds)
 		return trouble || max(shares[fabric.Rx], shares[fabric.Tx]) > fabric.TroubleShare
 	case fabric.ScopePort:
+		linkPaused := max(v.OrZero(fabric.PortLinkPauseRxSeconds), v.OrZero(fabric.PortLinkPauseTxSeconds))
+		trouble = trouble || linkPaused > fabric.TroubleShare*seconds
 		if v.Has(fabric.PortUp) || v.Has(fabric.PortSpeed) {
 			up, speed := v.OrZero(fabric.PortUp), v.OrZero(fabric.PortSpeed)
 			trouble = trouble || h.hasLink && (up != h.up || speed != h.speed)

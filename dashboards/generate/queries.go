@@ -55,7 +55,7 @@ func (s scope) rollupGraphs(kind, by, legend string, links ...link) []panel {
 		{title: "Packets marked by ECN", unit: units.PercentUnit, help: "Marks without pauses are a healthy fabric at work.",
 			series: one(legend, sum("ecn_marks_per_second")+" / ("+sum("ecn_packets_per_second")+" > 0)")},
 		{title: "CNPs handled by senders", unit: perSecond, series: one(legend, sum("cnp_per_second", received))},
-		{title: "Retransmits", unit: perSecond, help: "The highest of retransmits, timeouts and sequence errors, since one loss can raise all three.",
+		{title: "Signs of loss", unit: perSecond, help: "The highest of retransmits, ack timeouts and sequence errors, since one loss can raise all three.",
 			series: one(legend, "max by ("+by+") ("+s.sum(by+", cause", kind+"_retransmits_per_second")+")")},
 	}
 	for i := range graphs {

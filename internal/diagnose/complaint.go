@@ -22,7 +22,7 @@ type complaint struct {
 func (w *window) complaints(causes []finding) []complaint {
 	var leaves []*device
 	under := map[*device][]*port{}
-	for _, p := range w.flagged[clueRetransmits] {
+	for _, p := range w.flagged[clueLoss] {
 		leaf := p.ends()[len(p.ends())-1].device
 		if under[leaf] == nil {
 			leaves = append(leaves, leaf)
@@ -55,13 +55,22 @@ func (w *window) complaints(causes []finding) []complaint {
 func (c complaint) events(t slot) float64 {
 	total := 0.0
 	for _, p := range c.nics {
-		total += orZero(p.at(retransmits, t))
+		total += p.lossSigns(t)
 	}
 	return total
 }
 
 func (c complaint) grain() slot {
 	return slices.MaxFunc(c.nics, func(a, b *port) int { return cmp.Compare(a.grain, b.grain) }).grain
+}
+
+// timerOnly reports whether the NICs retransmitted a few packets without a timeout or a NAK, though they count those.
+// Adaptive retransmission does that on a timer of microseconds, so delay is enough to cause it.
+func (c complaint) timerOnly() bool {
+	counts := slices.ContainsFunc(c.nics, func(p *port) bool { return p.reports(ackTimeouts) || p.reports(sequenceErrors) })
+	proof := total(c.nics, ackTimeouts, c.span) + total(c.nics, sequenceErrors, c.span)
+	packets := total(c.nics, txBytes, c.span) / packetBytes
+	return counts && proof < leastErrors && total(c.nics, retransmits, c.span) < leastDeficit*packets
 }
 
 // excuse takes from the complaint the time that counted losses and stalls account for.
@@ -100,5 +109,5 @@ func (w *window) countedLosses() series {
 }
 
 func (p *port) countedLoss(t slot) float64 {
-	return p.corrupted(t) + max(orZero(p.at(queueDrops, t)), orZero(p.at(discards, t)))
+	return p.corrupted(t) + orZero(p.at(trims, t)) + max(orZero(p.at(queueDrops, t)), orZero(p.at(discards, t)), orZero(p.at(stallDrops, t)))
 }

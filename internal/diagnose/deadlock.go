@@ -53,10 +53,12 @@ func (w *window) stalls() []stall {
 		}
 		seen[p] = true
 		paused, _ := p.paused()
-		sent, fired := p.sent(), p.series(watchdogs)
-		stalled := func(t slot) bool { return paused(t) >= stalledShare && sent(t) < stalledLoad || fired(t) > 0 }
-		if s := w.latest(w.slots(10), stalled); !s.none() && (w.lasts(s.count(stalled), 2) || s.sum(fired) > 0) {
-			stalls = append(stalls, stall{p, s, s.sum(fired)})
+		sent := p.sent()
+		stalled := func(t slot) bool { return paused(t) >= stalledShare && sent(t) < stalledLoad || p.watchdogActs(t) }
+		s := w.latest(w.slots(10), stalled)
+		fired := max(s.sum(p.series(watchdogs)), s.highest(p.series(watchdogHolds)))
+		if !s.none() && (w.lasts(s.count(stalled), 2) || fired > 0) {
+			stalls = append(stalls, stall{p, s, fired})
 		}
 	}
 	for _, p := range w.flagged[clueWatchdog] {

@@ -81,7 +81,7 @@ func (w *window) unexplainedDrops(p *port, causes []finding) series {
 	}
 	return series(p.dropped).only(func(t slot) bool {
 		near := span{t - 1 - p.grain, t + 1 + p.grain}
-		return p.dropped(t) > 0 && near.sum(p.series(watchdogs)) == 0 && near.count(p.wentDown) == 0 &&
+		return p.dropped(t) > 0 && near.count(p.watchdogActs) == 0 && near.count(p.wentDown) == 0 &&
 			!slices.ContainsFunc(excused, func(s span) bool { return s.has(t) })
 	})
 }

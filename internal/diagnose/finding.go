@@ -132,6 +132,10 @@ func (w *window) report(f *finding) fabric.Incident {
 		r.Queue = fabric.None
 	}
 	f.describe(r)
+	r.noteDropReasons()
+	if f.first <= w.first {
+		r.note("These figures are of %.0f s, and the incident began before them.", r.Seconds())
+	}
 	if grain := f.root.linkGrain(); w.seconds(int(grain)) > 3 {
 		r.doubt(0.85, "The port is sampled every %.0f s, so the start and end are no more exact than that.", w.seconds(int(grain)))
 	}

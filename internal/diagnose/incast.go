@@ -16,6 +16,8 @@ const (
 	overwhelmingMarks = 0.75
 	// deepQueue is twice the depth at which switches start to mark by default.
 	deepQueue = 300e3
+	// heavyTrims is the share of trimmed packets at which a queue overflows for good, and not in a passing burst.
+	heavyTrims = 0.01
 )
 
 // spreading is the least that a switch pauses its worst port when congestion spreads from it:
@@ -47,8 +49,13 @@ func findIncasts(w *window, causes []finding) []finding {
 // isFull reports whether the port's queue is congested by its own link's speed, and not by a pause.
 func (p *port) isFull(t slot) bool {
 	sent := p.at(txLoad, t)
-	return sent >= burstingLoad && p.at(markShare, t) >= heavyMarks && !(p.timed && p.at(pauseRx, t) >= slowShare) ||
+	return p.overflows(t) || sent >= burstingLoad && p.at(markShare, t) >= heavyMarks && !(p.timed && p.at(pauseRx, t) >= slowShare) ||
 		sent >= saturatedLoad && (p.at(queueDepth, t) >= deepQueue || !p.reports(queueDepth))
+}
+
+// overflows reports whether a busy port trims packets, which a fabric without PFC does where another would pause.
+func (p *port) overflows(t slot) bool {
+	return p.at(txLoad, t) >= burstingLoad && p.at(trims, t) >= heavyTrims*p.bytes(txBytes, t)/packetBytes
 }
 
 func diagnoseIncast(w *window, p *port) (finding, bool) {
@@ -59,11 +66,15 @@ func diagnoseIncast(w *window, p *port) (finding, bool) {
 	upstream, timed := p.device.upstreamPause()
 	marks, needed := p.series(markShare), spreading(timed)
 	active := func(t slot) bool {
-		return p.isFull(t) && (marks(t) >= overwhelmingMarks || upstream(t) >= needed/3 && p.holdsTheBacklog(t))
+		return p.isFull(t) && (p.overflows(t) || marks(t) >= overwhelmingMarks || upstream(t) >= needed/3 && p.holdsTheBacklog(t))
 	}
 	f.span = w.latest(w.slots(4), active)
 	if n := f.count(active); f.none() || !stands && (!w.lasts(n, 5) || 2*n < f.length()) {
 		return f, false
+	}
+	if 2*f.count(p.overflows) >= f.count(active) {
+		f.describe = describeTrimming
+		return f, true
 	}
 	paused := span{f.last - w.slots(10), f.last}.clip(f.span).mean(upstream.only(active))
 	if !stands && paused < needed/2 {
@@ -107,8 +118,7 @@ func describeIncast(r *report, upstream series, timed bool) {
 	r.blame([]*port{p}, (*port).sent)
 	if r.kind == fabric.Incast {
 		r.Summary = fmt.Sprintf("More traffic converges on %s than it can carry, and pauses spread from its queue.", p.link())
-		r.NextCheck = fmt.Sprintf("Find what sends to the server on %s all at once, such as a checkpoint or a gather, and stagger it. "+
-			"If the senders do not slow down for CNPs, check their congestion control.", p.link())
+		r.NextCheck = incastCheck(p)
 		return
 	}
 	if r.w.enabledFor(p, fabric.QoSECN) < 0 {
@@ -117,4 +127,19 @@ func describeIncast(r *report, upstream series, timed bool) {
 	r.Summary = fmt.Sprintf("The queue of %s is full and pauses its senders without marking ECN first.", p.link())
 	r.NextCheck = fmt.Sprintf("Check that ECN is on for queue %s of %s, that its threshold lies below the pause threshold, "+
 		"and that the senders' packets are ECN-capable.", r.Queue, p.PortID)
+}
+
+func describeTrimming(r *report) {
+	p := r.root
+	r.Summary = fmt.Sprintf("More traffic converges on %s than it can carry, and its switch trims the excess.", p.link())
+	r.note("%s sent %s, and trimmed %s in %.0f s.", p.PortID, p.gigabits(r.mean(p.sent())), counted(r.sum(p.series(trims)), "packet"), r.Seconds())
+	r.noteQueue(p)
+	r.blame([]*port{p}, (*port).sent)
+	r.noteRetransmits()
+	r.NextCheck = incastCheck(p)
+}
+
+func incastCheck(p *port) string {
+	return fmt.Sprintf("Find what sends to the server on %s all at once, such as a checkpoint or a gather, and stagger it. "+
+		"If the senders do not slow down for CNPs, check their congestion control.", p.link())
 }

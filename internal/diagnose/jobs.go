@@ -79,21 +79,6 @@ func (r *report) blame(ports []*port, load func(*port) series) {
 	}
 }
 
-// noteRetransmits adds the NICs that had to send again because of the fault, as victims.
-func (r *report) noteRetransmits() {
-	during := r.widen(0, r.w.slots(2))
-	runs := r.w.runsThrough(append(r.root.ends(), r.involved...), r.span)
-	nics, events := 0, 0.0
-	for _, p := range r.w.flagged[clueRetransmits] {
-		if n := during.sum(p.series(retransmits)); n > 0 && p.Plane == r.root.Plane && r.w.mayBelong(p, runs, r.span) {
-			nics, events, r.victims = nics+1, events+n, append(r.victims, p)
-		}
-	}
-	if nics > 0 {
-		r.note("%s counted %s.", counted(nics, "NIC"), counted(events, "retransmit"))
-	}
-}
-
 // mayBelong reports whether one of runs holds p, or no run is known to.
 func (w *window) mayBelong(p *port, runs runSet, s span) bool {
 	holders := runSet{}

@@ -83,7 +83,7 @@ func (l nicLink) stalled(t slot) bool { return l.paused(t) >= stalledShare && l.
 
 // alarmed reports whether the NIC or the switch itself declared a storm.
 func (l nicLink) alarmed(t slot) bool {
-	return l.root.at(stormEvents, t) > 0 || l.egress != nil && l.egress.at(watchdogs, t) > 0
+	return l.root.at(stormEvents, t) > 0 || l.egress != nil && l.egress.watchdogActs(t)
 }
 
 // backedUp reports whether the switch marks packets although the link has room.
@@ -155,14 +155,32 @@ func (l nicLink) describe(r *report, active func(slot) bool) {
 	}
 	l.noteHost(r)
 	if l.egress != nil {
-		if fired := r.sum(l.egress.series(watchdogs)); fired > 0 {
-			r.note("The PFC watchdog on %s fired %s and dropped %s.", l.egress.PortID, counted(fired, "time"), counted(r.sum(l.egress.series(queueDrops)), "packet"))
-		}
+		r.noteWatchdog(l.egress)
 		if r.InHost {
 			r.Path = append(r.Path, fabric.Hop{From: l.root.PortID, To: l.egress.PortID, PausedShare: orZero(paused)})
 		}
 		r.spread(l.egress.device, 1)
 	}
+	l.conclude(r, nic)
+	if l.isLinkLevel(r.span) {
+		r.note("The pauses are link-level (802.3x) and not PFC, so they stop every priority, and a PFC watchdog does not end them.")
+		r.NextCheck += " Turn link-level pause off at both ends (on the NIC: ethtool -A DEVICE rx off tx off), and use PFC."
+	}
+}
+
+// isLinkLevel reports whether most of the pause was link-level at either end.
+func (l nicLink) isLinkLevel(s span) bool {
+	linkLevel := 0.0
+	if l.root.isHost() {
+		linkLevel = s.sum(l.root.series(linkPauseTx))
+	}
+	if l.egress != nil {
+		linkLevel = max(linkLevel, s.sum(l.egress.series(linkPauseRx)))
+	}
+	return linkLevel > s.sum(l.paused)/2
+}
+
+func (l nicLink) conclude(r *report, nic string) {
 	if r.kind == fabric.NICPauseStorm {
 		r.Summary = fmt.Sprintf("%s is in a pause storm: it stops its switch port and receives next to nothing.", nic)
 		r.NextCheck = fmt.Sprintf("Shut the switch port of %s to release the fabric, and check that the PFC watchdog is on there. "+
@@ -179,7 +197,7 @@ func (l nicLink) noteHost(r *report) {
 		r.doubt(0.9, "%s is not measured, so this rests on the switch's counters.", l.root.Device)
 	}
 	if n := r.sum(l.root.series(stormEvents)); n > 0 {
-		r.note("The NIC itself reported %s.", counted(n, "pause storm event"))
+		r.note("The NIC itself reported %s in %.0f s.", counted(n, "pause storm event"), r.Seconds())
 	}
 	if n := r.sum(l.root.series(pcieStalls)); n > 0 {
 		r.note("The NIC waited on PCIe in %s.", counted(n, "second"))

@@ -82,11 +82,14 @@ func (w *window) add(row *fabric.Row) {
 	case series.Scope == fabric.ScopePort:
 		s.addPort()
 	case series.Scope == fabric.ScopeRDMA:
-		s.addRDMA(series.Function == fabric.PhysicalFunction)
+		s.addRDMA()
 	case series.Index == s.RoCEQueue:
 		s.addRoCEQueue()
 	case series.Index == s.CNPQueue:
 		s.rate(cnpQueued, fabric.QueueTxPackets, 1)
+	}
+	if row.Series.Scope == fabric.ScopeQueue { // a fabric that trims may use several queues for RoCE
+		s.note(clueDrops, s.events(trims, fabric.QueueTrimmedPackets) > 0)
 	}
 }
 
@@ -113,6 +116,9 @@ func (s *sample) addPort() {
 	s.note(clueDrops, s.events(discards, fabric.PortRxDiscards, fabric.PortTxDiscards) > 0)
 	s.note(cluePausing, s.events(stormEvents, fabric.PortPauseStormEvents) > 0)
 	s.events(pcieStalls, fabric.PortPCIeStalls)
+	s.note(clueDrops, s.events(stallDrops, fabric.PortHeadOfQueueDrops, fabric.PortLifetimeDrops)+s.events(trims, fabric.PortTrimmedPackets) > 0)
+	s.addLinkPause(fabric.Rx)
+	s.addLinkPause(fabric.Tx)
 	s.addLinkState()
 	s.noteStray()
 }
@@ -136,8 +142,8 @@ func (s *sample) addLinkState() {
 
 func (s *sample) addRoCEQueue() {
 	s.timed = s.timed || s.values.Has(fabric.QueuePauseRxSeconds) || s.values.Has(fabric.QueuePauseTxSeconds)
-	s.addPause(pauseRx, fabric.Rx, cluePaused)
-	s.addPause(pauseTx, fabric.Tx, cluePausing)
+	s.addPFC(fabric.Rx)
+	s.addPFC(fabric.Tx)
 	s.load(roceTxLoad, fabric.QueueTxBytes)
 	s.load(roceRxLoad, fabric.QueueRxBytes)
 	if marks, ok := s.values.Get(fabric.QueueECNMarked); ok {
@@ -147,7 +153,12 @@ func (s *sample) addRoCEQueue() {
 		s.put(queueDepth, peak)
 	}
 	s.note(clueDrops, s.events(queueDrops, fabric.QueueRxDrops, fabric.QueueTxDrops) > 0)
+	s.note(clueDrops, s.events(stallDrops, fabric.QueueWatchdogDrops) > 0)
 	s.note(clueWatchdog, s.events(watchdogs, fabric.QueueWatchdogEvents) > 0)
+	if holds, ok := s.values.Get(fabric.QueueWatchdogActive); ok {
+		s.put(watchdogHolds, holds)
+		s.note(clueWatchdog, holds > 0)
+	}
 	s.noteStray()
 }
 
@@ -162,30 +173,18 @@ func (s *sample) packetsSent() float64 {
 	return orZero(s.at(txLoad, s.last)) * s.speed / 8 * s.seconds / packetBytes
 }
 
-func (s *sample) addPause(sig signal, d fabric.Direction, c clue) {
-	if s.timed && !s.values.Has(fabric.QueuePauseRxSeconds+fabric.Counter(d)) {
-		return // the duration is yet to come, and the frames would overstate it
-	}
-	if share, ok := fabric.PausedShare(s.values, d, s.seconds, s.speed); ok {
-		s.put(sig, min(1, share))
-		s.note(c, share >= fabric.TroubleShare)
-		s.note(clueStalled, share >= stalledShare && !(s.at(txLoad+signal(d), s.last) >= stalledLoad))
-	}
-}
-
-func (s *sample) addRDMA(physical bool) {
-	// One loss can raise all three, so they are not added up.
-	s.note(clueRetransmits, max(s.events(retransmits, fabric.RDMARetransmits),
-		s.events(retransmits, fabric.RDMAAckTimeouts), s.events(retransmits, fabric.RDMASequenceErrors)) > 0)
+func (s *sample) addRDMA() {
+	signs := s.events(retransmits, fabric.RDMARetransmits) + s.events(ackTimeouts, fabric.RDMAAckTimeouts) +
+		s.events(sequenceErrors, fabric.RDMASequenceErrors) + s.events(retriesExceeded, fabric.RDMARetriesExceeded)
+	s.note(clueLoss, signs > 0)
 	s.events(reordered, fabric.RDMAOutOfSequence)
-	if physical {
-		s.load(rdmaTxLoad, fabric.RDMATxBytes)
-		s.rate(cnpSent, fabric.RDMACNPSent, 1)
-		s.rate(cnpHandled, fabric.RDMACNPHandled, 1)
-		s.noteCNPs(s.first - 1) // the queues' rows of this slot may be yet to come
-		if s.peer != nil && s.peer.grain > 1 {
-			s.noteCNPs(s.peer.head)
-		}
+	// It is not known whether a VF counts its own CNPs or repeats its port's, so functions are not added up.
+	s.highestRate(rdmaTxLoad, fabric.RDMATxBytes, 8/s.speed)
+	s.highestRate(cnpSent, fabric.RDMACNPSent, 1)
+	s.highestRate(cnpHandled, fabric.RDMACNPHandled, 1)
+	s.noteCNPs(s.first - 1) // the queues' rows of this slot may be yet to come
+	if s.peer != nil && s.peer.grain > 1 {
+		s.noteCNPs(s.peer.head)
 	}
 }
 
@@ -219,6 +218,13 @@ func (s *sample) rate(sig signal, c fabric.Counter, scale float64) float64 {
 		s.put(sig, x)
 	}
 	return x
+}
+
+// highestRate keeps the rate of the port's busiest function.
+func (s *sample) highestRate(sig signal, c fabric.Counter, scale float64) {
+	if x, ok := s.values.Get(c); ok {
+		s.put(sig, max(x*scale/s.seconds, orZero(s.at(sig, s.last))*indicator(s.weight == 1)))
+	}
 }
 
 func (s *sample) load(sig signal, c fabric.Counter) float64 { return s.rate(sig, c, 8/s.speed) }

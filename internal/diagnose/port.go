@@ -15,7 +15,7 @@ const (
 	clueCorrupt
 	clueDrops
 	clueWatchdog
-	clueRetransmits
+	clueLoss
 	clueStray
 	clueCNPs
 	clueCount
@@ -36,6 +36,8 @@ type port struct {
 	speed float64
 	// timed says that pauses are durations, not the most that the frames could have covered.
 	timed bool
+	// countsPFC says that the RoCE queue reports its pauses, and usesLinkPause that link-level pause has been seen.
+	countsPFC, usesLinkPause bool
 	// wasUp tells a link that failed from one that never worked. downAt is when it last failed.
 	wasUp, isDown bool
 	downAt        slot
@@ -138,6 +140,10 @@ func (p *port) pausing() (share series, timed bool) { return p.pause(pauseTx, pa
 
 func (p *port) pause(mine, theirs signal) (series, bool) {
 	switch peerTimed := p.peer != nil && p.peer.timed; {
+	case p.peer != nil && p.peer.usesLinkPause && !p.usesLinkPause: // only one end counts it
+		return p.peer.series(theirs), peerTimed
+	case p.peer != nil && p.usesLinkPause && !p.peer.usesLinkPause:
+		return p.series(mine), p.timed
 	case p.timed == peerTimed:
 		return p.either(mine, theirs), p.timed
 	case p.timed:

@@ -19,6 +19,9 @@ const (
 	rxLoad
 	pauseRx
 	pauseTx
+	linkPauseRx // the part of the two above that is link-level pause
+	linkPauseTx
+	watchdogHolds
 	markShare
 	queueDepth
 	roceTxLoad
@@ -43,7 +46,12 @@ const (
 	watchdogs
 	stormEvents
 	pcieStalls
+	stallDrops
+	trims
 	retransmits
+	ackTimeouts
+	sequenceErrors
+	retriesExceeded
 	reordered
 
 	signalCount

@@ -12,6 +12,8 @@ const (
 	shownSuspects = 8
 	// unknownFit is for a link of which the complaints say nothing either way.
 	unknownFit = 0.3
+	// leastLoad is what a link carries without any job.
+	leastLoad = 0.001
 )
 
 // suspect is a direction of a link, named by the port that sends.
@@ -33,22 +35,48 @@ func findSilentLoss(w *window, causes []finding) []finding {
 		if len(suspects) == 0 {
 			continue
 		}
-		if !c.explained || suspects[0].agreed && suspects[0].certainty >= plainDeficit {
-			found = append(found, finding{kind: fabric.SilentLoss, root: suspects[0].port, span: c.span,
-				describe: func(r *report) { describeSilentLoss(r, c, suspects) }, replaces: imbalancesNear(suspects[0].port)})
+		first := suspects[0]
+		isLoss := !c.timerOnly() || first.certainty >= sureDeficit
+		if !c.explained && isLoss || first.agreed && first.certainty >= plainDeficit {
+			found = append(found, finding{kind: fabric.SilentLoss, root: first.port, span: c.span,
+				describe: func(r *report) { describeSilentLoss(r, c, suspects) }, replaces: w.guessesAbout(c, first.port)})
 		}
 	}
+	found = append(found, w.failedConnections(slices.Concat(causes, found))...)
 	return append(found, w.unheardLosses(slices.Concat(causes, found))...)
+}
+
+// guessesAbout lists what the complaint may have been taken for before it was traced to p.
+func (w *window) guessesAbout(c complaint, p *port) []claim {
+	guesses := imbalancesNear(p)
+	for _, plane := range w.planesOf(c.nics...) {
+		guesses = append(guesses, claim{vanishing, planeID(plane)})
+	}
+	return guesses
 }
 
 // suspects ranks links by the bytes that went missing on them, then by how many complaints they could explain.
 func (w *window) suspects(c complaint, causes []finding) []suspect {
-	senders := shares(c.nics, func(p *port) float64 { return c.sum(p.series(retransmits)) })
-	receivers := w.reorderedShares(c)
+	planes := w.planesOf(c.nics...)
+	senders := w.shares(c.nics, func(p *port) float64 { return c.sum(p.lossSigns) })
+	receivers := w.reorderedShares(c, planes)
+	// The links of a slow transfer are as quiet as its NICs.
+	quiet := leastLoad
+	for _, nic := range c.nics {
+		if load := c.mean(nic.sent()); load > 0 {
+			quiet = min(quiet, load/4)
+		}
+	}
 	var suspects []suspect
 	for i := range w.ports {
 		p := &w.ports[i]
-		if p.Plane != c.nics[0].Plane || p.peer == nil && senders.ports[p] == 0 || !w.lossless(p, c.span, causes) {
+		sender := senders.ports[p] > 0
+		if !slices.Contains(planes, p.Plane) || p.peer == nil && !sender {
+			continue
+		}
+		load := c.mean(p.sent())
+		carried := load > quiet || sender && !known(load)
+		if !carried || !w.lossless(p, c.span, causes) {
 			continue
 		}
 		s := suspect{port: p, fit: fitOf(p, senders, receivers)}
@@ -82,14 +110,14 @@ func fitOf(p *port, senders, receivers tally) float64 {
 
 func (s suspect) score() float64 { return (0.02 + s.fit*s.fit) * (1 + s.certainty*s.certainty/4) }
 
-// lossless reports whether the link carried traffic from p during s, and owned up to losing none.
+// lossless reports whether the link owned up to losing nothing of what p sent during s.
 func (w *window) lossless(p *port, s span, causes []finding) bool {
 	for _, end := range p.ends() {
 		if max(end.clues[clueDrops], end.clues[clueCorrupt]) >= s.first && s.sum(end.countedLoss) >= s.sum(p.series(txBytes))/packetBytes*leastDeficit {
 			return false
 		}
 	}
-	return s.mean(p.sent()) > 0.001 && !slices.ContainsFunc(causes, func(c finding) bool {
+	return !slices.ContainsFunc(causes, func(c finding) bool {
 		return c.is(fabric.LinkDown, fabric.LinkFlap, fabric.PlaneDown) && c.touches(p)
 	})
 }
@@ -101,30 +129,35 @@ type tally struct {
 	seen   bool
 }
 
-func shares(nics []*port, events func(*port) float64) tally {
-	t, total := tally{ports: map[*port]float64{}, leaves: map[*device]float64{}}, 0.0
-	for _, p := range nics {
-		t.ports[p] = events(p)
-		total += t.ports[p]
+// shares gives a NIC's share to every port that it counts for, since any of them may be the one.
+func (w *window) shares(nics []*port, events func(*port) float64) tally {
+	counts, sum := make([]float64, len(nics)), 0.0
+	for i, nic := range nics {
+		counts[i] = events(nic)
+		sum += counts[i]
 	}
-	t.seen = total >= 1
-	for _, p := range nics {
-		if t.ports[p] /= max(total, 1); p.peer != nil {
-			t.leaves[p.peer.device] += t.ports[p]
+	t := tally{ports: map[*port]float64{}, leaves: map[*device]float64{}, seen: sum >= 1}
+	for i, nic := range nics {
+		for _, p := range w.countedFor(nic) {
+			share := counts[i] / max(sum, 1)
+			t.ports[p] += share
+			if p.peer != nil {
+				t.leaves[p.peer.device] = min(1, t.leaves[p.peer.device]+share)
+			}
 		}
 	}
 	return t
 }
 
 // reorderedShares finds the receivers that saw more gaps than before. Adaptive routing makes some by design.
-func (w *window) reorderedShares(c complaint) tally {
+func (w *window) reorderedShares(c complaint, planes []fabric.Index) tally {
 	var nics []*port
 	for i := range w.ports {
-		if p := &w.ports[i]; p.tracks[reordered].ring != nil && p.Plane == c.nics[0].Plane {
+		if p := &w.ports[i]; p.tracks[reordered].ring != nil && slices.Contains(planes, p.Plane) {
 			nics = append(nics, p)
 		}
 	}
-	return shares(nics, func(p *port) float64 {
+	return w.shares(nics, func(p *port) float64 {
 		gaps := p.series(reordered)
 		usual := span{w.first, c.first - 2}.mean(gaps)
 		if w.intent.adaptive && !known(usual) {
@@ -136,9 +169,10 @@ func (w *window) reorderedShares(c complaint) tally {
 
 func describeSilentLoss(r *report, c complaint, suspects []suspect) {
 	first := suspects[0]
-	if r.victims = slices.DeleteFunc(slices.Clone(c.nics), func(p *port) bool { return r.sum(p.series(retransmits)) == 0 }); len(c.nics) > 0 {
+	r.victims = slices.DeleteFunc(slices.Clone(c.nics), func(p *port) bool { return r.sum(p.lossSigns) == 0 })
+	if len(c.nics) > 0 {
 		r.note("%s counted %s in %.0f s, which no drop or error counter accounts for.",
-			counted(len(r.victims), "NIC"), counted(r.sum(c.events), "retransmit"), r.Seconds())
+			counted(len(r.victims), "NIC"), spellLossSigns(r.victims, r.span), r.Seconds())
 	} else {
 		r.doubt(0.7, "No NIC is measured, so no retransmits confirm the loss.")
 	}
@@ -148,10 +182,20 @@ func describeSilentLoss(r *report, c complaint, suspects []suspect) {
 	} else {
 		r.Summary = fmt.Sprintf("Packets vanish uncounted. The first suspect is %s.", first.link())
 		r.doubt(0.3+0.03*first.certainty, "No link's ends disagree beyond doubt, so the suspects are ranked by the NICs that they serve and by small differences.")
+		if planes := r.w.planesOf(c.nics...); len(planes) > 1 {
+			r.doubt(0.6, "The NICs count for %d planes together, so their counters do not tell which plane loses.", len(planes))
+		}
 	}
-	for _, s := range suspects[1:] {
-		r.Suspects, r.shown = append(r.Suspects, s.PortID), append(r.shown, s.port)
-	}
+	r.listSuspects(suspects)
 	r.NextCheck = fmt.Sprintf("Take %s out of service and see whether the retransmits stop; if not, try the next suspect. "+
 		"Read the ASIC's own drop reasons on both of its switches.", first.link())
+}
+
+// listSuspects names all but the root.
+func (r *report) listSuspects(suspects []suspect) {
+	for _, s := range suspects {
+		if s.port != r.root {
+			r.Suspects, r.shown = append(r.Suspects, s.PortID), append(r.shown, s.port)
+		}
+	}
 }

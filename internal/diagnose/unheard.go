@@ -10,7 +10,7 @@ import (
 // on a link whose ends agreed before, so it needs ends that are read at nearly the same moment.
 func (w *window) unheardLosses(causes []finding) []finding {
 	const turns = 4 // each link is looked at in one slot of so many
-	if slices.ContainsFunc(w.devices, func(d *device) bool { return d.ports[0].reports(retransmits) }) {
+	if slices.ContainsFunc(w.devices, func(d *device) bool { return slices.ContainsFunc(d.ports, (*port).reportsLoss) }) {
 		return nil
 	}
 	var found []finding
@@ -20,7 +20,7 @@ func (w *window) unheardLosses(causes []finding) []finding {
 			continue
 		}
 		s := w.losing(p)
-		if !w.lasts(s.length(), 8) || !w.lossless(p, s, causes) {
+		if !w.lasts(s.length(), 8) || !(s.mean(p.sent()) > leastLoad) || !w.lossless(p, s, causes) {
 			continue
 		}
 		if d := w.deficitOf(p, s); d.agreed && d.certainty >= sureDeficit || s.first <= w.first+5 && d.certainty > sureDeficit/2 && w.stands(fabric.SilentLoss, p) {

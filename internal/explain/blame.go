@@ -137,11 +137,11 @@ func (j *judge) worstLanePause(parts spans) (share float64) {
 	return share
 }
 
-// resentShare is the most of any rail's traffic that its retransmits, beyond those of calm times, could make up.
+// resentShare is the most of any rail's traffic that its signs of loss, beyond those of calm times, could make up.
 func (j *judge) resentShare(parts spans) (share float64) {
 	for _, t := range j.lanes {
 		sum := t.over(parts...)
-		if extra := sum.perSecond(retransmits) - orZero(t.over(j.traffic.calm...).perSecond(retransmits)); extra > 0 && sum.rate() > 0 {
+		if extra := sum.perSecond(lossSigns) - orZero(t.over(j.traffic.calm...).perSecond(lossSigns)); extra > 0 && sum.rate() > 0 {
 			share = max(share, extra*resentBytes/sum.rate())
 		}
 	}

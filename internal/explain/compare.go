@@ -94,6 +94,8 @@ func (c *Comparison) measure(ja, jb *judge) {
 	both("pausing the fabric", Share, func(j *judge, _ *Report) float64 { return float64(j.traffic.over(j.span).load().Pausing) })
 	both("CNPs a port-hour", Count, hourly(cnps))
 	both("retransmits a port-hour", Count, hourly(retransmits))
+	both("ack timeouts a port-hour", Count, hourly(ackTimeouts))
+	both("sequence errors a port-hour", Count, hourly(sequenceErrors))
 	both("drops a port-hour", Count, hourly(drops))
 	both("incidents on its paths", Count, func(j *judge, _ *Report) float64 { return float64(len(j.suspects)) })
 	both("time lost to incidents", Seconds, func(_ *judge, r *Report) float64 { return float64(r.TimeLostSeconds) })

@@ -27,9 +27,9 @@ func (j *judge) coverage(slow []SlowPeriod) (c Coverage, enough bool) {
 		gap(true, "no traffic counters were stored for the job's ports")
 	} else {
 		j.timeGaps(slow, gap)
-		if sum := j.traffic.over(j.span); math.IsNaN(sum[pausedRx]) && math.IsNaN(sum[retransmits]) {
+		if sum := j.traffic.over(j.span); math.IsNaN(sum[pausedRx]) && math.IsNaN(sum[lossSigns]) {
 			gap(true, "the job's ports report neither pauses nor retransmits")
-		} else if math.IsNaN(sum[retransmits]) {
+		} else if math.IsNaN(sum[lossSigns]) {
 			gap(false, "no NIC counters were read, so retransmits are unknown")
 		}
 	}

@@ -41,8 +41,8 @@ type Record struct {
 type Host struct {
 	Name string
 	// Seconds is the time for which its ports were measured.
-	Seconds                        float64
-	TxBytes                        float64
-	PauseRxSeconds, PauseTxSeconds float64
-	Retransmits                    float64
+	Seconds                                  float64
+	TxBytes                                  float64
+	PauseRxSeconds, PauseTxSeconds           float64
+	Retransmits, AckTimeouts, SequenceErrors float64
 }

@@ -153,7 +153,7 @@ func TestVerdicts(t *testing.T) {
 				e.Samples[i].PauseRxSeconds = 1.2
 			}
 		}), Unknown, unknown, "no incident names a cause"},
-		"losses with no incident":      {with(evidence(slowed(100, 130, 0.4)), func(e *Evidence) { e.Samples[110].AckTimeouts = 500 }), Unknown, unknown, "500 retransmits"},
+		"losses with no incident":      {with(evidence(slowed(100, 130, 0.4)), func(e *Evidence) { e.Samples[110].AckTimeouts = 500 }), Unknown, unknown, "500 ack timeouts"},
 		"traffic kept up by resending": {with(evidence(steady, flap), resending(1e5)), Unknown, unknown, "may not have been work"},
 		"a few retransmits":            {with(evidence(steady, flap), resending(100)), NotFabric, 0, "kept its pace"},
 		"drops at a neighbour's port":  {evidence(slowed(100, 130, 0.6), incident(fabric.LosslessDrops, "leaf1:swp2", 100, 130)), Fabric, 12, "leaf1:swp2"},

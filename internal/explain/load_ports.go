@@ -87,7 +87,8 @@ func (l *loader) readHosts(ctx context.Context) error {
 		for _, row := range rows {
 			end := ends[row.Series.PortID]
 			if hosts[end.node] == nil {
-				hosts[end.node] = &Host{Name: end.node, TxBytes: unknown, PauseRxSeconds: unknown, PauseTxSeconds: unknown, Retransmits: unknown}
+				hosts[end.node] = &Host{Name: end.node, TxBytes: unknown, PauseRxSeconds: unknown, PauseTxSeconds: unknown,
+					Retransmits: unknown, AckTimeouts: unknown, SequenceErrors: unknown}
 			}
 			hosts[end.node].add(&row, end, speeds[row.Series.PortID])
 			if scope == fabric.ScopePort {
@@ -129,10 +130,11 @@ func (h *Host) add(row *fabric.Row, end hostEnd, speed float64) {
 			addTo(total, share*row.Seconds(), ok)
 		}
 	case series.Scope == fabric.ScopeRDMA:
-		events, reported := 0.0, false
-		for _, c := range []fabric.Counter{fabric.RDMARetransmits, fabric.RDMAAckTimeouts, fabric.RDMASequenceErrors} {
-			events, reported = max(events, row.Values.OrZero(c)), reported || row.Values.Has(c)
+		for c, total := range map[fabric.Counter]*float64{
+			fabric.RDMARetransmits: &h.Retransmits, fabric.RDMAAckTimeouts: &h.AckTimeouts, fabric.RDMASequenceErrors: &h.SequenceErrors,
+		} {
+			events, ok := row.Values.Get(c)
+			addTo(total, events, ok)
 		}
-		addTo(&h.Retransmits, events, reported)
 	}
 }

@@ -73,17 +73,21 @@ func (m *measures) rails() []Rail {
 	return rails
 }
 
-// worstFirst ranks pauses that are trouble over retransmits, and those over the pauses of any busy port.
+// worstFirst ranks pauses that are trouble over signs of loss, and those over the pauses of any busy port.
 func worstFirst(a, b Load) int {
 	paused := func(l Load) float64 { return orZero(greatestKnown(float64(l.Paused), float64(l.Pausing))) }
 	trouble := func(l Load) float64 { return max(paused(l), fabric.TroubleShare) }
-	return cmp.Or(cmp.Compare(trouble(b), trouble(a)), cmp.Compare(b.Retransmits, a.Retransmits), cmp.Compare(paused(b), paused(a)))
+	loss := func(l Load) float64 {
+		return greatestKnown(float64(l.Retransmits), float64(l.AckTimeouts), float64(l.SequenceErrors))
+	}
+	return cmp.Or(cmp.Compare(trouble(b), trouble(a)), cmp.Compare(loss(b), loss(a)), cmp.Compare(paused(b), paused(a)))
 }
 
 func hostReports(hosts []Host) []HostReport {
 	reports := []HostReport{}
 	for _, h := range hosts {
-		sum := totals{measured: h.Seconds, work: h.TxBytes, pausedRx: h.PauseRxSeconds, pausedTx: h.PauseTxSeconds, retransmits: h.Retransmits}
+		sum := totals{measured: h.Seconds, work: h.TxBytes, pausedRx: h.PauseRxSeconds, pausedTx: h.PauseTxSeconds,
+			retransmits: h.Retransmits, ackTimeouts: h.AckTimeouts, sequenceErrors: h.SequenceErrors}
 		reports = append(reports, HostReport{h.Name, sum.load()})
 	}
 	slices.SortFunc(reports, func(a, b HostReport) int {

@@ -110,8 +110,8 @@ func (j *judge) symptoms(parts, otherwise spans) string {
 	if times := sum.perSecond(cnps) / j.traffic.over(otherwise...).perSecond(cnps); Figure(times).Known() {
 		text += ", with " + number(times) + " times the usual CNPs"
 	}
-	if sum[retransmits] >= 1 {
-		text += ", and counted " + count(int(math.Round(sum[retransmits])), "retransmit")
+	if signs := sum.spellLossSigns(); signs != "" {
+		text += ", and counted " + signs
 	}
 	return text + "."
 }

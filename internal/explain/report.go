@@ -124,9 +124,12 @@ type Load struct {
 	// BitsPerSecond is the mean of one port.
 	BitsPerSecond Figure `json:"bps"`
 	// Paused is the share of time for which the ports were told to stop, and Pausing for which they told their switch to.
-	Paused      Figure `json:"paused_share"`
-	Pausing     Figure `json:"pausing_share"`
-	Retransmits Figure `json:"retransmits"`
+	Paused  Figure `json:"paused_share"`
+	Pausing Figure `json:"pausing_share"`
+	// Each of these is the counter of that name. One loss can raise all three, so they do not add up.
+	Retransmits    Figure `json:"retransmits"`
+	AckTimeouts    Figure `json:"ack_timeouts"`
+	SequenceErrors Figure `json:"sequence_errors"`
 }
 
 // Rail is one rail of one plane over the whole run.

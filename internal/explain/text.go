@@ -89,11 +89,12 @@ func changeRows(changes []fabric.ConfigChange) [][]string {
 }
 
 func loadHeader(name string) []string {
-	return []string{name, "TRAFFIC A PORT", "PAUSED", "PAUSING", "RETRANSMITS"}
+	return []string{name, "TRAFFIC A PORT", "PAUSED", "PAUSING", "RETRANSMITS", "ACK TIMEOUTS", "SEQUENCE ERRORS"}
 }
 
 func (l Load) cells(name string) []string {
-	return []string{name, bitRate(float64(l.BitsPerSecond)), percent(float64(l.Paused)), percent(float64(l.Pausing)), number(float64(l.Retransmits))}
+	return []string{name, bitRate(float64(l.BitsPerSecond)), percent(float64(l.Paused)), percent(float64(l.Pausing)),
+		number(float64(l.Retransmits)), number(float64(l.AckTimeouts)), number(float64(l.SequenceErrors))}
 }
 
 // sparkline draws traffic from zero to its peak, with a dot where it was not measured.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"railscope/fabric"
+	"railscope/internal/phrase"
 )
 
 // quantity is something that adds up over time.
@@ -17,6 +18,9 @@ const (
 	pausedRx
 	pausedTx
 	retransmits
+	ackTimeouts
+	sequenceErrors
+	lossSigns // the greatest of the three above in each sample, since one loss can raise them all
 	cnps
 	drops
 	quantities
@@ -39,8 +43,20 @@ func (t totals) perSecond(q quantity) float64 {
 func (t totals) load() Load {
 	return Load{
 		BitsPerSecond: Figure(8 * t.rate()), Retransmits: Figure(math.Round(t[retransmits])),
+		AckTimeouts: Figure(math.Round(t[ackTimeouts])), SequenceErrors: Figure(math.Round(t[sequenceErrors])),
 		Paused: Figure(min(1, t.perSecond(pausedRx))), Pausing: Figure(min(1, t.perSecond(pausedTx))),
 	}
+}
+
+// spellLossSigns gives "3 retransmits and 70 sequence errors".
+func (t totals) spellLossSigns() string {
+	var parts []string
+	for i, noun := range []string{"retransmit", "ack timeout", "sequence error"} {
+		if n := math.Round(t[retransmits+quantity(i)]); n >= 1 {
+			parts = append(parts, count(int(n), noun))
+		}
+	}
+	return phrase.List(parts)
 }
 
 type entry struct {

@@ -25,7 +25,8 @@ func trafficOf(samples []fabric.JobSample) *timeline {
 		entries[i] = entry{s.Interval, totals{
 			held: s.Ports * s.Seconds(), measured: s.MeasuredSeconds, work: bytes,
 			pausedRx: s.PauseRxSeconds, pausedTx: s.PauseTxSeconds, cnps: s.CNPHandled, drops: s.Drops,
-			retransmits: greatestKnown(s.Retransmits, s.AckTimeouts, s.SequenceErrors), // one loss can raise them all
+			retransmits: s.Retransmits, ackTimeouts: s.AckTimeouts, sequenceErrors: s.SequenceErrors,
+			lossSigns: greatestKnown(s.Retransmits, s.AckTimeouts, s.SequenceErrors),
 		}}
 	}
 	discountEstimates(entries)

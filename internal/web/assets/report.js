@@ -37,6 +37,7 @@ function loadColumns(items) {
   return [
     ["Traffic a port", (item) => [bits(item.bps), bar(item.bps / most)], "number"], ["Paused", (item) => pause(item.paused_share), "number"],
     ["Pausing", (item) => pause(item.pausing_share), "number"], ["Retransmits", (item) => count(item.retransmits), "number"],
+    ["Ack timeouts", (item) => count(item.ack_timeouts), "number"], ["Sequence errors", (item) => count(item.sequence_errors), "number"],
   ];
 }
 
