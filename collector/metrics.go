@@ -2,6 +2,7 @@ package collector
 
 import (
 	"runtime"
+	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -37,6 +38,13 @@ func (c *Collector) addMetrics(config Config) (err error) {
 	c.reloadOK.Set(1)
 	c.registry.MustRegister(build, c.reloadOK, storeMetrics{c.store},
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+
+	if config.Web.ExternalURL != "" {
+		c.registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+			Name: "railscope_web_info", Help: "Always 1, with web.external_url in a label, for dashboards to link to.",
+			ConstLabels: prometheus.Labels{"url": strings.TrimSuffix(config.Web.ExternalURL, "/")},
+		}, func() float64 { return 1 }))
+	}
 
 	if config.OTLP == (export.OTLPConfig{}) {
 		return nil

@@ -30,7 +30,7 @@ func (b board) builder() *dashboard.DashboardBuilder {
 			dashboard.NewDatasourceVariableBuilder("live").Label("Prometheus").Type(*liveSource.Type),
 			dashboard.NewDatasourceVariableBuilder("history").Label("History").Type(*historySource.Type),
 			choice("fabric", "Fabric", "railscope_build_info", "job").Description("The scrape job that the fabric's collectors share."),
-			choice("web", "Web page", `railscope_build_info{job="$fabric"}`, "instance").Description("Where links to railscope's own page lead."),
+			webPage(),
 		}, b.variables...)).
 		Annotations(annotations())
 	id := uint32(0)
@@ -51,7 +51,20 @@ func (b board) builder() *dashboard.DashboardBuilder {
 
 // choice offers the values of a label. One that Prometheus no longer has can be typed.
 func choice(name, title, selector, label string) *dashboard.QueryVariableBuilder {
-	query := "label_values(" + selector + ", " + label + ")"
+	return queried(name, title, "label_values("+selector+", "+label+")")
+}
+
+// webPage is the collector's web.external_url, or else the address at which Prometheus scrapes it.
+func webPage() *dashboard.QueryVariableBuilder {
+	const (
+		stated  = `railscope_web_info{job="$fabric"}`
+		scraped = `label_replace(railscope_build_info{job="$fabric"}, "url", "http://$1", "instance", "(.*)")`
+	)
+	return queried("web", "Web page", "query_result(group by (url) ("+stated+" or on () "+scraped+"))").
+		Regex(`/url="([^"]+)"/`).Description("Where links to railscope's own page lead.")
+}
+
+func queried(name, title, query string) *dashboard.QueryVariableBuilder {
 	return dashboard.NewQueryVariableBuilder(name).Label(title).Datasource(liveSource).
 		Query(dashboard.StringOrMap{String: &query}).Definition(query).AllowCustomValue(true).
 		Refresh(dashboard.VariableRefreshOnTimeRangeChanged).Sort(dashboard.VariableSortNaturalAsc)

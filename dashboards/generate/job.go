@@ -5,7 +5,7 @@ import "github.com/grafana/grafana-foundation-sdk/go/units"
 func job() board {
 	const s scope = `job_id="$job"`
 	const chosen = "job_id = ${job:sqlstring}"
-	page := link{"Job in railscope", "http://${web:raw}/#/job/${job:percentencode}"}
+	page := link{"Job in railscope", "${web:raw}/#/job/${job:percentencode}"}
 	byRail := func(title, unit, column, value string) panel {
 		from := fineOrHourly("job_minutes", "job_hourly", "rail, plane, measured_seconds, "+column, chosen+" AND measured_seconds > 0", inRangeMS, hoursInRange)
 		return panel{title: title, unit: unit, step: "1m", links: []link{page}, sql: overTime(railName, value+" AS value", from)}

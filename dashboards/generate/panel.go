@@ -64,7 +64,7 @@ func toJob(of func(string) string) link { return drill("Job", "job", "var-job="+
 
 var (
 	toRail     = drill("Rails and planes", "rails", "var-rail="+ofSeries("rail"))
-	toIncident = link{"Incident in railscope", "http://${web:raw}/#/incident/" + ofRow("id")}
+	toIncident = link{"Incident in railscope", "${web:raw}/#/incident/" + ofRow("id")}
 )
 
 func (p panel) builder(id uint32) cog.Builder[dashboard.Panel] {

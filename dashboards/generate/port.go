@@ -21,7 +21,7 @@ func portHistory(title, unit, view, metric, columns, values string) panel {
 
 func port() board {
 	const s, queue = onePort, "'queue ' || queue"
-	page := []link{{"Port in railscope", "http://${web:raw}/#/port/${device:percentencode}/${port:percentencode}"}}
+	page := []link{{"Port in railscope", "${web:raw}/#/port/${device:percentencode}/${port:percentencode}"}}
 	return board{
 		name: "port", title: "Port and queue", description: "rx and tx are from the port's own side: a tx pause is one that it sent.",
 		variables: portVariables(),

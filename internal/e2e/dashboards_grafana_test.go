@@ -37,8 +37,8 @@ type grafanaBoard struct {
 	Panels     []grafanaPanel
 	Templating struct {
 		List []struct {
-			Name, Type, Query string
-			IncludeAll        bool
+			Name, Type, Query, Regex string
+			IncludeAll               bool
 		}
 	}
 	Annotations struct {
@@ -86,7 +86,7 @@ type grafanaView struct {
 	scraped float64
 }
 
-var grafanaVariable = regexp.MustCompile(`\$\{(\w+)(?::(\w+))?\}|\$(\w+)`)
+var grafanaVariable = regexp.MustCompile(`\$\{(\w+)(?::(\w+))?\}|\$([a-z_]\w*)`) // Grafana leaves $1 alone
 
 // step is the interval of a panel that is about a thousand points wide.
 func (v grafanaView) step(panel grafanaPanel) time.Duration {
@@ -125,12 +125,7 @@ func (v *grafanaView) choose(t testing.TB, board grafanaBoard, wanted map[string
 		if variable.Type == "datasource" {
 			continue
 		}
-		m := regexp.MustCompile(`^label_values\((.+), (\w+)\)$`).FindStringSubmatch(v.expand(t, variable.Query, 0))
-		if m == nil {
-			t.Fatalf("%s: %s is no label_values query", board.Title, variable.Query)
-		}
-		var options []string
-		v.ask(t, "label/"+m[2]+"/values", url.Values{"match[]": {m[1]}}, &options)
+		options := v.options(t, v.expand(t, variable.Query, 0), variable.Regex)
 		switch want := wanted[variable.Name]; {
 		case len(options) == 0, want != "" && !slices.Contains(options, want):
 			t.Fatalf("%s: the variable %s offers %v", board.Title, variable.Name, options)
@@ -141,6 +136,26 @@ func (v *grafanaView) choose(t testing.TB, board grafanaBoard, wanted map[string
 		}
 		v.variables[variable.Name] = options
 	}
+}
+
+// options lists what a variable offers: a label's values, or what a regular expression finds in a query's series.
+func (v grafanaView) options(t testing.TB, query, regex string) (options []string) {
+	if m := regexp.MustCompile(`^label_values\((.+), (\w+)\)$`).FindStringSubmatch(query); m != nil {
+		v.ask(t, "label/"+m[2]+"/values", url.Values{"match[]": {m[1]}}, &options)
+		return options
+	}
+	m := regexp.MustCompile(`^query_result\((.+)\)$`).FindStringSubmatch(query)
+	if m == nil {
+		t.Fatalf("%s is neither label_values nor query_result", query)
+	}
+	var answer struct{ Result model.Vector }
+	v.ask(t, "query", url.Values{"query": {m[1]}, "time": {fmt.Sprintf("%.3f", v.scraped)}}, &answer)
+	for _, sample := range answer.Result {
+		if found := regexp.MustCompile(strings.Trim(regex, "/")).FindStringSubmatch(sample.Metric.String()); found != nil {
+			options = append(options, found[1])
+		}
+	}
+	return options
 }
 
 func (v grafanaView) ask(t testing.TB, path string, params url.Values, data any) {

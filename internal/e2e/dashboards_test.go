@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -50,14 +51,24 @@ func dashboardsChangeSetting(t testing.TB, address string) {
 	alertsMust(t, errors.Join(history.Append(changed), history.Drain(t.Context()), history.Close()))
 }
 
-// dashboardsWithRole connects to a database as its owner, and as the shipped role.
-func dashboardsWithRole(t testing.TB, address string) (owner, reader *pgx.Conn) {
+// dashboardsMakeRole runs the shipped script in psql, for a role of another name.
+func dashboardsMakeRole(t testing.TB, address, role string) (output []byte, err error) {
 	script, err := os.ReadFile(alertsShipped(t, "grafana/reader-role.sql"))
 	alertsMust(t, err)
+	psql := exec.CommandContext(t.Context(), testenv.Program(t, "psql"), "-f", "-", address)
+	psql.Stdin = strings.NewReader(strings.ReplaceAll(string(script), "railscope_reader", role))
+	return psql.CombinedOutput()
+}
+
+// dashboardsWithRole connects to a database as its owner, and as the shipped role.
+func dashboardsWithRole(t testing.TB, address string) (owner, reader *pgx.Conn) {
 	role, password := "reader_"+strings.ToLower(rand.Text()), rand.Text() // roles are shared by the whole server
 	owner = dashboardsConnect(t, address)
 	for range 2 {
-		dashboardsExec(t, owner, strings.ReplaceAll(string(script), "railscope_reader", role))
+		output, err := dashboardsMakeRole(t, address, role)
+		if err != nil {
+			t.Fatalf("%v: %s", err, output)
+		}
 	}
 	t.Cleanup(func() { dashboardsExec(t, owner, "DROP OWNED BY "+role+"; DROP ROLE "+role) })
 	dashboardsExec(t, owner, "ALTER ROLE "+role+" PASSWORD '"+password+"'")
@@ -146,6 +157,68 @@ func TestRealReaderRoleReadsNewViewsAndWritesNothing(t *testing.T) {
 		_, err := reader.Exec(t.Context(), write)
 		if refusal, ok := errors.AsType[*pgconn.PgError](err); !ok || refusal.Code != insufficientPrivilege {
 			t.Errorf("%s: %v", write, err)
+		}
+	}
+}
+
+// Managed PostgreSQL gives its customers an administrator who may make roles, and no superuser.
+func TestRealReaderRoleNeedsNoSuperuser(t *testing.T) {
+	database, err := url.Parse(testenv.Postgres(t))
+	alertsMust(t, err)
+	superuser, prefix, password := dashboardsConnect(t, database.String()), "r"+strings.ToLower(rand.Text()), rand.Text()
+	as := func(role string) string {
+		address := *database
+		address.User = url.UserPassword(prefix+role, password)
+		return address.String()
+	}
+	named := strings.NewReplacer("@", prefix, "{password}", password, "{database}", database.Path[1:]).Replace
+	dashboardsExec(t, superuser, named("CREATE ROLE @admin LOGIN CREATEROLE PASSWORD '{password}'; CREATE ROLE @guest LOGIN PASSWORD '{password}'"))
+	admin := dashboardsConnect(t, as("admin"))
+	dashboardsExec(t, admin, named("CREATE ROLE @owner LOGIN PASSWORD '{password}'"))
+	dashboardsExec(t, superuser, named("ALTER DATABASE {database} OWNER TO @owner"))
+	t.Cleanup(func() {
+		dashboardsExec(t, superuser, named("ALTER DATABASE {database} OWNER TO CURRENT_USER; DROP OWNED BY @reader, @owner CASCADE; DROP ROLE @reader, @owner, @guest, @admin"))
+	})
+	dashboardsChangeSetting(t, as("owner"))
+
+	output, err := dashboardsMakeRole(t, as("guest"), prefix+"reader")
+	if err == nil {
+		t.Errorf("psql succeeds for a user who may make no role: %s", output)
+	}
+	output, err = dashboardsMakeRole(t, as("admin"), prefix+"reader")
+	if err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	dashboardsExec(t, admin, named("ALTER ROLE @reader PASSWORD '{password}'"))
+	dashboardsExec(t, dashboardsConnect(t, as("owner")), "CREATE VIEW later AS SELECT * FROM port_samples")
+	dashboardsExec(t, dashboardsConnect(t, as("reader")), "SELECT FROM port_samples, later")
+	_, err = admin.Exec(t.Context(), "DELETE FROM port_rows")
+	if err == nil {
+		t.Error("the administrator has kept the owner's rights")
+	}
+}
+
+func TestRealDashboardsLinkToThePublishedPage(t *testing.T) {
+	t.Parallel()
+	var jobs []string
+	want := map[string]string{}
+	for job, external := range map[string]string{"plain": "", "published": "https://railscope.example.com"} {
+		address, config := testenv.FreeAddress(t), filepath.Join(t.TempDir(), "railscope.yaml")
+		text := fmt.Appendf(nil, "listen: %s\ndata_dir: %q\nweb: {external_url: %q}\n", address, t.TempDir(), external)
+		alertsMust(t, os.WriteFile(config, text, 0o600))
+		testenv.Serve(t, "http://"+address+"/metrics", testenv.Railscope(t), "run", "--config", config)
+		jobs = append(jobs, fmt.Sprintf("{job_name: %s, static_configs: [{targets: [%q]}]}", job, address))
+		want[job] = cmp.Or(external, "http://"+address)
+	}
+	prometheus := testenv.StartPrometheus(t, "global: {scrape_interval: 1s}\nscrape_configs: ["+strings.Join(jobs, ", ")+"]")
+	seen := prometheus.Await(t, "max(timestamp(railscope_build_info)) and count(railscope_build_info) == 2")[0].Value
+	view := grafanaView{prometheus: prometheus.Address, scraped: float64(seen) + 0.001}
+	board := grafanaBoards(t)[0]
+	board.Templating.List = board.Templating.List[:4] // up to the web page
+	for job, page := range want {
+		view.choose(t, board, map[string]string{"fabric": job})
+		if got := view.variables["web"][0]; got != page {
+			t.Errorf("%s links to %s, want %s", job, got, page)
 		}
 	}
 }
