@@ -39,6 +39,7 @@ const (
 	reasonAbsent     = "it stands for no value"
 	reasonSuperseded = "another path gives the same"
 	reasonCondition  = "its rule does not apply to this port"
+	reasonNoSpeed    = "it counts byte times, and the port's speed is not given"
 	reasonNoPriority = "its queue is no priority from 0 to 7"
 )
 
@@ -75,6 +76,17 @@ func (e *inspected) applies(facts *fabric.Facts) bool {
 // preferred orders the best rule first, and among equals the latest value.
 func preferred(a, b *inspected) int {
 	return cmp.Or(cmp.Compare(a.match.Rule.Fallback, b.match.Rule.Fallback), cmp.Compare(b.write, a.write))
+}
+
+// speedsFirst orders ports' speeds before the counters of byte times, which need them.
+func speedsFirst(a, b *inspected) int {
+	rank := func(e *inspected) int {
+		if e.match.Rule.Counter == fabric.PortSpeed {
+			return 0
+		}
+		return 1
+	}
+	return cmp.Compare(rank(a), rank(b))
 }
 
 func (r *Inspection) keepRaw(e *inspected) (path string) {
@@ -148,6 +160,7 @@ func (r *Inspection) addCounters(entries []*inspected, facts *fabric.Facts) {
 		counter fabric.Counter
 	}
 	slices.SortStableFunc(entries, preferred)
+	slices.SortStableFunc(entries, speedsFirst)
 	sums := map[column]*sum{}
 	for _, e := range entries {
 		rule, id := e.match.Rule, fabric.PortID{Port: e.match.Port}
@@ -167,6 +180,14 @@ func (r *Inspection) addCounters(entries []*inspected, facts *fabric.Facts) {
 		value, exact, err := rawValue(rule, &e.reading)
 		if !r.readable(e, err) {
 			continue
+		}
+		if rule.ByteTimes {
+			speed := sums[column{fabric.Series{PortID: series.PortID, Scope: fabric.ScopePort, Index: fabric.None}, fabric.PortSpeed}]
+			if speed == nil || speed.Value == 0 {
+				r.leave(e, reasonNoSpeed)
+				continue
+			}
+			value *= 8e9 / speed.Value // the rule's scale took a byte time for a nanosecond
 		}
 		if sums[key] == nil {
 			sums[key] = &sum{InspectedValue: InspectedValue{Series: series, Counter: rule.Counter, Stamp: e.stamp}, parts: map[string]bool{}, fallback: rule.Fallback}

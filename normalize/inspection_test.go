@@ -1,0 +1,38 @@
+package normalize
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"railscope/fabric"
+	"railscope/normalize/profile"
+)
+
+func TestInspectorTurnsByteTimesIntoSecondsWhereItKnowsTheSpeed(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "waits.yaml")
+	err := os.WriteFile(file, []byte(`{name: waits, sources: [gnmi], subscriptions: [{path: /p}], rules: [{under: /p/$port, leaves:
+  {speed: port.speed_bps, wait: {counter: port.tx_wait_seconds, byte_times: true}}}]}`), 0o600)
+	if err != nil {
+		t.Fatal(err)
+	}
+	profiles, err := profile.Load(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	inspector := NewInspector(profiles)
+	write := func(port, leaf string, n uint64) {
+		slot := inspector.Resolve(fabric.Path{{Name: "p"}, {Name: port}, {Name: leaf}})
+		inspector.Write(0, []fabric.Reading{fabric.UintReading(slot, n)})
+	}
+	write("a", "speed", 400e9)
+	write("a", "wait", 25e9)
+	write("b", "wait", 7)
+	result := inspector.Result()
+	seconds, _ := result.Get("a", fabric.None, fabric.PortTxWaitSeconds)
+	left := UnusedPath{Path: "/p/b/wait", Raw: "7", Reason: reasonNoSpeed}
+	if math.Abs(seconds-0.5) > 1e-12 || len(result.Unused) != 1 || result.Unused[0] != left {
+		t.Errorf("got %+v", result)
+	}
+}
