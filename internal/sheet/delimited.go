@@ -99,11 +99,11 @@ func (s *splitter) nextUnquoted(h *header) (cells []string, ok bool) {
 	if h.cut == nil {
 		return nil, false
 	}
-	line, rest, _ := strings.Cut(s.rest, "\n")
+	line, rest := s.unquotedRecord(len(h.keys))
 	alone := splitter{rest: line, separator: s.separator}
 	quoted, misquoted := alone.next()
 	// A spreadsheet that saves such a file again keeps the titles and adds quotes, but it never separates with bars.
-	mayQuote := s.separator != '|'
+	mayQuote := s.separator != '|' || strings.Contains(line, "\n")
 	wellQuoted := strings.Contains(line, `"`) && misquoted == nil && len(quoted) == len(h.keys)
 	if mayQuote && wellQuoted {
 		return nil, false
@@ -118,8 +118,23 @@ func (s *splitter) nextUnquoted(h *header) (cells []string, ok bool) {
 	for i := range cells {
 		cells[i] = clean(cells[i])
 	}
-	s.rest, s.line = rest, s.line+1
+	s.rest, s.line = rest, s.line+1+strings.Count(line, "\n")
 	return cells, true
+}
+
+// unquotedRecord is the next line, with those after it that a line break in a cell has cut off: none of them is a row by itself.
+func (s *splitter) unquotedRecord(cells int) (record, rest string) {
+	const mostLines = 8
+	isShort := func(text string) bool { return strings.Count(text, string(s.separator))+1 < cells }
+	record, rest, _ = strings.Cut(s.rest, "\n")
+	for range mostLines {
+		next, after, _ := strings.Cut(rest, "\n")
+		if rest == "" || !isShort(record) || !isShort(next) {
+			break
+		}
+		record, rest = record+"\n"+next, after
+	}
+	return record, rest
 }
 
 func (s *splitter) cell() (string, error) {

@@ -59,13 +59,13 @@ func (t timeReader) sacctCutter(titles []string, separator string) sheet.Cutter 
 
 func isNodeList(cell string) bool {
 	_, err := readNodes(cell)
-	return err == nil && !strings.Contains(cell, " ") || cell == noNodes
+	return err == nil && !strings.ContainsAny(cell, " \n") || cell == noNodes
 }
 
 // cut leaves alone a line that needs no care, and one whose nodes or times have two readings.
 func (l sacctLayout) cut(line string) []string {
 	extra := strings.Count(line, l.separator) + 1 - len(l.columns)
-	ordinary := extra == 0 && !strings.ContainsAny(line, "\"#`")
+	ordinary := extra == 0 && !strings.ContainsAny(line, "\"#`\n")
 	if ordinary || extra < 0 || extra > maxExtraPieces {
 		return nil
 	}

@@ -55,6 +55,8 @@ func TestSacctWithSeveralColumnsThatMayHoldTheSeparator(t *testing.T) {
 		{"JobID,JobName,Start,End,NodeList\n7,a,b," + start + ",Unknown,gpu1,cpu[1,3]", "a,b", "gpu1,cpu1,cpu3"},
 		{"JobID,JobName,NodeList,Start,End\n7,\"big, long run,gpu1," + start + ",Unknown", `"big, long run`, "gpu1"},
 		{"JobID,JobName,NodeList,Start,End\n7,\"a,\"\"b\",\"gpu1,cpu1\"," + start + ",Unknown", `a,"b`, "gpu1,cpu1"},
+		{"JobID|JobName|NodeList|Start|End\n\n7|\"two\nlines|gpu1|" + start + "|Unknown\n", `"two lines`, "gpu1"},
+		{"JobID,JobName,NodeList,Start,End\n7,\"two\nlines\",gpu1," + start + ",Unknown\n", "two lines", "gpu1"},
 		{"JobID|JobName|NodeList|Start|End\n# rotated\n7|a|b|gpu1|" + start + "|Unknown\n8|c|d|None assigned|None|Unknown", "a|b", "gpu1"},
 	} {
 		runs, skipped, err := Config{}.Parse([]byte(c.text))

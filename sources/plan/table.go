@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"railscope/fabric"
 	"railscope/internal/sheet"
@@ -137,12 +138,12 @@ var metresPer = map[string]float64{
 // readLength takes the unit from the cell, else from length_unit, else from the header.
 func readLength(row sheet.Row) (float64, error) {
 	for _, column := range [...][2]string{{"length", "m"}, {"length_ft", "ft"}, {"length_cm", "cm"}} {
-		cell := strings.ToLower(row.Get(column[0]))
+		cell := row.Get(column[0])
 		if sheet.Absent(cell) {
 			continue
 		}
-		number := strings.TrimRight(cell, "abcdefghijklmnopqrstuvwxyz")
-		scale, ok := metresPer[cmp.Or(cell[len(number):], strings.ToLower(row.Get("length_unit")), column[1])]
+		number := strings.TrimRightFunc(cell, unicode.IsLetter)
+		scale, ok := metresPer[strings.ToLower(cmp.Or(cell[len(number):], row.Get("length_unit"), column[1]))]
 		if !ok || number == "" {
 			return 0, fmt.Errorf("length %.40q is not a number with a known unit; write it like 2.5, 2.5 m or 8 ft", cell)
 		}
