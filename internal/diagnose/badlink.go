@@ -36,7 +36,13 @@ func findBadLinks(w *window, causes []finding) []finding {
 }
 
 func (p *port) corrupted(t slot) float64 {
-	return max(orZero(p.at(fcsErrors, t)), orZero(p.at(fecFailures, t)))
+	return max(orZero(p.at(fcsErrors, t)), p.unrepaired(t))
+}
+
+// unrepaired is how many blocks FEC gave up on. Where only their symbols are counted, it is the most that those could fill.
+func (p *port) unrepaired(t slot) float64 {
+	const leastBadSymbols = 16 // RS(544,514) repairs 15
+	return max(orZero(p.at(fecFailures, t)), orZero(p.at(symbolErrors, t))/leastBadSymbols)
 }
 
 // echoes reports whether f's errors are o's over again: at the other end of the same link, or
@@ -49,11 +55,11 @@ func (f *finding) echoes(o finding) bool {
 	if o.root == f.root.peer {
 		return theirs > mine || theirs == mine && o.root == f.root.lowerEnd()
 	}
-	if o.root.isHost() || f.sum(f.root.series(fecFailures)) > 0 {
+	if o.root.isHost() || f.sum(f.root.unrepaired) > 0 {
 		return false
 	}
 	// Between two switches, each one's errors could have come from the other.
-	mutual := o.root.Peer.Device == f.root.Device && o.sum(o.root.series(fecFailures)) == 0
+	mutual := o.root.Peer.Device == f.root.Device && o.sum(o.root.unrepaired) == 0
 	return theirs > mine || !mutual && theirs >= mine/2
 }
 
@@ -65,9 +71,12 @@ func describeBadLink(r *report) {
 	if n := r.sum(p.series(fcsErrors)); n > 0 {
 		r.note("%s received %s with a bad checksum in %.0f s.", p.PortID, counted(n, "frame"), r.Seconds())
 	}
-	if n := r.sum(p.series(fecFailures)); n > 0 {
-		r.note("FEC could not repair %s, so the damage was done on this link.", counted(n, "block"))
-	} else {
+	switch blocks, symbols := r.sum(p.series(fecFailures)), r.sum(p.series(symbolErrors)); {
+	case blocks > 0:
+		r.note("FEC could not repair %s, so the damage was done on this link.", counted(blocks, "block"))
+	case symbols > 0:
+		r.note("FEC could not repair %s, so the damage was done on this link.", counted(symbols, "symbol"))
+	default:
 		r.doubt(0.8, "No FEC failure was counted, so the frames may have been damaged a hop earlier.")
 	}
 	r.noteRetransmits()

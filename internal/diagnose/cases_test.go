@@ -85,6 +85,20 @@ func TestCases(t *testing.T) {
 			},
 			want: []string{"bad_link spine0:swp0 20-40"},
 		},
+		"symbols that FEC did not repair": {
+			fault: func(l *lab) { l.ports["gpu1-0:eth0"].port.Set(fabric.PortSymbolErrors, 400) },
+			want:  []string{"bad_link gpu1-0:eth0 20-40"},
+		},
+		"CNPs of a VF outside their queue": {
+			fault: func(l *lab) {
+				vf := fabric.Row{Series: &fabric.Series{PortID: l.ports["gpu0-0:eth0"].PortID, Scope: fabric.ScopeRDMA, Function: "vf"}, Interval: l.rows[0].Interval}
+				vf.Values.Set(fabric.RDMACNPSent, 5000)
+				l.Observe([]fabric.Row{vf}, l.site)
+				l.ports["gpu0-0:eth0"].rdma.Set(fabric.RDMACNPSent, 0)
+				l.ports["gpu0-0:eth0"].cnp.Set(fabric.QueueTxPackets, 0)
+			},
+			want: []string{"wrong_queue gpu0-0:eth0 20-40"},
+		},
 		"storage traffic in another queue": {always: func(l *lab) {
 			for _, name := range []string{"gpu0-0:eth0", "leaf0:up0", "spine0:swp1", "leaf1:swp0"} {
 				l.ports[name].port.Set(fabric.PortTxBytes, 0.8*assumedSpeed/8)

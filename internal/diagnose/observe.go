@@ -113,6 +113,7 @@ func (s *sample) addPort() {
 	s.exact(rxBytes, fabric.PortRxBytes)
 	s.countedTo = max(s.countedTo, s.end)
 	s.note(clueCorrupt, s.events(fcsErrors, fabric.PortFCSErrors)+s.events(fecFailures, fabric.PortFECUncorrectableBlocks) > 0)
+	s.note(clueCorrupt, s.events(symbolErrors, fabric.PortSymbolErrors) > 0)
 	s.note(clueDrops, s.events(discards, fabric.PortRxDiscards, fabric.PortTxDiscards) > 0)
 	s.note(cluePausing, s.events(stormEvents, fabric.PortPauseStormEvents) > 0)
 	s.events(pcieStalls, fabric.PortPCIeStalls)

@@ -41,6 +41,7 @@ const (
 	linkDowns
 	fcsErrors
 	fecFailures
+	symbolErrors
 	queueDrops
 	discards
 	watchdogs

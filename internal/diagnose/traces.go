@@ -20,7 +20,7 @@ var traced = []struct {
 	{txLoad, "tx_bps"}, {rxLoad, "rx_bps"}, {pauseRx, "pause_rx_ratio"}, {pauseTx, "pause_tx_ratio"},
 	{markShare, "ecn_mark_ratio"}, {queueDepth, "buffer_peak_bytes"}, {queueDrops, "drops"},
 	{watchdogs, "watchdog_events"}, {linkDown, "down"}, {linkDowns, "link_downs"}, {fcsErrors, "fcs_errors"},
-	{fecFailures, "fec_uncorrectable_blocks"}, {retransmits, "retransmits"}, {ackTimeouts, "ack_timeouts"},
+	{fecFailures, "fec_uncorrectable_blocks"}, {symbolErrors, "symbol_errors"}, {retransmits, "retransmits"}, {ackTimeouts, "ack_timeouts"},
 	{sequenceErrors, "sequence_errors"}, {retriesExceeded, "retries_exceeded"}, {trims, "trimmed_packets"}, {unrouted, "bgp_down"},
 }
 

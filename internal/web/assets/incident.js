@@ -15,7 +15,7 @@ const PANELS = [
   ["Traffic", bits, 1e9, { tx_bps: "sent", rx_bps: "received" }],
   ["Queue depth", bytes, 1e5, { buffer_peak_bytes: "" }],
   ["ECN marks", percent, 0.01, { ecn_mark_ratio: "" }],
-  ["Loss and errors", count, 4, { drops: "drops", fcs_errors: "FCS errors", fec_uncorrectable_blocks: "uncorrectable", watchdog_events: "watchdog", trimmed_packets: "trimmed",
+  ["Loss and errors", count, 4, { drops: "drops", fcs_errors: "FCS errors", fec_uncorrectable_blocks: "uncorrectable", symbol_errors: "symbol errors", watchdog_events: "watchdog", trimmed_packets: "trimmed",
     retransmits: "retransmits", ack_timeouts: "ack timeouts", sequence_errors: "sequence errors", retries_exceeded: "failed connections" }],
   ["Link state", count, 1, { down: "down", link_downs: "downs", bgp_down: "BGP down" }],
 ];
