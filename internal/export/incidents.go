@@ -18,7 +18,7 @@ const (
 var (
 	incidentActive = gauge("incident_active",
 		"id kind "+portLabelNames+" peer_device peer_port jobs owner impact planned",
-		"1 for each open incident, at its root cause. Its labels change only when planned does, so an alert fires once.").whole()
+		"1 for each open incident, at its root cause. Its labels change only when planned does or it turns out to be a lost NIC, so an alert fires once.").whole()
 	incidentVictims    = gauge("incident_victims", "id", "Ports that the incident has harmed so far.").whole()
 	incidentJobs       = gauge("incident_jobs", "id", "Jobs that the incident has affected so far.").whole()
 	incidentConfidence = gauge("incident_confidence_ratio", "id", "How sure the diagnosis is, from 0 to 1.").whole()
@@ -35,11 +35,12 @@ func (e *Exporter) collectIncidents(out *snapshot, now fabric.Time, topology *fa
 		if fixed[in.ID] != "" || (in.End != 0 && now-in.End > incidentLinger) {
 			continue
 		}
-		// One that outlasts its maintenance window must get its page after all.
-		if fixed[in.ID] = e.incidents[in.ID]; !strings.HasSuffix(string(fixed[in.ID]), string(labels("").with("planned", strconv.FormatBool(in.Planned)))) {
+		fixed[in.ID] = e.incidents[in.ID]
+		if needsNewAlert(&in, fixed[in.ID]) {
 			fixed[in.ID] = incidentLabels(&in, topology)
 		}
-		if active = append(active, in); follows {
+		active = append(active, in)
+		if follows {
 			continue
 		}
 		out.add(incidentActive, out.ref(fixed[in.ID]), 1)
@@ -51,6 +52,15 @@ func (e *Exporter) collectIncidents(out *snapshot, now fabric.Time, topology *fa
 	}
 	e.incidents = fixed
 	return active
+}
+
+// needsNewAlert reports whether an incident's labels must change. One that outlasts its maintenance window
+// gets its page after all, and a link that turns out to be a lost NIC goes to the host's team.
+func needsNewAlert(in *fabric.Incident, exported labels) bool {
+	has := func(name, value string) bool {
+		return strings.Contains(string(exported), string(labels("").with(name, value)))
+	}
+	return !has("planned", strconv.FormatBool(in.Planned)) || in.Kind == fabric.NICLost && !has("kind", string(in.Kind))
 }
 
 func incidentLabels(in *fabric.Incident, topology *fabric.Topology) labels {
@@ -75,8 +85,11 @@ func jobList(jobs []string) string {
 
 // impact is what an incident does to any job that it touches.
 func impact(in *fabric.Incident, topology *fabric.Topology) string {
+	if root := topology.Port(in.PortID); root != nil && root.Membership == fabric.OutsideFabric {
+		return "none"
+	}
 	switch in.Kind {
-	case fabric.NICPauseStorm, fabric.PFCDeadlock:
+	case fabric.NICPauseStorm, fabric.PFCDeadlock, fabric.NICLost:
 		return "stall"
 	case fabric.LinkDown, fabric.RoutingDown:
 		if hasSibling(topology, in.PortID, in.Peer) && hasSibling(topology, in.Peer, in.PortID) {

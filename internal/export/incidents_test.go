@@ -41,6 +41,23 @@ func TestAnIncidentThatOutlastsItsWindowIsNoLongerPlanned(t *testing.T) {
 	scrape(t, e).want("incident_active planned=false", 1)
 }
 
+func TestALinkThatTurnsOutToBeALostNICAlertsAsOne(t *testing.T) {
+	b := newBed()
+	b.incidents = []fabric.Incident{{ID: "i1", Kind: fabric.LinkDown, PortID: id("gpu1:eth0")}}
+	e := mustNew(t, Config{}, b.deps())
+	scrape(t, e).want("incident_active kind=link_down owner=network", 1)
+	b.incidents[0].Kind, b.incidents[0].InHost = fabric.NICLost, true
+	scrape(t, e).want("incident_active kind=nic_lost owner=host", 1)
+}
+
+func TestAPortOutsideTheFabricHasNoImpact(t *testing.T) {
+	port := fabric.Port{PortID: id("gpu1:oob0"), Role: fabric.Host, Membership: fabric.OutsideFabric}
+	storm := &fabric.Incident{Kind: fabric.NICPauseStorm, PortID: port.PortID}
+	if got := impact(storm, fabric.NewTopology([]fabric.Port{port}, nil)); got != "none" {
+		t.Errorf("impact = %s", got)
+	}
+}
+
 func TestImpact(t *testing.T) {
 	b := newBed()
 	b.hostLink("gpu1:eth0", "leaf1:swp1", 0)
@@ -57,6 +74,7 @@ func TestImpact(t *testing.T) {
 		{fabric.LinkDown, "spine1:swp2", "leaf2:swp64", "stall"}, // the leaf's only uplink
 		{fabric.LinkDown, "leaf1:swp1", "gpu1:eth0", "stall"},
 		{fabric.LinkDown, "leaf1:swp9", "", "stall"},
+		{fabric.NICLost, "gpu1:eth0", "leaf1:swp1", "stall"},
 		{fabric.BadLink, "leaf1:swp63", "spine1:swp1", "slowdown"},
 	} {
 		if got := impact(&fabric.Incident{Kind: c.kind, PortID: id(c.port), Peer: id(c.peer)}, topology); got != c.want {

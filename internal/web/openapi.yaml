@@ -632,6 +632,7 @@ components:
       properties:
         node: {type: string}
         clusters: {type: array, items: {$ref: "#/components/schemas/Cluster"}}
+        nics: {type: array, items: {type: string}}
         status: {$ref: "#/components/schemas/Health"}
     Cluster:
       type: object
