@@ -85,7 +85,8 @@ func (d *delivery) reassignPorts(ctx context.Context, ports []portKey, since fab
 }
 
 // holdersOf lists who held a function, or the port itself if that is empty: the earlier owners
-// up to since, and from then on the runs that held that function or the whole port.
+// up to since, and from then on the runs that held that function or the whole port. The physical
+// function counts for the whole port: in switchdev mode only it has the CNPs of the VFs' traffic.
 func holdersOf(function string, earlier, holdings []*holding, since fabric.Time) []holding {
 	var holders []holding
 	add := func(h holding, during fabric.Interval) {
@@ -100,7 +101,7 @@ func holdersOf(function string, earlier, holdings []*holding, since fabric.Time)
 		}
 	}
 	for _, h := range holdings {
-		if function == "" || h.function == "" || h.function == function {
+		if function == "" || function == fabric.PhysicalFunction || h.function == "" || h.function == function {
 			add(*h, fabric.Interval{Start: since, End: forever})
 		}
 	}

@@ -115,8 +115,9 @@ func virtualFunctions(h *history) {
 		}
 		h.put(batch)
 	}
+	// The physical function counts for the whole port, so it is a run's while no other is on the port.
 	h.expect("SELECT function, job_id FROM rdma_samples ORDER BY function, time_ms",
-		"pf -", "pf -", "pf whole", "vf1 a", "vf1 -", "vf1 whole", "vf2 b", "vf2 b", "vf2 whole")
+		"pf -", "pf b", "pf whole", "vf1 a", "vf1 -", "vf1 whole", "vf2 b", "vf2 b", "vf2 whole")
 	h.expect("SELECT job_id FROM port_samples ORDER BY time_ms", "-", "b", "whole")
 	h.expect("SELECT tx_bytes FROM job_summary WHERE job_id = 'a'", "100")
 }
