@@ -119,7 +119,7 @@ func (f *Feed) Plan(models []string) fabric.Plan {
 	before := f.selection.Profile()
 	f.selection.DetectModels(models)
 	f.detected(before)
-	return f.selection.Profile().Plan(time.Duration(f.interval) * time.Millisecond)
+	return f.selection.Plan(time.Duration(f.interval) * time.Millisecond)
 }
 
 // Epoch implements fabric.Sink.
@@ -234,7 +234,7 @@ func (f *Feed) up(now fabric.Time) bool {
 func (f *Feed) state(now fabric.Time) fabric.TargetState {
 	state := fabric.TargetState{
 		Device: f.device.name, Source: f.config.Source, Profile: f.selection.Profile().Name,
-		Up: f.up(now), LastData: f.clock.received, Problems: describeProblems(f.problems),
+		Up: f.up(now), LastData: f.clock.received, Problems: describeProblems(f.allProblems()),
 		SkewSeconds: (-f.clock.lag).Seconds(), Updates: f.updates, Skipped: f.skipped, Resets: f.resets,
 	}
 	switch {
