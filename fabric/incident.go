@@ -26,7 +26,7 @@ const (
 func IncidentKinds() []IncidentKind {
 	return []IncidentKind{
 		NICPauseStorm, SlowReceiver, Incast, PFCDeadlock, LosslessDrops, WrongQueue, ECNInactive,
-		ECMPImbalance, LinkFlap, LinkDown, PlaneDown, BadLink, SilentLoss, RoutingDown,
+		ECMPImbalance, LinkFlap, LinkDown, PlaneDown, BadLink, SilentLoss, RoutingDown, NICLost,
 	}
 }
 

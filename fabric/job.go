@@ -27,6 +27,9 @@ type Allocation struct {
 	Node string `json:"node"`
 	// GPUs are the indices held. With neither GPUs nor NICs, the run holds the whole node.
 	GPUs []int `json:"gpu_indices,omitempty"`
+	// GPUOrder says how they are numbered. GPUAddresses are their PCI addresses, which come first where known.
+	GPUOrder     GPUOrder `json:"gpu_order,omitempty"`
+	GPUAddresses []string `json:"gpu_pci_addresses,omitempty"`
 	// NICs are netdevs, RDMA devices or PCI addresses, of physical or virtual functions.
 	NICs []string `json:"nics,omitempty"`
 	// Pod is "namespace/name". Functions that the node's kubelet gave to it are held too.
@@ -40,6 +43,25 @@ type Allocation struct {
 	// Function is a VF's PCI address, or empty when the run holds the whole port.
 	Function string `json:"function,omitempty"`
 }
+
+// Covers reports whether an RDMA function of the port may count the run's traffic. The physical
+// function always may: it counts CNPs and ECN marks for the VFs that have no such counters.
+func (a *Allocation) Covers(function string) bool {
+	return a.Function == "" || a.Function == function || function == PhysicalFunction
+}
+
+// GPUOrder is a way to number a host's GPUs.
+type GPUOrder string
+
+// The orders.
+const (
+	// PCIOrder is nvidia-smi's.
+	PCIOrder GPUOrder = ""
+	// MinorOrder is that of the device files, /dev/nvidiaN.
+	MinorOrder GPUOrder = "minor"
+	// UnknownOrder is one of the two.
+	UnknownOrder GPUOrder = "unknown"
+)
 
 // Holding is a run's claim on a port.
 type Holding struct {
@@ -81,7 +103,7 @@ func (j *Jobs) Holdings(id PortID) []Holding { return j.byPort[id] }
 func (j *Jobs) Owner(s *Series, t Time) *Run {
 	var owner *Run
 	for _, h := range j.byPort[s.PortID] {
-		if !h.Contains(t) || (s.Scope == ScopeRDMA && h.Function != "" && h.Function != s.Function) {
+		if !h.Contains(t) || s.Scope == ScopeRDMA && !h.Covers(s.Function) {
 			continue
 		}
 		if owner != nil && owner != h.Run {

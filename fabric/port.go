@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"strconv"
+	"strings"
 )
 
 // Index is the number of a rail, plane, queue, lane, GPU or rank, or None.
@@ -63,6 +64,12 @@ func (p PortID) Compare(o PortID) int {
 	return CompareNames(p.Port, o.Port)
 }
 
+// IsBreakoutOf reports whether a port's name is that of a part of a cage, as swp1s0 is of swp1.
+func IsBreakoutOf(port, cage string) bool {
+	rest, ok := strings.CutPrefix(port, cage)
+	return ok && len(rest) > 1 && strings.Contains("s/:", rest[:1])
+}
+
 // Port is a port as understood: where its cable really goes, and the labels that follow.
 type Port struct {
 	PortID
@@ -83,8 +90,11 @@ type Port struct {
 	Measured bool `json:"measured"`
 	// Virtual marks a name that only labels rows: WholeDevice, or the cage of several breakouts.
 	Virtual bool `json:"virtual,omitempty"`
-	// Membership, Lost and Hidden follow from a host port's facts. The history has those, and not these.
+
+	// The rest follows from a host port's facts. The history has those, and not these.
 	Membership Membership `json:"-"`
+	// SharedRDMA names the port's RDMA device if that counts for other ports too: see Topology.SharingRDMA.
+	SharedRDMA string `json:"-"`
 	// Lost says that the host has lost the port or its RDMA device, and that nobody has released it.
 	Lost bool `json:"-"`
 	// Hidden says that the port is in another network namespace, where its host may not be able to read it.

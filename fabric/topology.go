@@ -72,6 +72,21 @@ func (t *Topology) Port(id PortID) *Port {
 	return nil
 }
 
+// SharingRDMA lists the ports for which the RDMA device of id counts, id among them: the members
+// of a bond, or planes that are balanced in hardware. It is nil for a port with a device of its own.
+func (t *Topology) SharingRDMA(id PortID) (ports []PortID) {
+	own := t.Port(id)
+	if own == nil || own.SharedRDMA == "" {
+		return nil
+	}
+	for _, p := range t.Device(id.Device) {
+		if p.SharedRDMA == own.SharedRDMA {
+			ports = append(ports, p.PortID)
+		}
+	}
+	return ports
+}
+
 // Site is everything known beside the counters at one moment. It never changes, and a part
 // that has not changed since the last Site is the same pointer, so what follows from it can be cached.
 type Site struct {

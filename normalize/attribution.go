@@ -19,8 +19,8 @@ type attribution struct {
 	host      *port
 	// sharedHost names that port's device where collectors share the site, and any of them has measured the port.
 	sharedHost string
-	// byRDMA says that a host port's traffic comes from its RDMA counters.
-	byRDMA bool
+	// sharesRDMA says that a host port's RDMA counters are those of several ports.
+	sharesRDMA bool
 	// readUntil is how long a host's last sample of traffic vouches for it, before its leaf stands in.
 	readUntil fabric.Time
 }
@@ -37,7 +37,7 @@ func (w *sweeper) attribute(k *track, hold fabric.Time) {
 					p.sharedHost = far.Device
 				}
 			}
-			p.byRDMA = !p.facesHost && site.Facts.Get(p.id, fabric.NICSharedRDMA) != "on" && p.countsRDMA()
+			p.sharesRDMA = site.Facts.Get(p.id, fabric.NICSharedRDMA) == "on"
 			for _, h := range p.holdings {
 				p.lines = append(p.lines, w.jobs.line(h.Run, labels, site))
 			}
@@ -51,13 +51,47 @@ func (w *sweeper) attribute(k *track, hold fabric.Time) {
 	}
 }
 
-func (p *port) countsRDMA() bool {
-	for _, k := range p.tracks {
-		if k.series.Function == fabric.PhysicalFunction {
-			return slices.ContainsFunc(k.counters, func(c *counter) bool { return c.rule.Counter == fabric.RDMATxBytes })
+func (k *track) counts(counter fabric.Counter) bool {
+	for _, c := range k.counters {
+		if c.active && c.rule.Counter == counter {
+			return true
 		}
 	}
 	return false
+}
+
+// functionCounts reports whether one RDMA function of the port has a counter.
+func (p *port) functionCounts(function string, counter fabric.Counter) bool {
+	return slices.ContainsFunc(p.tracks, func(k *track) bool { return k.series.Function == function && k.counts(counter) })
+}
+
+// trafficByRDMA reports whether a holder's traffic is taken from RDMA counters, and not from the port's own.
+// Those have all that crosses the cable, so they serve only a sole holder, where RDMA's would miss some or mix planes.
+func (p *port) trafficByRDMA(holding fabric.Holding, sole bool) bool {
+	switch {
+	case p.facesHost:
+		return false
+	case !sole:
+		return true
+	case p.sharesRDMA:
+		return false
+	case holding.Function != "":
+		return p.functionCounts(holding.Function, fabric.RDMATxBytes)
+	}
+	lacksBytes := func(k *track) bool {
+		return k.series.Scope == fabric.ScopeRDMA && k.speaker() != nil && !k.counts(fabric.RDMATxBytes)
+	}
+	return p.functionCounts(fabric.PhysicalFunction, fabric.RDMATxBytes) && !slices.ContainsFunc(p.tracks, lacksBytes)
+}
+
+// speaksFor reports whether a holder takes a counter of congestion from this function. A VF's may be
+// a copy of the port's, so the two are never added: the function that is held counts if it can.
+func (k *track) speaksFor(holding fabric.Holding, sole bool, counter fabric.Counter) bool {
+	held := cmp.Or(holding.Function, fabric.PhysicalFunction)
+	if k.series.Function == held {
+		return sole || holding.Function != ""
+	}
+	return sole && !k.port.functionCounts(held, counter)
 }
 
 // nextCut is the first time after t at which a row must end.
@@ -122,7 +156,7 @@ func (k *track) figuresOf(v *fabric.Values, seconds float64, holding fabric.Hold
 		rx, tx = tx, rx
 	}
 	switch series := &k.series; {
-	case series.Scope == fabric.ScopePort && sole && (p.facesHost || !p.byRDMA && holding.Function == ""):
+	case series.Scope == fabric.ScopePort && sole && !p.trafficByRDMA(holding, sole):
 		f.take(figureRxBytes, v, fabric.PortRxBytes+fabric.Counter(rx))
 		f.take(figureTxBytes, v, fabric.PortRxBytes+fabric.Counter(tx))
 	case series.Scope == fabric.ScopeQueue && series.Index == p.queues.roce:
@@ -135,17 +169,8 @@ func (k *track) figuresOf(v *fabric.Values, seconds float64, holding fabric.Hold
 		if f.take(figureDrops, v, fabric.QueueTxDrops); p.facesHost {
 			f.take(figureECN, v, fabric.QueueECNMarked)
 		}
-	case series.Scope == fabric.ScopeRDMA && (holding.Function == series.Function || holding.Function == "" && sole):
-		if p.byRDMA || holding.Function != "" {
-			f.take(figureRxBytes, v, fabric.RDMARxBytes)
-			f.take(figureTxBytes, v, fabric.RDMATxBytes)
-		}
-		f.take(figureECN, v, fabric.RDMAECNReceived)
-		f.take(figureCNPSent, v, fabric.RDMACNPSent)
-		f.take(figureCNPHandled, v, fabric.RDMACNPHandled)
-		f.take(figureRetransmits, v, fabric.RDMARetransmits)
-		f.take(figureAckTimeouts, v, fabric.RDMAAckTimeouts)
-		f.take(figureSequenceErrors, v, fabric.RDMASequenceErrors)
+	case series.Scope == fabric.ScopeRDMA && (sole || holding.Function == series.Function):
+		k.addRDMA(&f, v, holding, sole)
 	default:
 		return f, false
 	}
@@ -155,4 +180,28 @@ func (k *track) figuresOf(v *fabric.Values, seconds float64, holding fabric.Hold
 		f[figureMeasured] = seconds
 	}
 	return f, true
+}
+
+// congestionFigures are what a NIC may count only for its whole port.
+var congestionFigures = [...]struct {
+	figure  int
+	counter fabric.Counter
+}{{figureECN, fabric.RDMAECNReceived}, {figureCNPSent, fabric.RDMACNPSent}, {figureCNPHandled, fabric.RDMACNPHandled}}
+
+func (k *track) addRDMA(f *figures, v *fabric.Values, holding fabric.Holding, sole bool) {
+	for _, c := range congestionFigures {
+		if k.speaksFor(holding, sole, c.counter) {
+			f.take(c.figure, v, c.counter)
+		}
+	}
+	if holding.Function != "" && holding.Function != k.series.Function {
+		return // the rest is the host's own traffic
+	}
+	if k.port.trafficByRDMA(holding, sole) {
+		f.take(figureRxBytes, v, fabric.RDMARxBytes)
+		f.take(figureTxBytes, v, fabric.RDMATxBytes)
+	}
+	f.take(figureRetransmits, v, fabric.RDMARetransmits)
+	f.take(figureAckTimeouts, v, fabric.RDMAAckTimeouts)
+	f.take(figureSequenceErrors, v, fabric.RDMASequenceErrors)
 }

@@ -61,16 +61,15 @@ func (l *jobLedger) add(k *track, over fabric.Interval, v *fabric.Values, step f
 	if p.facesHost && p.host != nil && over.End <= p.host.readUntil || p.sharedHost != "" && k.feed.device.n.peers.Reads(p.sharedHost) {
 		return
 	}
+	covers := func(h fabric.Holding) bool { return k.series.Scope != fabric.ScopeRDMA || h.Covers(k.series.Function) }
 	for i, line := range p.lines {
 		h := p.holdings[i]
-		if !h.Overlaps(over) {
+		if !h.Overlaps(over) || !covers(h) {
 			continue
 		}
 		within := fabric.Interval{Start: max(over.Start, h.Start), End: min(over.End, cmp.Or(h.End, over.End))}
 		// A run that holds a port twice, as two pods may, counts what they share once.
-		same := func(o fabric.Holding) bool {
-			return o.Run == h.Run && o.Overlaps(within) && (k.series.Scope != fabric.ScopeRDMA || o.Function == h.Function)
-		}
+		same := func(o fabric.Holding) bool { return o.Run == h.Run && o.Overlaps(within) && covers(o) }
 		if slices.ContainsFunc(p.holdings[:i], same) {
 			continue
 		}

@@ -100,7 +100,7 @@ func (w *sweeper) watchNICs(d *device) {
 		case !p.watched() && (loss != fabric.LostPort || !p.measured):
 		case loss == fabric.LostPort && slices.ContainsFunc(d.ports, p.renamedTo):
 			w.dropPort(d, p)
-		case !certain:
+		case !certain || w.mayBeInPod(d, p):
 			p.missingSince = 0
 		case p.missingSince == 0:
 			p.missingSince = w.now
@@ -131,6 +131,18 @@ func (p *port) lacks(v hostView) (loss string, certain bool) {
 		return fabric.LostRDMADevice, v.heard && v.rdmaGoesOn
 	}
 	return "", true
+}
+
+// mayBeInPod reports whether a pod was given the port itself, on a host whose sources cannot tell that from a loss.
+func (w *sweeper) mayBeInPod(d *device, p *port) bool {
+	hasAgent := slices.ContainsFunc(d.feeds, func(f *Feed) bool { return f.config.Source != "scrape" })
+	if hasAgent && d.self.fact(fabric.SystemNICs) != "" {
+		return false
+	}
+	return slices.ContainsFunc(w.site.Jobs.Holdings(p.id), func(h fabric.Holding) bool {
+		named := slices.Contains(h.NICs, p.fact(fabric.NICPCI)) || slices.Contains(h.NICs, p.fact(fabric.NICRDMADevice))
+		return named && h.Pod != "" && h.Contains(w.now)
+	})
 }
 
 // overdue reports whether a missing port has had its time to come.

@@ -177,6 +177,7 @@ func TestEveryWayOfLosingANIC(t *testing.T) {
 		"while the agent is away":   {func(h *labHost) { h.away(5); delete(h.nics, "eth1") }, 47, eth1Lost},
 		"while the collector is":    {func(h *labHost) { h.restart(false); delete(h.nics, "eth1") }, 47, eth1Lost},
 		"all of them":               {func(h *labHost) { clear(h.nics) }, 17, bothLost},
+		"all, while the agent is":   {func(h *labHost) { h.away(5); clear(h.nics) }, 47, bothLost},
 		"all, and it falls silent":  {func(h *labHost) { clear(h.nics); h.run(1); h.silent = true }, 17, bothLost},
 		"across a reboot":           {func(h *labHost) { h.away(90); h.bootedAt = h.now; delete(h.nics, "eth1") }, 302, eth1Lost},
 		"soon after a reboot":       {func(h *labHost) { h.away(90); h.bootedAt = h.now; h.run(9); delete(h.nics, "eth1") }, 17, eth1Lost},
@@ -193,6 +194,7 @@ func TestEveryWayOfLosingANIC(t *testing.T) {
 
 func TestWhatIsNoLostNIC(t *testing.T) {
 	rename := func(h *labHost) { h.nics["ens1"] = h.nics["eth1"]; delete(h.nics, "eth1") }
+	hide := func(h *labHost) { h.nics["eth1"] = labNIC{pci: "0000:20:00.0", hidden: true} }
 	lateBy := func(h *labHost, seconds int) {
 		eth1 := h.nics["eth1"]
 		delete(h.nics, "eth1")
@@ -203,14 +205,16 @@ func TestWhatIsNoLostNIC(t *testing.T) {
 		change func(*labHost)
 		ports  string
 	}{
-		"a silent agent":         {func(h *labHost) { h.silent = true }, "bf0 eth0 eth1"},
-		"an agent that restarts": {func(h *labHost) { h.away(200); lateBy(h, 30) }, "bf0 eth0 eth1"},
-		"a late driver":          {func(h *labHost) { h.away(90); h.bootedAt = h.now - fabric.Minute; lateBy(h, 200) }, "bf0 eth0 eth1"},
-		"a driver's reload":      {func(h *labHost) { lateBy(h, 12) }, "bf0 eth0 eth1"},
-		"a shutdown":             {func(h *labHost) { clear(h.nics); h.run(3); h.away(1); h.silent = true }, "bf0 eth0 eth1"},
-		"a new name":             {rename, "bf0 ens1 eth0"},
-		"a new name, unheard":    {func(h *labHost) { h.restart(true); rename(h) }, "bf0 ens1 eth0"},
-		"a management port":      {func(h *labHost) { delete(h.nics, "bf0") }, "eth0 eth1"},
+		"a silent agent":          {func(h *labHost) { h.silent = true }, "bf0 eth0 eth1"},
+		"an agent that restarts":  {func(h *labHost) { h.away(200); lateBy(h, 30) }, "bf0 eth0 eth1"},
+		"a late driver":           {func(h *labHost) { h.away(90); h.bootedAt = h.now - fabric.Minute; lateBy(h, 200) }, "bf0 eth0 eth1"},
+		"a driver's reload":       {func(h *labHost) { lateBy(h, 12) }, "bf0 eth0 eth1"},
+		"a shutdown":              {func(h *labHost) { clear(h.nics); h.run(3); h.away(1); h.silent = true }, "bf0 eth0 eth1"},
+		"a new name":              {rename, "bf0 ens1 eth0"},
+		"a new name, unheard":     {func(h *labHost) { h.restart(true); rename(h) }, "bf0 ens1 eth0"},
+		"a port in a pod":         {hide, "bf0 eth0 eth1"},
+		"in a pod, by a new name": {func(h *labHost) { h.away(5); hide(h); rename(h) }, "bf0 ens1 eth0"},
+		"a management port":       {func(h *labHost) { delete(h.nics, "bf0") }, "eth0 eth1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newLabHost(t)
@@ -272,4 +276,17 @@ func TestAJobKeepsTheNICThatItLost(t *testing.T) {
 	if held := h.Site().Jobs.Runs()[0].Allocations; len(held) != 1 || held[0].Port != "eth1" {
 		t.Errorf("the job holds %+v", held)
 	}
+}
+
+func TestAPortThatAPodWasGivenIsNotLostToAnExporter(t *testing.T) {
+	h := newLabHost(t)
+	h.source.config.Source = "scrape"
+	pod := fabric.Run{ID: "7", Interval: fabric.Interval{Start: start}, Allocations: []fabric.Allocation{{Node: "gpu01", Pod: "ml/a", NICs: []string{"0000:20:00.0"}}}}
+	h.PutRuns(pod)
+	h.run(5)
+	delete(h.nics, "eth1")
+	h.expect(100, allThere)
+	pod.End = h.now
+	h.PutRuns(pod)
+	h.expect(20, eth1Lost)
 }

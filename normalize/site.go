@@ -125,7 +125,11 @@ func shapesTopology(name fabric.FactName) bool {
 	return family == "lldp" || family == "nic" || family == "link" || name == fabric.SystemHostname
 }
 
-func placesFunction(name fabric.FactName) bool { return strings.HasPrefix(string(name), "vf.") }
+// placesFunction reports whether a fact can change which ports or VFs a run holds, with no change to the topology.
+func placesFunction(name fabric.FactName) bool {
+	family, _, _ := strings.Cut(string(name), ".")
+	return family == "vf" || family == "gpu" || name == fabric.NICGPUPCI
+}
 
 func (w *sweeper) rebuild(devices []*device, inputs siteInputs) {
 	site := &w.site

@@ -195,7 +195,7 @@ const samplesASweep = 400_000
 
 // show adds a sample to Output.Samples if this version has not been there.
 func (w *sweeper) show(k *track, s *sample, open bool) {
-	if s.shown || s.estimated || k.series.Scope == fabric.ScopeOptic {
+	if s.shown || s.estimated || k.series.Scope == fabric.ScopeOptic && !k.lostSignal(s) {
 		return
 	}
 	if len(w.out.Samples) >= samplesASweep && s.End < k.end {
@@ -205,6 +205,14 @@ func (w *sweeper) show(k *track, s *sample, open bool) {
 	w.out.Samples = append(w.out.Samples, fabric.Row{Series: &k.series, Interval: s.Interval})
 	s.partial = k.values(s, open, &w.out.Samples[len(w.out.Samples)-1].Values)
 	s.shown = true
+}
+
+// lostSignal picks the only samples of optics that diagnosis has a use for.
+func (k *track) lostSignal(s *sample) bool {
+	return slices.ContainsFunc(k.counters, func(c *counter) bool {
+		isFlag := c.rule.Counter == fabric.OpticRxSignalLost || c.rule.Counter == fabric.OpticRxLockLost
+		return isFlag && s.value(c) != 0 && s.value(c) != notAvailable
+	})
 }
 
 // lull puts a queue to sleep that has been idle for longer than rows and gauges remember.

@@ -1,7 +1,6 @@
 package topology
 
 import (
-	"cmp"
 	"slices"
 
 	"railscope/fabric"
@@ -24,12 +23,13 @@ func (f *Fabric) Allocate(given, earlier []fabric.Allocation, facts *fabric.Fact
 			claims = remembered(a, earlier)
 		}
 		if claims == nil {
-			claims = nearGPUs(a.GPUs, ports)
+			gpus := gpusOf(a.Node, ports, facts)
+			claims = gpus.nearGPUs(gpus.indices(a), ports)
 		}
 		if claims == nil {
 			claims = []claim{{}}
 		}
-		for _, c := range claims {
+		for _, c := range f.withSharedPorts(a.Node, claims) {
 			a.Port, a.Function = c.port, c.function
 			held = append(held, a)
 		}
@@ -84,44 +84,15 @@ func remembered(a fabric.Allocation, earlier []fabric.Allocation) (claims []clai
 	return claims
 }
 
-// nearGPUs gives the ports that serve some GPUs, or all ports when that cannot be told. Where
-// there are fewer NICs than GPUs, a GPU uses the NIC of the nearest lower one.
-func nearGPUs(gpus []int, ports []fabric.Port) (claims []claim) {
-	position := positions(ports)
-	wanted := map[fabric.Index]bool{}
-	for _, gpu := range gpus {
-		best := fabric.None
-		for _, n := range position {
-			if n <= fabric.Index(gpu) {
-				best = max(best, n)
+// withSharedPorts adds the other ports of a bond or of planes that are balanced in hardware: a function of one sends on all.
+func (f *Fabric) withSharedPorts(host string, claims []claim) []claim {
+	for _, c := range claims {
+		for _, id := range f.SharingRDMA(fabric.PortID{Device: host, Port: c.port}) {
+			sibling := claim{id.Port, c.function}
+			if !slices.Contains(claims, sibling) {
+				claims = append(claims, sibling)
 			}
-		}
-		wanted[best] = true
-	}
-	for i, p := range ports {
-		if len(gpus) == 0 || wanted[fabric.None] || wanted[position[i]] {
-			claims = append(claims, claim{port: p.Port})
 		}
 	}
 	return claims
-}
-
-// positions gives each port's GPU. Without an agent to say, the lowest rail is taken as GPU 0, the next as 1, and so on.
-func positions(ports []fabric.Port) []fabric.Index {
-	position := make([]fabric.Index, len(ports))
-	byAffinity := slices.ContainsFunc(ports, func(p fabric.Port) bool { return p.GPU != fabric.None })
-	var rails []fabric.Index
-	for _, p := range ports {
-		if p.Rail != fabric.None {
-			rails = append(rails, p.Rail)
-		}
-	}
-	slices.SortFunc(rails, cmp.Compare)
-	rails = slices.Compact(rails)
-	for i, p := range ports {
-		if position[i] = p.GPU; !byAffinity {
-			position[i] = fabric.Index(slices.Index(rails, p.Rail))
-		}
-	}
-	return position
 }

@@ -73,6 +73,9 @@ type port struct {
 	peer    *port
 	planned *port
 	cable   *fabric.Cable
+	// named is what a host port's names say, and ownPlane its plane unless its leaf has another.
+	named    lane
+	ownPlane fabric.Index
 }
 
 // Build works the topology out. Where spellings differ, the device's own wins.
@@ -164,6 +167,10 @@ func (b *builder) addFacts(p *port) {
 			}
 		case fabric.NICGPU:
 			p.GPU = indexOf(fact.Value)
+		case fabric.NICSharedRDMA:
+			if fact.Value == "on" {
+				p.SharedRDMA = b.Facts.Get(p.PortID, fabric.NICRDMADevice)
+			}
 		}
 	}
 }

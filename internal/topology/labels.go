@@ -4,7 +4,6 @@ import (
 	"errors"
 	"regexp"
 	"slices"
-	"strings"
 
 	"railscope/fabric"
 )
@@ -28,42 +27,48 @@ func (r Rule) Validate() error {
 	return errors.New(`a naming rule gives no rail or plane; add a group, as in device: 'leaf-r(?P<rail>\d+)', or a fixed rail or plane`)
 }
 
-// spectrumXNames is how NVIDIA's operators name NICs by default: eth_p0_r2, eth_r1.
-var spectrumXNames = Rule{Port: regexp.MustCompile(`(?:eth|roce|rdma)(?:_p(?P<plane>\d+))?_r(?P<rail>\d+)`)}
-
 // An axis is rail or plane; both are worked out in the same way.
 type axis struct {
 	group string
 	label func(*port) *fabric.Index
 	plan  func(*fabric.Cable) fabric.Index
 	fixed func(Rule) *int
+	named func(*port) fabric.Index
 	nic   func(*port) fabric.Index
 }
 
 func (b *builder) label() {
-	rules := slices.Concat(b.Rules, []Rule{spectrumXNames})
+	rules := slices.Clone(b.Rules)
 	for i := range rules {
 		rules[i].Device, rules[i].Port = anchored(rules[i].Device), anchored(rules[i].Port)
+	}
+	for _, d := range b.order {
+		for _, p := range d.ports {
+			p.named = b.namedLane(p)
+		}
 	}
 	b.labelAxis(rules, axis{
 		group: "rail",
 		label: func(p *port) *fabric.Index { return &p.Rail },
 		plan:  func(c *fabric.Cable) fabric.Index { return c.Rail },
 		fixed: func(r Rule) *int { return r.Rail },
+		named: func(p *port) fabric.Index { return p.named.rail },
 		nic:   func(p *port) fabric.Index { return p.GPU },
 	})
-	b.labelAxis(rules, axis{
+	plane := axis{
 		group: "plane",
 		label: func(p *port) *fabric.Index { return &p.Plane },
 		plan:  func(c *fabric.Cable) fabric.Index { return c.Plane },
 		fixed: func(r Rule) *int { return r.Plane },
-		nic: func(p *port) fabric.Index {
-			if plane := indexOf(b.Facts.Get(p.PortID, fabric.NICPlane)); plane != fabric.None || p.GPU == fabric.None {
-				return plane
-			}
-			return 0 // a GPU's NIC with a single port
-		},
-	})
+		named: func(p *port) fabric.Index { return p.named.plane },
+		nic:   func(p *port) fabric.Index { return p.ownPlane },
+	}
+	for _, d := range b.order {
+		if d.role == fabric.Host {
+			b.defaultPlanes(d, func(p *port) fabric.Index { return plane.stated(rules, p) })
+		}
+	}
+	b.labelAxis(rules, plane)
 	for _, d := range b.order {
 		labelCages(d)
 	}
@@ -97,7 +102,7 @@ func (a axis) byRule(rule Rule, p *port) fabric.Index {
 	return found
 }
 
-// stated is what the plan, or else a naming rule, says of the port itself.
+// stated is what the plan, or else a naming rule, or else a usual name says of the port itself.
 func (a axis) stated(rules []Rule, p *port) fabric.Index {
 	if p.cable != nil && a.plan(p.cable) != fabric.None {
 		return a.plan(p.cable)
@@ -107,7 +112,7 @@ func (a axis) stated(rules []Rule, p *port) fabric.Index {
 			return n
 		}
 	}
-	return fabric.None
+	return a.named(p)
 }
 
 // labelAxis labels leaves first, since a rail or plane is a property of its leaves, and then what they reach.
@@ -189,7 +194,7 @@ func labelCages(d *device) {
 			continue
 		}
 		for _, p := range d.ports {
-			if rest, ok := strings.CutPrefix(p.Port.Port, cage.Port.Port); ok && len(rest) > 1 && strings.Contains("s/:", rest[:1]) {
+			if fabric.IsBreakoutOf(p.Port.Port, cage.Port.Port) {
 				cage.Virtual, cage.Rail, cage.Plane = true, p.Rail, p.Plane
 				break
 			}

@@ -63,5 +63,8 @@ func pciKey(address string) string {
 	if strings.Count(address, ":") == 1 {
 		address = "0000:" + address
 	}
+	if len(address) == len("00000000:00:00.0") { // as NVML writes it
+		address = strings.TrimPrefix(address, "0000")
+	}
 	return strings.ToLower(address)
 }

@@ -20,6 +20,9 @@ func site(lines ...string) Input {
 	var facts []fabric.Fact
 	report := func(p fabric.PortID, name fabric.FactName, value, item string) {
 		facts = append(facts, fabric.Fact{PortID: p, Name: name, Value: value, Item: item})
+		if p.Port == "" {
+			return
+		}
 		for i, d := range in.Devices {
 			if d.Name == p.Device {
 				in.Devices[i].Ports = append(d.Ports, Port{Name: p.Port, Measured: true})

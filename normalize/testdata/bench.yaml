@@ -30,6 +30,12 @@ rules:
       retrans: {counter: rdma.retransmits, width: 32}
       vf/$function/words: {counter: rdma.tx_bytes, scale: 4}
       vf/$item/pod: vf.pod
+      vf/$function/cnps: rdma.cnp_handled
+      vf/$function/retrans: rdma.retransmits
+      cnps: rdma.cnp_handled
+      rdma: nic.rdma_device
+      shared: nic.shared_rdma
+      dark: optic.rx_signal_lost
       light: optic.rx_power_dbm
       q/$queue/tx: queue.tx_bytes
       q/$queue/pause: {counter: queue.pause_rx_seconds, scale: 1e-6}

@@ -21,7 +21,7 @@ func draPaths(resource string) []string {
 type Device struct {
 	Name, Node, Pod                   string
 	PCI, PCIeRoot, RDMADevice, Netdev string
-	// GPU is the index of a GPU, and None for anything else.
+	// GPU is the minor number of a GPU, and None for anything else.
 	GPU fabric.Index
 }
 
@@ -32,9 +32,10 @@ type deviceID struct{ Driver, Pool, Device string }
 
 func (id deviceID) isGPU() bool { return strings.HasPrefix(id.Driver, "gpu.") }
 
-// gpu reads the index from the name that NVIDIA's driver gives a whole GPU.
+// gpu reads the minor number from the name that NVIDIA's driver gives a GPU, or a MIG slice of one: gpu-3, gpu-3-mig-1g5gb-19-0.
 func (id deviceID) gpu() fabric.Index {
-	n, err := strconv.ParseUint(strings.TrimPrefix(id.Device, "gpu-"), 10, 10)
+	whole, _, _ := strings.Cut(id.Device, "-mig-")
+	n, err := strconv.ParseUint(strings.TrimPrefix(whole, "gpu-"), 10, 10)
 	if err != nil || !id.isGPU() {
 		return fabric.None
 	}
@@ -115,9 +116,9 @@ func (l *ledger) keepSlices(uids map[string]bool, _ fabric.Time) {
 
 // assignDevices only adds: claims go with their pod, and a driver may withdraw a NIC that it has moved into one.
 func (l *ledger) assignDevices() {
-	nics := map[deviceID]string{}
+	listed := map[deviceID]Device{}
 	for _, s := range slices.SortedFunc(maps.Values(l.slices), func(a, b slice) int { return cmp.Compare(a.Spec.Pool.Generation, b.Spec.Pool.Generation) }) {
-		s.each(func(id deviceID, d Device) { nics[id] = d.nic() })
+		s.each(func(id deviceID, d Device) { listed[id] = d })
 	}
 	for _, c := range l.claims {
 		for _, holder := range c.Status.ReservedFor {
@@ -126,14 +127,24 @@ func (l *ledger) assignDevices() {
 				continue
 			}
 			for _, id := range c.Status.Allocation.Devices.Results {
-				if id.gpu() != fabric.None {
-					s.addDevices([]int{int(id.gpu())}, nil)
-				} else if !id.isGPU() && nics[id] != "" {
-					s.addDevices(nil, []string{nics[id]})
-				}
+				s.addDevices(id.allocation(listed[id]))
 			}
 		}
 	}
+}
+
+// allocation is what holding a device means, given what its slice says of it, if anything.
+func (id deviceID) allocation(listed Device) (a fabric.Allocation) {
+	if id.gpu() != fabric.None {
+		a.GPUs = []int{int(id.gpu())}
+	}
+	switch {
+	case id.isGPU() && listed.PCI != "":
+		a.GPUAddresses = []string{listed.PCI}
+	case !id.isGPU() && listed.nic() != "":
+		a.NICs = []string{listed.nic()}
+	}
+	return a
 }
 
 // LeakedClaim is a ResourceClaim that holds devices for pods that are gone or long over.

@@ -30,11 +30,17 @@ type stayKey struct {
 	start     fabric.Time
 }
 
-func (s *stay) addDevices(gpus []int, nics []string) {
-	before := len(s.GPUs) + len(s.NICs)
-	s.GPUs, s.NICs = union(s.GPUs, gpus), union(s.NICs, nics)
-	s.group.changed = s.group.changed || len(s.GPUs)+len(s.NICs) > before
+func (s *stay) addDevices(more fabric.Allocation) {
+	before := s.devices()
+	s.GPUs, s.GPUAddresses, s.NICs = union(s.GPUs, more.GPUs), union(s.GPUAddresses, more.GPUAddresses), union(s.NICs, more.NICs)
+	if len(s.GPUs) > 0 {
+		s.GPUOrder = fabric.MinorOrder
+	}
+	s.group.changed = s.group.changed || s.devices() > before
 }
+
+// devices counts the names that the pod's devices are known by.
+func (s *stay) devices() int { return len(s.GPUs) + len(s.GPUAddresses) + len(s.NICs) }
 
 // union never writes to a, which runs already sent may share.
 func union[T cmp.Ordered](a, b []T) []T {
@@ -44,7 +50,7 @@ func union[T cmp.Ordered](a, b []T) []T {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
-func (s *stay) hasDevices() bool { return s.wantsDevices || len(s.GPUs)+len(s.NICs) > 0 }
+func (s *stay) hasDevices() bool { return s.wantsDevices || s.devices() > 0 }
 
 // group is the pods of one job, past and present. Its runs follow from them.
 type group struct {
@@ -148,7 +154,7 @@ func (g *group) run(spell spell) fabric.Run {
 			a.End = a.Start
 		}
 		if run.Allocations = append(run.Allocations, a); s.End == 0 {
-			gpus += max(s.requested, len(s.GPUs))
+			gpus += max(s.requested, len(s.GPUs), len(s.GPUAddresses))
 		}
 	}
 	if run.GPUs = max(gpus, g.sent[run.ID].GPUs); run.GPUs == 0 {
@@ -161,7 +167,7 @@ func (g *group) run(spell spell) fabric.Run {
 func (p spell) lastGPUs() (gpus int) {
 	for _, s := range p.stays {
 		if s.End >= p.stays[len(p.stays)-1].Start {
-			gpus += max(s.requested, len(s.GPUs))
+			gpus += max(s.requested, len(s.GPUs), len(s.GPUAddresses))
 		}
 	}
 	return gpus

@@ -65,7 +65,7 @@ func (l *ledger) putPod(p pod, now fabric.Time) error {
 	}
 	devices, err := multusDevices(p.networkStatus())
 	for _, d := range devices {
-		s.addDevices(nil, []string{d.nic()})
+		s.addDevices(fabric.Allocation{NICs: []string{d.nic()}})
 	}
 	if err == nil || s.complained {
 		return nil
@@ -120,7 +120,8 @@ func (l *ledger) restore(runs []fabric.Run) {
 		g := l.group(prefix, run.JobID, run.Name, run.User)
 		for _, a := range run.Allocations {
 			s := g.stay(a.Pod, a.Node, a.Start)
-			if s.addDevices(a.GPUs, a.NICs); !s.listed {
+			s.addDevices(a)
+			if !s.listed {
 				s.End, s.Rank, s.outcome = cmp.Or(s.End, a.End), a.Rank, run.State
 			}
 			s.restored = a.End != a.Start // or it was only there to give the start

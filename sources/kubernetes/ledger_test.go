@@ -1,6 +1,9 @@
 package kubernetes
 
 import (
+	"encoding/json"
+	"errors"
+	"fmt"
 	"net/url"
 	"strings"
 	"testing"
@@ -72,4 +75,24 @@ func TestPodsComeAndGo(t *testing.T) {
 	run("a", 0, "running a#")
 	run("b", 3, "running a#. b#")
 	run("c", 20, "finished a#. b#.; running c#")
+}
+
+func TestAClaimedGPUIsKnownByItsAddressAndMinorNumber(t *testing.T) {
+	l := startLedger(t, Config{}, runningPod("a", fabric.Hour, "", "job-name=x"))
+	var gpus slice
+	var held claim
+	err := errors.Join(
+		json.Unmarshal([]byte(`{"spec": {"driver": "gpu.nvidia.com", "pool": {"name": "a"}, "devices": [
+			{"name": "gpu-0", "attributes": {"resource.kubernetes.io/pciBusID": {"string": "0018:06:00.0"}}}]}}`), &gpus),
+		json.Unmarshal([]byte(`{"status": {"reservedFor": [{"uid": "a"}], "allocation": {"devices": {"results": [
+			{"driver": "gpu.nvidia.com", "pool": "a", "device": "gpu-0"}, {"driver": "gpu.nvidia.com", "pool": "a", "device": "gpu-3-mig-9-0-1"}]}}}}`), &held))
+	if err != nil {
+		t.Fatal(err)
+	}
+	l.putSlice(gpus)
+	l.putClaim(held)
+	a := l.changes(fabric.Hour)[0].Allocations[0]
+	if got := fmt.Sprint(a.GPUs, a.GPUOrder, a.GPUAddresses, a.NICs); got != "[0 3]minor[0018:06:00.0] []" {
+		t.Errorf("the pod holds %s", got)
+	}
 }
