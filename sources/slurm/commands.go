@@ -31,6 +31,17 @@ func (c *commands) jobs(ctx context.Context) (reply, error) {
 	return listing(r, r.hasJobs, err)
 }
 
+func (c *commands) states(ctx context.Context) (states []string, err error) {
+	command, _ := c.command(ctx, "squeue", []string{"--only-job-state", "--local", "--states=all", "--noheader", "--format=%i %T"})
+	output, err := command.Output()
+	for line := range strings.Lines(string(output)) {
+		if !strings.HasSuffix(strings.TrimSpace(line), " PENDING") {
+			states = append(states, line)
+		}
+	}
+	return states, err
+}
+
 func (c *commands) accounting(ctx context.Context, since fabric.Time, jobID string) (reply, error) {
 	args := []string{"--json", "--allusers", "--allocations", "--duplicates", "--local", "--starttime=" + relative(since)}
 	if jobID != "" {

@@ -27,6 +27,7 @@ const (
 	futureVersions     = 10
 	// firstTypedQueries takes Unix times, and has to be asked for a job's earlier runs.
 	firstTypedQueries = 40
+	firstWithStates   = 40
 )
 
 var errNoSuchPath = errors.New("slurmrestd does not serve that")
@@ -60,6 +61,41 @@ func newREST(cfg Config) (*rest, error) {
 func (r *rest) jobs(ctx context.Context) (reply, error) {
 	answer, err := r.ask(ctx, func(version int) string { return path("slurm", version, "jobs") }, nil)
 	return listing(answer, answer.hasJobs, err)
+}
+
+func (r *rest) states(ctx context.Context) (states []string, err error) {
+	version := int(r.version.Load())
+	if version == 0 {
+		version, err = r.findVersion(ctx)
+		if err != nil {
+			return nil, err
+		}
+		r.version.Store(int32(version))
+	}
+	if version < firstWithStates {
+		return nil, errNoSuchPath
+	}
+	response, err := r.send(ctx, path("slurm", version, "jobs/state/"), nil)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	var answer struct {
+		Jobs []struct {
+			ID    string `json:"job_id"`
+			State flags
+		}
+	}
+	err = json.NewDecoder(io.LimitReader(response.Body, maxReplyBytes)).Decode(&answer)
+	if err != nil || response.StatusCode != http.StatusOK {
+		return nil, cmp.Or(err, errors.New(response.Status))
+	}
+	for _, j := range answer.Jobs {
+		if !j.State.has("pending") {
+			states = append(states, fmt.Sprint(j.ID, j.State))
+		}
+	}
+	return states, nil
 }
 
 func (r *rest) nodes(ctx context.Context) (reply, error) {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -31,6 +32,10 @@ type Config struct {
 	TokenFile string     `yaml:"token_file"`
 	TLS       access.TLS `yaml:"tls"`
 
+	// GPUOrder is pci or minor: how the cluster numbers a node's GPUs. By default gres.conf is asked.
+	GPUOrder string `yaml:"gpu_order"`
+
+	// Interval is how often the controller is asked for changes. By default that follows what its answers cost.
 	Interval time.Duration `yaml:"interval"`
 	Timeout  time.Duration `yaml:"timeout"`
 
@@ -43,6 +48,8 @@ type Config struct {
 // client is one way to reach Slurm.
 type client interface {
 	jobs(ctx context.Context) (reply, error)
+	// states gives the ID and state of each job that is not pending. It needs Slurm 23.11.
+	states(ctx context.Context) ([]string, error)
 	// accounting lists the jobs that have run since a time: all, or those with one ID.
 	accounting(ctx context.Context, since fabric.Time, jobID string) (reply, error)
 	nodes(ctx context.Context) (reply, error)
@@ -57,6 +64,9 @@ type Source struct {
 	sink   sources.RunSink
 	log    *slog.Logger
 
+	gpuOrder fabric.GPUOrder
+	pacer    pacer
+
 	mu     sync.Mutex
 	ledger *ledger
 }
@@ -70,10 +80,16 @@ func New(cfg Config, sink sources.RunSink, log *slog.Logger) (*Source, error) {
 	if min(cfg.Interval, cfg.Timeout, cfg.AccountingInterval, cfg.Backfill) < 0 {
 		return nil, errors.New("interval, timeout, accounting_interval and backfill cannot be negative; leave one out for its default")
 	}
-	cfg.Interval, cfg.Timeout = cmp.Or(cfg.Interval, 5*time.Second), cmp.Or(cfg.Timeout, 30*time.Second)
+	chosen := cfg.Interval != 0
+	cfg.Interval, cfg.Timeout = cmp.Or(cfg.Interval, defaultInterval), cmp.Or(cfg.Timeout, 30*time.Second)
 	cfg.AccountingInterval, cfg.Backfill = cmp.Or(cfg.AccountingInterval, time.Minute), cmp.Or(cfg.Backfill, 24*time.Hour)
 
 	s := &Source{cfg: cfg, sink: sink, log: log.With("cluster", cfg.Cluster), ledger: newLedger(cfg.Cluster, fabric.Now())}
+	s.pacer = pacer{interval: cfg.Interval, chosen: chosen, states: s.states, now: time.Now}
+	s.gpuOrder, err = cfg.gpuOrder()
+	if err != nil {
+		return nil, err
+	}
 	if !cfg.NoAccounting {
 		s.ledger.accountedUntil = s.ledger.born - fabric.Span(cfg.Backfill)
 	}
@@ -115,11 +131,14 @@ func (s *Source) Run(ctx context.Context) error {
 	startAccounting := sync.OnceFunc(func() {
 		accounting.Go(func() { s.repeat(ctx, s.cfg.AccountingInterval, "Slurm's accounting", s.account) })
 	})
+	var failure error
 	s.repeat(ctx, s.cfg.Interval, "Slurm's jobs", func(ctx context.Context) error {
-		err := s.poll(ctx)
-		if ctx.Err() == nil {
-			s.sink.Down(err)
+		asked, err := s.pacer.step(ctx, s.poll)
+		if !asked || ctx.Err() != nil {
+			return failure
 		}
+		failure = err
+		s.sink.Down(err)
 		if err == nil && !s.cfg.NoAccounting {
 			startAccounting()
 		}
@@ -149,6 +168,14 @@ func (s *Source) repeat(ctx context.Context, interval time.Duration, what string
 		case <-ticker.C:
 		}
 	}
+}
+
+func (s *Source) states(ctx context.Context) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.cfg.Timeout)
+	defer cancel()
+	states, err := s.client.states(ctx)
+	slices.Sort(states)
+	return states, err
 }
 
 func (s *Source) poll(ctx context.Context) error {
@@ -209,7 +236,15 @@ func (s *Source) update(change func(*ledger)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	change(s.ledger)
-	if runs := s.ledger.changes(fabric.Now()); len(runs) > 0 {
+	runs := s.ledger.changes(fabric.Now())
+	for _, run := range runs {
+		for i := range run.Allocations {
+			if a := &run.Allocations[i]; len(a.GPUs) > 0 {
+				a.GPUOrder = s.gpuOrder
+			}
+		}
+	}
+	if len(runs) > 0 {
 		s.sink.Put(runs...)
 	}
 }
