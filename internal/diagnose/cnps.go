@@ -31,7 +31,7 @@ func (w *window) cnpsOutsideQueue(nic *port, bySwitch bool) (finding, bool) {
 	if bySwitch {
 		p, cnps = nic.peer, nic.series(cnpHandled)
 	}
-	if !p.reports(cnpQueued) || w.site.Facts.Get(nic.PortID, fabric.NICSharedRDMA) == "on" {
+	if !p.reports(cnpQueued) || nic.SharedRDMA != "" {
 		return finding{}, false
 	}
 	queued := p.series(cnpQueued)

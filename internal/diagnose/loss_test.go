@@ -79,15 +79,13 @@ func TestAdaptiveRetransmitsAreLossOnlyWithProof(t *testing.T) {
 // newTwoPlaneLab makes leaf2, leaf3 and their spine a second plane of the servers of leaf0 and leaf1, balanced in hardware.
 func newTwoPlaneLab() *lab {
 	l := &lab{Diagnoser: New(Config{}), now: labStart, ports: map[string]*labPort{}, rows: make([]fabric.Row, 0, 200)}
-	var facts []fabric.Fact
 	for n := range 4 {
 		leaf, plane, from := fmt.Sprint("leaf", n), fabric.Index(n/2), len(l.order)
 		for i := range 2 {
 			nic := l.add(fmt.Sprintf("gpu%d-%d", n%2, i), fmt.Sprint("eth", plane), fabric.Host)
 			l.cable(l.add(leaf, fmt.Sprint("swp", i), fabric.Leaf), nic)
 			l.cable(l.add(leaf, fmt.Sprint("up", i), fabric.Leaf), l.add(fmt.Sprint("spine", plane), fmt.Sprint("swp", n, i), fabric.Spine))
-			facts = append(facts, fabric.Fact{PortID: nic.PortID, Name: fabric.NICSharedRDMA, Value: "on"},
-				fabric.Fact{PortID: nic.PortID, Name: fabric.NICRDMADevice, Value: "roce_r0"})
+			nic.SharedRDMA = "roce_r0"
 			if plane == 1 {
 				nic.rdma = nil
 			}
@@ -102,7 +100,7 @@ func newTwoPlaneLab() *lab {
 		labels = append(labels, p.Port)
 	}
 	topology := fabric.NewTopology(labels, nil)
-	l.site = fabric.Site{Topology: topology, Facts: fabric.NewFacts(facts), Jobs: fabric.NewJobs(nil, topology)}
+	l.site = fabric.Site{Topology: topology, Facts: fabric.NewFacts(nil), Jobs: fabric.NewJobs(nil, topology)}
 	return l
 }
 

@@ -43,14 +43,14 @@ func spellLossSigns(nics []*port, s span) string {
 
 // countedFor lists the ports that p's RDMA counters stand for: p, and the others of a bond or of planes balanced in hardware.
 func (w *window) countedFor(p *port) []*port {
-	facts := w.site.Facts
-	if facts.Get(p.PortID, fabric.NICSharedRDMA) != "on" {
+	if p.SharedRDMA == "" {
 		return []*port{p}
 	}
-	return slices.DeleteFunc(slices.Clone(p.device.ports), func(other *port) bool {
-		return facts.Get(other.PortID, fabric.NICSharedRDMA) != "on" ||
-			facts.Get(other.PortID, fabric.NICRDMADevice) != facts.Get(p.PortID, fabric.NICRDMADevice)
-	})
+	var ports []*port
+	for _, id := range w.site.Topology.SharingRDMA(p.PortID) {
+		ports = append(ports, w.port(id))
+	}
+	return ports
 }
 
 // planesOf lists the planes on which the NICs' losses may lie.

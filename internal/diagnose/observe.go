@@ -62,7 +62,11 @@ type sample struct {
 }
 
 func (w *window) add(row *fabric.Row) {
-	if row.Series.Scope == fabric.ScopeOptic || row.End <= row.Start {
+	if row.Series.Scope == fabric.ScopeOptic {
+		w.addOptic(row)
+		return
+	}
+	if row.End <= row.Start {
 		return
 	}
 	f := w.feedOf(row)
@@ -122,23 +126,6 @@ func (s *sample) addPort() {
 	s.addLinkPause(fabric.Tx)
 	s.addLinkState()
 	s.noteStray()
-}
-
-func (s *sample) addLinkState() {
-	downs := s.events(linkDowns, fabric.PortLinkDowns)
-	up, stated := s.values.Get(fabric.PortUp)
-	s.wasUp = s.wasUp || up > 0 || downs > 0 || s.values.OrZero(fabric.PortRxBytes) > 0
-	down := stated && up == 0 && s.wasUp
-	if stated {
-		s.put(linkDown, indicator(down))
-	}
-	if s.last == s.head {
-		if !s.isDown && (down || downs > 0) {
-			s.downAt = s.first
-		}
-		s.isDown = down || s.isDown && !stated
-	}
-	s.note(clueDown, down || downs > 0)
 }
 
 func (s *sample) addRoCEQueue() {

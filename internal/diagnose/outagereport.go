@@ -33,9 +33,7 @@ func describeOutage(r *report, links []lostLink) {
 		r.note("It was down for %.0f s of the last %.0f.", down, r.w.seconds(r.w.length()))
 	}
 	for _, end := range r.root.ends() {
-		if r.w.site.Facts.Get(end.PortID, fabric.LinkAdmin) == "down" {
-			r.note("%s is shut down in its configuration.", end.PortID)
-		}
+		r.noteCauses(end)
 	}
 	r.noteRecovery()
 	r.noteRetransmits()

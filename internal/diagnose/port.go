@@ -38,9 +38,7 @@ type port struct {
 	timed bool
 	// countsPFC says that the RoCE queue reports its pauses, and usesLinkPause that link-level pause has been seen.
 	countsPFC, usesLinkPause bool
-	// wasUp tells a link that failed from one that never worked. downAt is when it last failed.
-	wasUp, isDown bool
-	downAt        slot
+	linkHistory
 	// readings has the slots at whose end the byte counters were really read.
 	readings  uint64
 	countedTo fabric.Time
