@@ -50,7 +50,7 @@ groups:
             {{ with $labels.rail }}rail {{ . }}{{ else }}ports with no rail{{ end }}{{ with $labels.plane }}, plane {{ . }}{{ end -}}
             .
             {{- with printf "topk(1, sum by (job_id) (railscope_job_cnp_per_second{job=%q,direction='rx'}) > 0)" $labels.job | query }} The job with the most is {{ . | first | label "job_id" }}.{{ end }}
-          description: Senders are told to slow down all the time. Compare with the other rails.
+          description: NICs get congestion notices all the time. Compare with the other rails; few notices do not prove that nothing is slowed.
           link: *overview
           runbook_url: '{{ or $externalLabels.railscope_docs "docs" }}/runbooks.md#railscopecnpratehigh'
 

@@ -65,7 +65,7 @@ tests:
           - exp_labels: {job: pod, rail: "3", plane: "0", owner: network, severity: ticket}
             exp_annotations:
               summary: The mean NIC handles 60k CNPs a second on rail 3, plane 0. The job with the most is 4105.
-              description: Senders are told to slow down all the time. Compare with the other rails.
+              description: NICs get congestion notices all the time. Compare with the other rails; few notices do not prove that nothing is slowed.
               link: http://a:19804/#/
               runbook_url: docs/runbooks.md#railscopecnpratehigh
 
