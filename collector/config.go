@@ -158,7 +158,8 @@ func validateQueues(q profile.Queues) error {
 // checkSecrets reads the passwords and certificates that collecting needs.
 func (c Config) checkSecrets() error {
 	for _, t := range c.Targets {
-		if err := t.Access.Validate(); err != nil {
+		err := t.withDefaults().Access.Validate()
+		if err != nil {
 			return c.mistake(fmt.Errorf("target %s: %w", t.Name, err))
 		}
 	}

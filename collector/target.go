@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -30,6 +31,9 @@ type target struct {
 	Source  string        `yaml:"source"`
 	Profile string        `yaml:"profile"`
 	Access  access.Config `yaml:",inline"`
+	Proxy   access.Proxy  `yaml:"proxy"`
+	// Fingerprints pins the certificates of the entry's devices, by name.
+	Fingerprints map[string]string `yaml:"fingerprints"`
 
 	// In place of Name.
 	FileSD        []string `yaml:"file_sd"`
@@ -41,6 +45,8 @@ type target struct {
 	Release           string            `yaml:"release"`
 	Queues            profile.Queues    `yaml:"queues"`
 	SuppressRedundant bool              `yaml:"suppress_redundant"`
+	Gzip              bool              `yaml:"gzip"`
+	MaxFailedLogins   int               `yaml:"max_failed_logins"`
 	DialOut           bool              `yaml:"dial_out"`
 	Local             host.Config       `yaml:"local"`
 	RDMAPorts         map[string]string `yaml:"rdma_ports"`
@@ -75,17 +81,47 @@ func (t target) validate(profiles *profile.Set) error {
 		return errors.New("interval and timeout cannot be negative; leave them out for the defaults")
 	}
 	_, err := profiles.Select(t.Source, t.Profile)
-	return cmp.Or(err, validateQueues(t.Queues))
+	return cmp.Or(err, validateQueues(t.Queues), t.validateAccess())
+}
+
+func (t target) validateAccess() error {
+	connects := t.Source != "local" && t.Source != "otlp"
+	switch {
+	case t.Proxy != access.Proxy{} && (!connects || t.DialOut):
+		return errors.New("proxy has no effect where the collector does not connect to the device; remove it")
+	case len(t.Fingerprints) > 0 && (!connects || t.Access.Plaintext):
+		return errors.New("fingerprints has no effect without a TLS connection to the device; remove it, or plaintext: true")
+	case len(t.Fingerprints) > 0 && t.Access.TLS.InsecureSkipVerify:
+		return errors.New("fingerprints and tls.insecure_skip_verify are both set, so a misspelt name would be trusted unchecked; keep one")
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.Fingerprints)) {
+		_, err := access.ParseFingerprint(t.Fingerprints[name])
+		if err != nil {
+			return fmt.Errorf("fingerprints: that of %.60s %w", name, err)
+		}
+	}
+	return t.Proxy.Validate()
 }
 
 // named is the target for one device. found is the address that discovery gave for it, if any.
 func (t target) named(name, found string) target {
 	t.Name, t.FileSD, t.FromScheduler = name, nil, false
 	t.Address = strings.NewReplacer("{name}", name, "{address}", cmp.Or(found, name)).Replace(cmp.Or(t.Address, "{address}"))
+	pin, pinned := t.Fingerprints[strings.ToLower(name)]
+	if pinned {
+		t.Access.TLS.Fingerprint, t.Access.TLS.CAFile = pin, ""
+	}
+	t.Fingerprints = nil // so that a change to another device's does not restart this one
 	return t
 }
 
 func (t target) withDefaults() target {
+	t.Access.Proxy = t.Proxy
+	pins := make(map[string]string, len(t.Fingerprints))
+	for _, name := range slices.Sorted(maps.Keys(t.Fingerprints)) {
+		pins[strings.ToLower(name)] = t.Fingerprints[name]
+	}
+	t.Fingerprints = pins
 	t.Role = fabric.Role(strings.ToLower(string(t.Role)))
 	if t.Source = strings.ToLower(cmp.Or(t.Source, "gnmi")); t.Source == "local" && t.Name == "" {
 		t.Name, _ = os.Hostname() // without one, validation asks for a name
@@ -173,7 +209,10 @@ func (t target) newSource(sink fabric.Sink, interval time.Duration, receivers *r
 	case "otlp":
 		return receivers.otlpTarget(t, sink)
 	}
-	config := gnmi.Config{Address: t.Address, Access: t.Access, SuppressRedundant: t.SuppressRedundant, Timeout: t.Timeout}
+	config := gnmi.Config{
+		Address: t.Address, Access: t.Access, Timeout: t.Timeout,
+		SuppressRedundant: t.SuppressRedundant, Gzip: t.Gzip, MaxFailedLogins: t.MaxFailedLogins,
+	}
 	if t.DialOut {
 		if receivers.tunnels == nil {
 			return nil, errors.New("dial_out needs a listener; set receivers.dial_out.listen")

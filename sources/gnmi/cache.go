@@ -44,6 +44,8 @@ type node struct {
 	resolved bool
 	// examined and keyless are for prefixes: see lacksKey.
 	examined, keyless bool
+	// subscription is the number, in a subscriptionSet, of the one that a resolved node is under.
+	subscription uint8
 }
 
 // cache is a tree of byte strings. A device sends the same paths in the same order at every

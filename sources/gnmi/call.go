@@ -2,7 +2,6 @@ package gnmi
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
@@ -13,6 +12,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/mem"
@@ -30,11 +30,24 @@ const (
 
 var (
 	// errBroken marks a failure of the transport, as opposed to a status that the target sent.
-	errBroken   = errors.New("the connection was lost")
+	errBroken = errors.New("the connection was lost")
+	// errNotTaken marks a call that the target has not looked at, so that it can be made again at once.
+	errNotTaken = fmt.Errorf("%w (the target takes no more calls on it)", errBroken)
 	errOversize = status.Errorf(codes.OutOfRange, "a message is over the limit of %d MiB", maxMessageBytes>>20)
 )
 
-// A call is one gRPC call that has sent its only request.
+// A request is what a call sends.
+type request struct {
+	method   string
+	message  proto.Message
+	password string
+	// staysOpen does not end the client's side, which some servers take as the end of a subscription.
+	staysOpen bool
+	// polls has a poll sent each time that it fires.
+	polls <-chan time.Time
+}
+
+// A call is one gRPC call that has sent its first request.
 type call struct {
 	response *http.Response
 	body     *bufio.Reader
@@ -42,27 +55,26 @@ type call struct {
 	seat     seat
 }
 
-// start sends a request. With keepOpen it does not end its side, which some servers take as the end of a subscription.
-func (c connection) start(ctx context.Context, method string, request proto.Message, keepOpen bool) (*call, error) {
-	msg, err := proto.Marshal(request)
+// start sends a request, and waits for the header of the answer.
+func (c *Config) start(ctx context.Context, conn *connection, r request) (*call, error) {
+	body, err := newRequestBody(r, c.Gzip)
 	if err != nil {
 		return nil, err
 	}
 	ctx, hangUp := context.WithCancel(ctx)
-	rest, ending := io.Pipe()
-	context.AfterFunc(ctx, func() { ending.CloseWithError(ctx.Err()) })
-	if !keepOpen {
-		_ = ending.Close()
+	context.AfterFunc(ctx, func() { _ = body.Close() })
+	address := &url.URL{Scheme: "https", Host: c.Address, Path: r.method}
+	if c.Access.Plaintext {
+		address.Scheme = "http"
 	}
-	framed := append(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(msg))), msg...)
-	body := struct {
-		io.Reader
-		io.Closer
-	}{io.MultiReader(bytes.NewReader(framed), rest), rest}
-	r := &http.Request{Method: http.MethodPost, URL: c.origin.JoinPath(method), Header: c.header, Body: body, ContentLength: -1}
-	response, err := c.RoundTrip(r.WithContext(ctx)) //nolint:bodyclose // call.close does.
+	post := &http.Request{Method: http.MethodPost, URL: address, Header: c.requestHeader(r.password), Body: body, ContentLength: -1}
+	response, err := conn.RoundTrip(post.WithContext(ctx)) //nolint:bodyclose // call.close does.
 	if err != nil {
 		defer hangUp()
+		// net/http exports none of these errors.
+		if mentions(err, "client conn not usable", "graceful shutdown GOAWAY", "REFUSED_STREAM") {
+			return nil, errNotTaken
+		}
 		return nil, broken(ctx, err)
 	}
 	started := &call{response: response, hangUp: hangUp}
@@ -116,8 +128,6 @@ func (c *call) receive(use func(msg []byte)) error {
 	}
 	size := int64(binary.BigEndian.Uint32(header[1:])) + frameHeaderBytes
 	switch {
-	case header[0] != 0:
-		return errors.New("the target compresses its messages unasked; turn that off in its gNMI server")
 	case size > maxMessageBytes+frameHeaderBytes:
 		return errOversize
 	case size > readBufferBytes:
@@ -127,8 +137,10 @@ func (c *call) receive(use func(msg []byte)) error {
 	if err != nil {
 		return broken(c.response.Request.Context(), err)
 	}
-	c.seat.take()
-	use(frame[frameHeaderBytes:])
+	err = c.open(frame, use)
+	if err != nil {
+		return err
+	}
 	_, err = c.body.Discard(len(frame))
 	return err
 }
@@ -140,9 +152,22 @@ func (c *call) receiveLarge(size int, use func(msg []byte)) error {
 	if _, err := io.ReadFull(c.body, *frame); err != nil {
 		return broken(c.response.Request.Context(), err)
 	}
+	return c.open(*frame, use)
+}
+
+// open lends the message in a frame to use.
+func (c *call) open(frame []byte, use func(msg []byte)) error {
 	c.seat.take()
-	use((*frame)[frameHeaderBytes:])
-	return nil
+	compressed := frame[0] != 0
+	if !compressed {
+		use(frame[frameHeaderBytes:])
+		return nil
+	}
+	coding := c.response.Header.Get("Grpc-Encoding")
+	if coding != "gzip" {
+		return fmt.Errorf("the target compresses its messages as %.40q, which is not read; set its gNMI server to gzip or to no compression", coding)
+	}
+	return inflate(frame[frameHeaderBytes:], use)
 }
 
 // outcome reads the status, which is in the header if the call failed before its first message.

@@ -88,12 +88,12 @@ func TestTheRequestFollowsCapabilitiesPlanAndConfig(t *testing.T) {
 		},
 	})
 	cfg.SuppressRedundant = true
-	sink := newRecorder("/a[k=*]", "/b")
+	sink := newRecorder("/a", "/b[k=*]")
 	sink.plan.Encoding, sink.plan.Subscriptions[0].OnChange = "proto", true
 	run(t, cfg, sink)
 	list := <-lists
 	sampled, changed := list.Subscription[0], list.Subscription[1]
-	if list.Encoding != pb.Encoding_JSON_IETF || changed.Mode != pb.SubscriptionMode_ON_CHANGE || changed.Path.Elem[0].Key["k"] != "*" ||
+	if list.Encoding != pb.Encoding_JSON_IETF || changed.Mode != pb.SubscriptionMode_ON_CHANGE || sampled.Path.Elem[0].Key["k"] != "*" ||
 		sampled.SampleInterval != 1e7 || !sampled.SuppressRedundant || sampled.HeartbeatInterval != 1e10 {
 		t.Errorf("asked for %v", list)
 	}

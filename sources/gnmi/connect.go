@@ -3,12 +3,10 @@ package gnmi
 import (
 	"context"
 	"crypto/tls"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
-	"net/url"
 	"strings"
 
 	"railscope/internal/access"
@@ -20,17 +18,11 @@ const (
 	maxHeaderBytes    = 64 << 10
 )
 
-// A connection is one HTTP/2 connection. It never redials, and sends no pings, which some switches count against a client.
-type connection struct {
-	*http.ClientConn
-	origin *url.URL
-	header http.Header
-}
-
-func (s *session) connect(ctx context.Context) (connection, error) {
-	socket, err := s.dial(ctx)
+// connect opens one HTTP/2 connection. It sends no keepalive pings, which some switches count against a client.
+func (c *Client) connect(ctx context.Context) (*http.ClientConn, error) {
+	socket, err := c.dial(ctx)
 	if err != nil {
-		return connection{}, err
+		return nil, err
 	}
 	// The socket is secured already, so net/http is told that it is plain. Servers without ALPN then work too.
 	transport := &http.Transport{
@@ -44,13 +36,9 @@ func (s *session) connect(ctx context.Context) (connection, error) {
 	conn, err := transport.NewClientConn(ctx, "http", "target:80")
 	if err != nil {
 		_ = socket.Close()
-		return connection{}, broken(ctx, err)
+		return nil, broken(ctx, err)
 	}
-	origin := &url.URL{Scheme: "https", Host: s.cfg.Address, Path: "/"}
-	if s.cfg.Access.Plaintext {
-		origin.Scheme = "http"
-	}
-	return connection{conn, origin, requestHeader(s.cfg.Access.Username, s.password)}, nil
+	return conn, nil
 }
 
 func (c *Client) dial(ctx context.Context) (net.Conn, error) {
@@ -89,19 +77,21 @@ func (c *Client) explainHandshake(err error) error {
 }
 
 // requestHeader has both forms of credentials: gNMI's own, and the Basic header that Cumulus 5.13 alone reads.
-func requestHeader(user, password string) http.Header {
+func (c *Config) requestHeader(password string) http.Header {
 	header := http.Header{"Content-Type": {"application/grpc"}, "Te": {"trailers"}, "User-Agent": {"railscope"}}
+	if c.Gzip {
+		// A server in Go compresses if the request is compressed, and one on gRPC's C core if that is accepted.
+		header.Set("Grpc-Encoding", "gzip")
+		header.Set("Grpc-Accept-Encoding", "gzip")
+	}
+	user := c.Access.Username
 	if user == "" {
 		return header
 	}
-	header.Set("Authorization", "Basic "+basicToken(user, password))
+	header.Set("Authorization", "Basic "+access.BasicToken(user, password))
 	if !strings.ContainsFunc(user+password, func(r rune) bool { return r < ' ' || r > '~' }) { // gRPC allows no other text
 		header.Set("Username", user)
 		header.Set("Password", password)
 	}
 	return header
-}
-
-func basicToken(user, password string) string {
-	return base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
 }

@@ -108,19 +108,12 @@ func TestAWrongPasswordIsTriedOnceAndNeverShown(t *testing.T) {
 					return sampleWhile(call, list, func() error { return check(call.Context()) })
 				},
 			})
-			cfg.Access.Username, cfg.Access.PasswordFile = "user", filepath.Join(t.TempDir(), "password")
-			save := func(password string) {
-				draft := cfg.Access.PasswordFile + ".new"
-				if err := errors.Join(os.WriteFile(draft, []byte(password), 0o600), os.Rename(draft, cfg.Access.PasswordFile)); err != nil {
-					t.Fatal(err)
-				}
-			}
-			save("hunter2\n")
+			savePassword(t, &cfg, "hunter2\n")
 			sink := newRecorder("/a", "/b")
 			run(t, cfg, sink)
 			sink.awaitDown(t, "***] is wrong", `password of user "user" is wrong`, "password_file")
 			time.Sleep(200 * time.Millisecond) // many ordinary retries
-			save("right\n")
+			savePassword(t, &cfg, "right\n")
 			sink.awaitFresh(t, "/a", "/b")
 			if failures.Load() != 1 {
 				t.Errorf("%d failed logins", failures.Load())

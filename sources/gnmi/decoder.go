@@ -24,6 +24,10 @@ type decoder struct {
 	epoch  uint64
 	cache  cache
 	parsed map[label]fabric.Path
+	// cacheLimit is the size in bytes beyond which the cache starts afresh.
+	cacheLimit int
+	// subscribed has the paths that the stream asked for.
+	subscribed []fabric.Path
 
 	note notification
 	// Buffers that outlive a message only to be used again.
@@ -39,6 +43,10 @@ type notification struct {
 	atomic   bool
 	readings []fabric.Reading
 	deletes  []nodeID
+	// filled has the subscriptions that the readings are under, and emptied those that a delete touched.
+	filled, emptied subscriptionSet
+	// synced marks a sync_response.
+	synced bool
 	// text holds the values that are not found in the message as they are.
 	text []byte
 	// skipped is why an update was left out.
@@ -46,7 +54,7 @@ type notification struct {
 }
 
 func newDecoder(sink fabric.Sink, commit *sync.Mutex) *decoder {
-	d := &decoder{sink: sink, commit: commit, parsed: map[label]fabric.Path{}, repeats: map[fabric.Slot]int{}}
+	d := &decoder{sink: sink, commit: commit, cacheLimit: maxCacheBytes, parsed: map[label]fabric.Path{}, repeats: map[fabric.Slot]int{}}
 	d.forget()
 	return d
 }
@@ -59,7 +67,7 @@ func (d *decoder) forget() {
 // decode takes one encoded SubscribeResponse and returns the number of values in it.
 // An error beside values means that only a part of the message could be read.
 func (d *decoder) decode(msg []byte) (int, error) {
-	if d.cache.bytes > maxCacheBytes {
+	if d.cache.bytes > d.cacheLimit {
 		d.forget()
 	}
 	err := d.read(msg)
@@ -91,13 +99,14 @@ func (d *decoder) walkResponse(msg []byte, rewritten bool) error {
 	*n = notification{readings: n.readings[:0], deletes: n.deletes[:0], text: n.text[:0]}
 	var note []byte
 	for seen := false; len(msg) > 0; {
-		tag, _, body, rest := nextField(msg)
+		tag, number, body, rest := nextField(msg)
 		switch msg = rest; {
 		case tag == tagExtension:
 		case seen || tag != tagNotification && tag != tagSync:
 			return errUnusual
 		default:
 			note, seen = body, true
+			n.synced = tag == tagSync && number != 0
 		}
 	}
 	return d.walkNotification(note, rewritten)
@@ -206,7 +215,9 @@ func (d *decoder) add(id nodeID, kind fabric.ValueKind, bits uint64, data []byte
 			return
 		}
 		n.slot, n.resolved = d.sink.Resolve(path), true
+		n.subscription = subscriptionOf(d.subscribed, path)
 	}
+	d.note.filled |= 1 << (n.subscription % setSize)
 	d.note.readings = append(d.note.readings, fabric.Reading{Slot: n.slot, Kind: kind, Bits: bits, Data: data})
 }
 
@@ -242,6 +253,7 @@ func (d *decoder) deleteUnder(id nodeID) {
 		d.note.skipped = err
 	} else if len(path) > depth || slices.ContainsFunc(path, func(e fabric.Elem) bool { return len(e.Keys) > 0 }) {
 		d.sink.Delete(path)
+		d.note.emptied |= subscriptionsTouched(d.subscribed, path)
 	}
 }
 

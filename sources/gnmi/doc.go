@@ -6,7 +6,7 @@
 // rare and deprecated forms.
 package gnmi
 
-// The limits. docs/switches.md states them.
+// The limits. docs/gnmi.md states them.
 const (
 	maxMessageBytes = 32 << 20
 	maxFileBytes    = 256 << 20
@@ -14,4 +14,6 @@ const (
 	maxJSONDepth    = 32
 	// maxCacheBytes bounds the path cache of one stream, which starts afresh when it is full.
 	maxCacheBytes = 64 << 20
+	// maxEventCacheBytes does so for a stream of events, whose paths seldom come again.
+	maxEventCacheBytes = 1 << 20
 )

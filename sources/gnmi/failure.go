@@ -9,12 +9,11 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+
+	"railscope/internal/access"
 )
 
-var (
-	errPlanChanged = errors.New("the plan changed")
-	errLogin       = errors.New("login refused")
-)
+var errPlanChanged = errors.New("the plan changed")
 
 func mentions(err error, words ...string) bool {
 	text := strings.ToLower(err.Error())
@@ -49,8 +48,8 @@ func (c *Client) noAnswer() error {
 
 const checkServer = "if it does not return, check the target's gNMI server and the management network"
 
-// lost explains an error that ends the session.
-func (s *session) lost(err error) error {
+// explain gives the cause and the remedy of a call's failure.
+func (s *session) explain(err error) error {
 	switch st, isStatus := status.FromError(err); {
 	case errors.Is(err, errBroken):
 		return s.explainBreak(err)
@@ -58,8 +57,8 @@ func (s *session) lost(err error) error {
 		return errors.New("the target ended the subscription; if it keeps doing so, check the log of its gNMI server")
 	case !isStatus:
 		return err
-	case st.Code() == codes.Unauthenticated || st.Code() == codes.PermissionDenied:
-		return s.loginRefused(err)
+	case isBusy(err):
+		return fmt.Errorf("the target takes no subscription (%s); close those of other collectors, or raise its limits", said(err))
 	case st.Code() == codes.DeadlineExceeded:
 		return s.noAnswer()
 	case mentions(err, "unknown service"):
@@ -80,30 +79,24 @@ func (s *session) explainBreak(err error) error {
 		"and that tls.cert_file and tls.key_file hold a client certificate that the target trusts, if it wants one", err)
 }
 
-func (s *session) loginRefused(err error) error {
-	remedy := fmt.Sprintf("the password of user %q is wrong, or the account is locked or may not use gNMI: "+
-		"correct username and password_file", s.cfg.Access.Username)
-	if s.cfg.Access.Username == "" {
-		remedy = "the target wants credentials: set username and password_file"
-	}
-	return fmt.Errorf("%w (%s); %s. So as not to lock the account, the next try waits %s or more, or until the password changes",
-		errLogin, said(err), remedy, s.pace.login.Min/2)
-}
-
-func refusal(err error) error {
+func refusal(sub *subscription, err error) error {
 	if errors.Is(err, errOversize) {
 		return errors.New(status.Convert(err).Message() + "; subscribe to smaller subtrees in the profile")
+	}
+	if sub.Poll {
+		return fmt.Errorf("the target refused to be polled (%s); check that its release has the path and gNMI's POLL mode, "+
+			"that the user may read it, and that the target's profile fits the device", said(err))
 	}
 	return fmt.Errorf("the target refused the subscription (%s); check that its release has the path, "+
 		"that the user may read it, and that the target's profile fits the device", said(err))
 }
 
 // withoutSecrets guards against a server that repeats credentials in its errors.
-func (s *session) withoutSecrets(err error) error {
+func (c *Config) withoutSecrets(err error, password string) error {
 	st, isStatus := status.FromError(err)
-	if s.password == "" || !isStatus || errors.Is(err, errOversize) {
+	if err == nil || password == "" || !isStatus || errors.Is(err, errOversize) {
 		return err
 	}
-	hide := strings.NewReplacer(basicToken(s.cfg.Access.Username, s.password), "***", s.password, "***")
+	hide := strings.NewReplacer(access.BasicToken(c.Access.Username, password), "***", password, "***")
 	return status.Error(st.Code(), hide.Replace(st.Message()))
 }

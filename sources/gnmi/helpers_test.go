@@ -136,6 +136,16 @@ func (r *recorder) awaitFresh(t *testing.T, paths ...string) {
 	r.await(t, fmt.Sprint(paths), func() bool { return slices.Equal(slices.Sorted(maps.Keys(r.values)), paths) })
 }
 
+// expectNoDown fails the test if the target has been reported down.
+func (r *recorder) expectNoDown(t *testing.T) {
+	t.Helper()
+	r.locked(func() {
+		if len(r.downs) > 0 {
+			t.Errorf("the target was down: %q", r.downs)
+		}
+	})
+}
+
 func (r *recorder) awaitDown(t *testing.T, words ...string) {
 	t.Helper()
 	r.await(t, fmt.Sprint("an error with ", words), func() bool {
@@ -249,14 +259,28 @@ func serve(t *testing.T, service pb.GNMIServer, options ...grpc.ServerOption) Co
 }
 
 // run runs a Client in a hurry until the test ends.
-func run(t *testing.T, cfg Config, sink fabric.Sink) {
+func run(t *testing.T, cfg Config, sink fabric.Sink, changes ...func(*Client)) {
+	t.Helper()
+	runAtPace(t, cfg, sink, append([]func(*Client){hurry}, changes...)...)
+}
+
+func hurry(c *Client) {
+	quick := access.Backoff{Min: 5 * time.Millisecond, Max: 50 * time.Millisecond}
+	c.pace.watch, c.pace.setUp, c.pace.proven = 5*time.Millisecond, time.Minute, time.Minute
+	c.pace.reconnect, c.pace.retry, c.pace.again = quick, quick, quick
+	c.pace.loginSoon = []time.Duration{10 * time.Millisecond, 20 * time.Millisecond, 30 * time.Millisecond}
+}
+
+// runAtPace runs a Client until the test ends.
+func runAtPace(t *testing.T, cfg Config, sink fabric.Sink, changes ...func(*Client)) {
 	t.Helper()
 	c, err := New(cfg, sink, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}
-	quick := access.Backoff{Min: 5 * time.Millisecond, Max: 50 * time.Millisecond}
-	c.pace.watch, c.pace.setUp, c.pace.reconnect, c.pace.busy, c.pace.again = 5*time.Millisecond, time.Minute, quick, quick, quick
+	for _, change := range changes {
+		change(c)
+	}
 	done := make(chan error)
 	go func() { done <- c.Run(t.Context()) }()
 	t.Cleanup(func() {

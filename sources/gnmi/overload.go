@@ -24,7 +24,7 @@ var (
 // A first sample costs ten times as much as a later one, so sessions that began all at once would have a gap after it.
 // A machine that stays busy holds none back past longestWait: coarse samples of a switch are better than none.
 func admit(ctx context.Context) error {
-	const shortQueue, longestHold, longestWait = 10 * time.Millisecond, time.Second, 30 * time.Second
+	const longestHold, longestWait = time.Second, 30 * time.Second
 	arrived := time.Now()
 	select {
 	case entrance <- struct{}{}:
@@ -33,19 +33,21 @@ func admit(ctx context.Context) error {
 		return ctx.Err()
 	}
 	for began := time.Now(); time.Since(began) < longestHold && time.Since(arrived) < longestWait; {
-		if timeToSeat() < shortQueue {
+		if !isOverloaded() {
 			break
 		}
 	}
 	return admissions.Wait(ctx)
 }
 
-func timeToSeat() time.Duration {
+// isOverloaded finds out whether streams queue for seats, by taking one.
+func isOverloaded() bool {
+	const shortQueue = 10 * time.Millisecond
 	var probe seat
 	defer probe.release()
 	began := time.Now()
 	probe.take()
-	return time.Since(began)
+	return time.Since(began) >= shortQueue
 }
 
 // A seat is one stream's place among those that decode.

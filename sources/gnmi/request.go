@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	pb "github.com/openconfig/gnmi/proto/gnmi"
 
@@ -39,7 +38,7 @@ func nameOf(sub fabric.Subscription) string {
 	return strings.TrimSpace(cmp.Or(sub.Target, sub.Origin) + " " + sub.Path.String())
 }
 
-// batches puts as many subscriptions in one call as gNMI allows: all with the same target and origin.
+// batches puts as many subscriptions in one call as gNMI allows: see shareCall.
 // Those refused before go alone, and last. Like ones are adjacent, so that halving a batch parts the unlike.
 func batches(subs []fabric.Subscription, refused map[string]bool) [][]fabric.Subscription {
 	subs = slices.Clone(subs)
@@ -50,9 +49,7 @@ func batches(subs []fabric.Subscription, refused map[string]bool) [][]fabric.Sub
 	seen := map[string]bool{}
 	for _, sub := range subs {
 		name := nameOf(sub)
-		i := slices.IndexFunc(together, func(batch []fabric.Subscription) bool {
-			return batch[0].Target == sub.Target && batch[0].Origin == sub.Origin
-		})
+		i := slices.IndexFunc(together, func(batch []fabric.Subscription) bool { return shareCall(batch[0], sub) })
 		switch {
 		case seen[name]:
 		case refused[name]:
@@ -67,6 +64,18 @@ func batches(subs []fabric.Subscription, refused map[string]bool) [][]fabric.Sub
 	return append(together, alone...)
 }
 
+// shareCall reports whether one call can carry both. A poll asks for all the paths of its call.
+func shareCall(a, b fabric.Subscription) bool {
+	sameMode := a.Poll == b.Poll && (!a.Poll || a.Interval == b.Interval)
+	return a.Target == b.Target && a.Origin == b.Origin && sameMode && carriesEvents(a) == carriesEvents(b)
+}
+
+// carriesEvents is for a list that is sent on change. It may bring new keys without end,
+// and those must not fill the cache that holds the paths of the counters.
+func carriesEvents(sub fabric.Subscription) bool {
+	return sub.OnChange && slices.ContainsFunc(sub.Path, func(e fabric.Elem) bool { return len(e.Keys) > 0 })
+}
+
 func falseFirst(a, b bool) int {
 	switch {
 	case a == b:
@@ -77,32 +86,23 @@ func falseFirst(a, b bool) int {
 	return 1
 }
 
-func (c *Config) request(batch []fabric.Subscription, encoding pb.Encoding) *pb.SubscribeRequest {
+func (c *Config) request(batch []*subscription, encoding pb.Encoding) *pb.SubscribeRequest {
 	list := &pb.SubscriptionList{Mode: pb.SubscriptionList_STREAM, Encoding: encoding, Prefix: &pb.Path{Target: batch[0].Target}}
 	for _, sub := range batch {
-		s := &pb.Subscription{Path: toProto(sub.Path), Mode: pb.SubscriptionMode_ON_CHANGE}
+		s := &pb.Subscription{Path: toProto(sub.Path)}
 		s.Path.Origin = sub.Origin
-		if !sub.OnChange {
+		switch {
+		case sub.Poll:
+			list.Mode = pb.SubscriptionList_POLL
+		case sub.OnChange:
+			s.Mode = pb.SubscriptionMode_ON_CHANGE
+		default:
 			s.Mode, s.SampleInterval = pb.SubscriptionMode_SAMPLE, uint64(sub.Interval)
 			if c.SuppressRedundant {
-				s.SuppressRedundant, s.HeartbeatInterval = true, uint64(c.period(sub))
+				s.SuppressRedundant, s.HeartbeatInterval = true, uint64(sub.period)
 			}
 		}
 		list.Subscription = append(list.Subscription, s)
 	}
 	return &pb.SubscribeRequest{Request: &pb.SubscribeRequest_Subscribe{Subscribe: list}}
-}
-
-// period is the longest that a healthy target leaves between two samples.
-func (c *Config) period(sub fabric.Subscription) time.Duration { return max(sub.Interval, c.Heartbeat) }
-
-// patience is how long subs may be silent, judged by the most and by the least frequent of them.
-// It is 0 where silence is normal, because all are sent only on change.
-func (c *Config) patience(subs []fabric.Subscription) (least, most time.Duration) {
-	for _, sub := range subs {
-		if limit := max(c.Timeout, 3*c.period(sub)); !sub.OnChange {
-			least, most = min(cmp.Or(least, limit), limit), max(most, limit)
-		}
-	}
-	return least, most
 }

@@ -2,105 +2,200 @@ package gnmi
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
 	"reflect"
 	"slices"
 	"sync"
 	"time"
 
 	pb "github.com/openconfig/gnmi/proto/gnmi"
-	"google.golang.org/protobuf/proto"
 
 	"railscope/fabric"
-	"railscope/internal/access"
 )
 
 // A session lasts from connecting until the target is lost or the plan changes. Each subscription
 // of the plan is in exactly one stream at all times. Only the goroutine in run changes a session.
 type session struct {
 	*Client
-	password string
-	conn     connection
+	link     link
 	models   []string
 	epoch    uint64
 	plan     fabric.Plan
 	encoding pb.Encoding
-	// guessed says that the target named no encodings.
-	guessed bool
-	// setUp is held by the stream that a serial device is setting up.
-	setUp chan struct{}
+	// hasOffer says that the target answers Capabilities, and guessed that it named no encodings.
+	hasOffer, guessed bool
+	// onTrial marks a session that only finds out whether the login works. See rightDoubted.
+	onTrial bool
 
 	streams []*stream
 	ended   chan *stream
+	// news tells that a call has been answered, or has given up its turn.
+	news    chan struct{}
 	running sync.WaitGroup
 
-	// answered says that the target speaks gRPC, loggedIn that it took our credentials.
-	answered, loggedIn, delivered bool
-	lastData                      time.Time
+	// answered says that the target speaks gRPC, subscribed that it took a subscription, and delivered that it sent a value.
+	answered, subscribed, delivered bool
+	// sampled says that a fast path has had values, and silence how long none has.
+	sampled bool
+	silence time.Duration
 }
 
 func newSession(c *Client) *session {
-	return &session{Client: c, setUp: make(chan struct{}, 1), ended: make(chan *stream)}
+	return &session{Client: c, link: link{connect: c.connect}, ended: make(chan *stream), news: make(chan struct{}, 1)}
 }
 
-func (s *session) run(ctx context.Context) (err error) {
-	if s.password, err = s.cfg.Access.Password(); err != nil {
-		return err
-	}
-	if s.conn, err = s.connect(ctx); err != nil {
-		return s.lost(err)
-	}
-	defer s.conn.Close()
+func (s *session) run(ctx context.Context) error {
+	defer s.withdrawProblems()
+	defer s.link.retire()
 	defer s.running.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if err := s.negotiate(ctx); err != nil {
+	err := s.negotiate(ctx)
+	if err != nil {
 		return err
 	}
-	if err := admit(ctx); err != nil {
+	err = admit(ctx)
+	if err != nil {
 		return err
 	}
-	s.lastData = time.Now()
 	for _, batch := range batches(s.plan.Subscriptions, s.refused) {
-		s.add(ctx, batch)
+		s.streams = append(s.streams, s.newStream(s.cfg.follow(batch)))
+	}
+	if s.probeFirst && len(s.streams[0].subs) > 1 {
+		s.probe(s.streams[0])
 	}
 	return s.supervise(ctx)
 }
 
-// negotiate settles the plan and the encoding. A target need not answer Capabilities.
-func (s *session) negotiate(ctx context.Context) error {
-	offer, err := s.capabilities(ctx)
-	if err != nil && !isRefusal(err) && !isBusy(err) {
-		return s.lost(s.withoutSecrets(err))
+func (s *session) supervise(ctx context.Context) (err error) {
+	ticker := time.NewTicker(s.pace.watch)
+	defer ticker.Stop()
+	for err == nil {
+		due := s.startDue(ctx)
+		select {
+		case <-ctx.Done():
+			err = ctx.Err()
+		case <-due:
+		case <-s.news:
+			s.noteAnswers()
+		case st := <-s.ended:
+			s.noteAnswers()
+			err = s.recover(st)
+		case <-ticker.C:
+			s.noteAnswers()
+			err = s.watch()
+		}
+		if err == nil && s.onTrial && s.subscribed {
+			err = errPlanChanged
+		}
 	}
-	s.answered, s.loggedIn = true, err == nil
-	s.models, s.epoch = modelNames(offer), s.sink.Epoch()
-	s.plan = s.sink.Plan(s.models)
-	if len(s.plan.Subscriptions) == 0 {
-		return fmt.Errorf("profile %q subscribes to nothing; set the target's profile to one for gNMI, such as openconfig", s.plan.Profile)
-	}
-	choices := encodings(s.plan.Encoding, offer.GetSupportedEncodings())
-	s.encoding, s.guessed = choices[s.encodingTurn%len(choices)], len(offer.GetSupportedEncodings()) == 0
-	s.forgetUnplanned()
-	return nil
+	return err
 }
 
-func (s *session) capabilities(ctx context.Context) (*pb.CapabilityResponse, error) {
-	ctx, cancel := context.WithTimeout(ctx, s.cfg.Timeout)
-	defer cancel()
-	call, err := s.conn.start(ctx, pb.GNMI_Capabilities_FullMethodName, &pb.CapabilityRequest{}, false)
+// startDue starts the streams whose time has come, in the plan's order, and says when that of the next comes.
+func (s *session) startDue(ctx context.Context) <-chan time.Time {
+	now := time.Now()
+	var next time.Time
+	for _, st := range s.streams {
+		if st.call != nil {
+			continue
+		}
+		spareLogins := 0
+		if st.refusal != nil {
+			spareLogins = 1 // a path that the target lacks must not use up the tries of those that it has
+		}
+		due := latest(st.due, s.logins.opensAt(spareLogins))
+		switch {
+		case due.After(now):
+			if next.IsZero() || due.Before(next) {
+				next = due
+			}
+		case !s.turnIsTaken():
+			s.start(ctx, st)
+		}
+	}
+	if next.IsZero() {
+		return nil
+	}
+	return time.After(next.Sub(now))
+}
+
+// turnIsTaken lets one call be set up at a time: on a serial device, and wherever
+// there is an account, so that a password that has stopped working fails only once.
+func (s *session) turnIsTaken() bool {
+	takesTurns := s.plan.Serial || s.cfg.Access.Username != ""
+	return takesTurns && slices.ContainsFunc(s.streams, func(st *stream) bool { return st.call != nil && !st.call.turnOver.Load() })
+}
+
+// start makes a stream's next call, and reports its end.
+func (s *session) start(ctx context.Context, st *stream) {
+	password, err := s.cfg.Access.Password()
+	callCtx, cancel := context.WithCancel(ctx)
+	call := &attempt{cancel: cancel, password: password, err: err, turn: s.pace.setUp, resumes: st.resumes && s.hasFastPath(st)}
+	hasAccount := s.cfg.Access.Username != ""
+	fresh := s.hasFreshLogin(password)
+	call.checksLogin = hasAccount && !fresh && st.denied && s.hasOffer
+	call.loggedIn = fresh || call.checksLogin || st.denied && st.refusal != nil || !hasAccount && s.hasOffer
+	if hasAccount && !fresh {
+		call.turn = max(call.turn, s.cfg.Timeout) // an authenticator may take long to say no
+	}
+	st.call, st.resumes = call, false
+	s.running.Go(func() {
+		if call.err == nil {
+			call.err = call.run(callCtx, s, st.subs)
+		}
+		cancel()
+		select {
+		case s.ended <- st:
+		case <-ctx.Done():
+		}
+	})
+}
+
+// noteAnswers takes note of the calls that the target has accepted since the last look.
+func (s *session) noteAnswers() {
+	for _, st := range s.streams {
+		call := st.call
+		if call == nil {
+			continue
+		}
+		s.delivered = s.delivered || call.gotValues.Load()
+		if !call.accepted && call.answered.Load() {
+			call.accepted, s.subscribed, st.loginRefused = true, true, false
+			s.acceptLogin(call.password)
+		}
+	}
+}
+
+func (s *session) acceptLogin(password string) {
+	s.logins.accept(password, time.Now())
+	s.probeFirst = false
+	s.report(partLogin, nil)
+}
+
+// watch is the session's regular look at its streams.
+func (s *session) watch() error {
+	s.noticeNewPassword()
+	for _, st := range s.streams {
+		if st.isLive() && (st.refusal != nil || st.call.liveFor == 0) {
+			st.refusal, st.failure = nil, nil
+			for _, sub := range st.subs {
+				s.accept(sub.name)
+			}
+		}
+	}
+	err := s.watchSilence()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	defer call.close()
-	offer := new(pb.CapabilityResponse)
-	err = call.receive(func(msg []byte) { _ = proto.Unmarshal(msg, offer) }) // whatever can be read of it will do
-	if errors.Is(err, io.EOF) {
-		return offer, nil
+	epoch := s.sink.Epoch()
+	if epoch == s.epoch {
+		return nil
 	}
-	return offer, err
+	s.epoch = epoch
+	if !reflect.DeepEqual(s.plan, s.sink.Plan(s.models)) {
+		return errPlanChanged
+	}
+	return nil
 }
 
 // forgetUnplanned withdraws the problems of subscriptions that an earlier plan had.
@@ -113,103 +208,17 @@ func (s *session) forgetUnplanned() {
 }
 
 func (s *session) accept(name string) {
-	if _, ok := s.refused[name]; ok {
+	if s.refused[name] {
 		delete(s.refused, name)
 		s.sink.Problem(name, nil)
 	}
 }
 
-func (s *session) add(ctx context.Context, batch []fabric.Subscription) {
-	st := &stream{subs: batch, busy: s.pace.busy, again: s.pace.again}
-	s.streams = append(s.streams, st)
-	s.start(ctx, st, nil)
-}
-
-// start runs a stream, after a wait if there is one, and reports its end.
-func (s *session) start(ctx context.Context, st *stream, wait *access.Backoff) {
-	call, cancel := context.WithCancel(ctx)
-	st.reset(cancel)
-	var release func()
-	if wait == nil {
-		release = s.takeTurn(call) // here, so that a serial device is asked in the plan's order
-	}
-	s.running.Go(func() {
-		if wait != nil {
-			wait.Wait(call)
-			release = s.takeTurn(call)
-		}
-		st.err = s.withoutSecrets(st.run(call, s, release))
-		release()
-		cancel()
-		select {
-		case s.ended <- st:
-		case <-ctx.Done():
-		}
-	})
-}
-
-func (s *session) supervise(ctx context.Context) (err error) {
-	ticker := time.NewTicker(s.pace.watch)
-	defer ticker.Stop()
-	for err == nil {
-		select {
-		case <-ctx.Done():
-			err = ctx.Err()
-		case st := <-s.ended:
-			s.observe(time.Now())
-			err = s.recover(ctx, st)
-		case <-ticker.C:
-			err = s.watch(time.Now())
+// withdrawProblems leaves those that the next session goes on from: refused paths, and stopped counters.
+func (s *session) withdrawProblems() {
+	for part := range s.reported {
+		if part != fabric.PartCounters {
+			s.report(part, nil)
 		}
 	}
-	return err
-}
-
-// observe notes which streams have received data since the last look.
-func (s *session) observe(now time.Time) {
-	for _, st := range s.streams {
-		if st.gotData.Swap(false) {
-			st.lastData, s.lastData = now, now
-			s.delivered, s.loggedIn = true, true
-		}
-	}
-}
-
-func (s *session) watch(now time.Time) error {
-	s.observe(now)
-	for _, st := range s.streams {
-		if st.accepted.Swap(false) {
-			st.refusal = nil
-			for _, sub := range st.subs {
-				s.accept(nameOf(sub))
-			}
-		}
-	}
-	if limit, _ := s.cfg.patience(s.plan.Subscriptions); limit > 0 && now.Sub(s.lastData) > limit {
-		return s.silence(limit)
-	}
-	for _, st := range s.streams {
-		if _, limit := s.cfg.patience(st.subs); limit > 0 && !st.lastData.IsZero() && now.Sub(st.lastData) > limit {
-			st.stalled = true
-			st.cancel()
-		}
-	}
-	if epoch := s.sink.Epoch(); epoch != s.epoch {
-		if s.epoch = epoch; !reflect.DeepEqual(s.plan, s.sink.Plan(s.models)) {
-			return errPlanChanged
-		}
-	}
-	return nil
-}
-
-func (s *session) silence(limit time.Duration) error {
-	for _, st := range s.streams {
-		if st.turnedAway != nil {
-			return fmt.Errorf("the target takes no subscription (%s); close those of other collectors, or raise its limits", said(st.turnedAway))
-		}
-	}
-	if s.delivered {
-		return fmt.Errorf("the stream is open, but has been silent for %s; check the target's gNMI server, or raise timeout", limit)
-	}
-	return fmt.Errorf("subscribed, but no data came in %s; check that profile %q fits the device, or raise timeout", limit, s.plan.Profile)
 }

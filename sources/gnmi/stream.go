@@ -2,129 +2,119 @@ package gnmi
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	pb "github.com/openconfig/gnmi/proto/gnmi"
 
-	"railscope/fabric"
 	"railscope/internal/access"
 )
 
-// partMessages is the part of the data under which unreadable messages are reported.
-const partMessages = "gnmi messages"
-
-// A stream is a batch of subscriptions, and the Subscribe call that carries them.
+// A stream is a batch of subscriptions, which one Subscribe call after another carries. Its fields are the session's.
 type stream struct {
-	subs        []fabric.Subscription
-	busy, again access.Backoff
+	subs []*subscription
+	// call is nil while the stream waits to start, which it does no sooner than due.
+	call         *attempt
+	due          time.Time
+	retry, again access.Backoff
+	// resumes says that the next call replaces one that worked.
+	resumes bool
 
-	// The call sets these, and the session takes them: err once the call has ended.
-	accepted, gotData atomic.Bool
-	err               error
+	// refusal sets the stream's one path aside. failure is why else its last call ended, and failures counts such calls.
+	refusal, failure error
+	failures         int
+	// denied says that a path of the stream is forbidden, and loginRefused that its last call was taken for a failed login.
+	denied, loginRefused bool
+	// stallWait is how long a call that follows a stall is given to end it.
+	stallWait time.Duration
+}
+
+func (s *session) newStream(subs []*subscription) *stream {
+	return &stream{subs: subs, retry: s.pace.retry, again: s.pace.again}
+}
+
+func (st *stream) isLive() bool { return st.call != nil && st.call.accepted }
+
+// An attempt is one call of a stream.
+type attempt struct {
+	cancel   context.CancelFunc
+	password string
+	// turn is how long the call holds up the next while it has no answer.
+	turn time.Duration
+	// checksLogin has Capabilities asked first. loggedIn says that a denial of the call will not be about the login.
+	checksLogin, loggedIn bool
+	resumes               bool
+
+	// The call's goroutine sets these, and the session reads them: err once the call has ended.
+	turnOver, answered, gotValues atomic.Bool
+	// heard says that values, or the answer to a poll, have come since the session last cleared it.
+	heard atomic.Bool
+	err   error
 
 	// These are the session's.
-	cancel              context.CancelFunc
-	lastData            time.Time
-	stalled             bool
-	refusal, turnedAway error
+	accepted, everHeard, stalled bool
+	age, liveFor, silence        time.Duration
 }
 
-func (st *stream) reset(cancel context.CancelFunc) {
-	st.cancel, st.lastData, st.stalled, st.turnedAway, st.err = cancel, time.Time{}, false, nil, nil
-	st.accepted.Store(false)
-}
-
-// run makes the call and receives until it fails. It ends its turn at the first answer.
-func (st *stream) run(ctx context.Context, s *session, release func()) (err error) {
-	conn := s.conn
-	if st.subs[0].Target != "" {
-		// SONiC ends a subscription when another starts on the same connection.
-		if conn, err = s.connect(ctx); err != nil {
-			return err
-		}
-		defer conn.Close()
+// run makes the call and receives until it fails.
+func (a *attempt) run(ctx context.Context, s *session, subs []*subscription) error {
+	err := a.prepare(ctx, s)
+	if err != nil {
+		return err
 	}
-	call, err := conn.start(ctx, pb.GNMI_Subscribe_FullMethodName, s.cfg.request(st.subs, s.encoding), true)
+	alone := subs[0].Target != "" // SONiC ends a subscription when another starts on the same connection
+	conn, err := s.link.take(ctx, alone)
+	if err != nil {
+		return err
+	}
+	defer s.link.release(conn)
+	endTurn := func() {
+		a.turnOver.Store(true)
+		select {
+		case s.news <- struct{}{}:
+		default:
+		}
+	}
+	defer time.AfterFunc(a.turn, endTurn).Stop()
+
+	r := newReceiver(a, subs, newDecoder(s.sink, &s.commit))
+	defer r.withdrawProblem()
+	subscribe := request{method: pb.GNMI_Subscribe_FullMethodName, message: s.cfg.request(subs, s.encoding), password: a.password, staysOpen: true}
+	if subs[0].Poll {
+		r.poller = newPoller(subs[0].Interval, s.cfg.Timeout*2/3)
+		defer r.poller.due.Stop()
+		subscribe.polls = r.poller.due.C
+	}
+	call, err := s.cfg.start(ctx, conn, subscribe)
 	if err != nil {
 		return err
 	}
 	defer call.close()
-	r := &receiver{stream: st, decoder: newDecoder(s.sink, &s.commit)}
-	defer r.withdrawProblem()
 	for first := true; ; first = false {
-		if err := call.receive(r.take); err != nil {
-			return err
+		err := call.receive(r.take)
+		if err == nil {
+			err = r.reported
 		}
-		if r.reported != nil {
-			return r.reported
+		if err != nil {
+			return s.cfg.withoutSecrets(err, a.password)
 		}
 		if first {
-			st.accepted.Store(true)
-			release()
+			a.answered.Store(true)
+			endTurn()
 		}
 	}
 }
 
-// takeTurn waits until a serial device is setting up no other subscription.
-func (s *session) takeTurn(ctx context.Context) (release func()) {
-	if !s.plan.Serial {
-		return func() {}
+func (a *attempt) prepare(ctx context.Context, s *session) error {
+	if a.checksLogin {
+		_, err := s.capabilities(ctx, a.password)
+		if err != nil {
+			a.loggedIn = false
+			return err
+		}
 	}
-	select {
-	case s.setUp <- struct{}{}:
-	case <-ctx.Done():
-		return func() {}
+	if a.resumes {
+		return admit(ctx)
 	}
-	free := sync.OnceFunc(func() { <-s.setUp })
-	timer := time.AfterFunc(s.pace.setUp, free)
-	return func() {
-		timer.Stop()
-		free()
-	}
-}
-
-// A receiver decodes the messages of one call. One that cannot be read costs only itself.
-type receiver struct {
-	*stream
-	decoder  *decoder
-	reported error
-	// skipped counts the messages not read in full since the problem was raised.
-	skipped          int
-	lastSkip, toldAt time.Time
-}
-
-func (r *receiver) take(msg []byte) {
-	values, err := r.decoder.decode(msg)
-	if values > 0 && !r.gotData.Load() {
-		r.gotData.Store(true)
-	}
-	if err != nil {
-		r.skip(err)
-	} else if r.skipped > 0 && time.Since(r.lastSkip) > 5*time.Minute {
-		r.withdrawProblem()
-	}
-}
-
-func (r *receiver) skip(err error) {
-	if reported, ok := errors.AsType[reportedError](err); ok {
-		r.reported = reported.error
-		return
-	}
-	r.skipped, r.lastSkip = r.skipped+1, time.Now()
-	if r.lastSkip.Sub(r.toldAt) > time.Minute {
-		r.toldAt = r.lastSkip
-		r.decoder.sink.Problem(partMessages, fmt.Errorf("%d skipped in whole or in part, the last because %w; "+
-			"try another encoding in the profile", r.skipped, err))
-	}
-}
-
-func (r *receiver) withdrawProblem() {
-	if r.skipped > 0 {
-		r.skipped = 0
-		r.decoder.sink.Problem(partMessages, nil)
-	}
+	return nil
 }

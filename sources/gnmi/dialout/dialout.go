@@ -21,7 +21,7 @@ import (
 	"railscope/internal/access"
 )
 
-// The limits. docs/switches.md states them.
+// The limits. docs/gnmi.md states them.
 const (
 	maxMessageBytes = 1 << 20
 	maxNameBytes    = 255
