@@ -228,7 +228,8 @@ func (f *Feed) Problem(part string, err error) {
 }
 
 func (f *Feed) up(now fabric.Time) bool {
-	return !f.closed && f.err == nil && f.clock.received != 0 && now-f.clock.received <= f.clock.patience()
+	fresh := f.clock.received != 0 && now-f.clock.received <= f.clock.patience()
+	return fresh && !f.closed && f.err == nil && f.problems[fabric.PartCounters] == nil
 }
 
 func (f *Feed) state(now fabric.Time) fabric.TargetState {
@@ -240,6 +241,8 @@ func (f *Feed) state(now fabric.Time) fabric.TargetState {
 	switch {
 	case f.err != nil:
 		state.Error = f.err.Error()
+	case f.problems[fabric.PartCounters] != nil:
+		state.Error = f.problems[fabric.PartCounters].Error()
 	case state.LastData == 0:
 		state.Error = fabric.NoDataYet
 	case !state.Up:

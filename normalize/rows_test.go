@@ -77,6 +77,20 @@ func TestALostTargetGoesAway(t *testing.T) {
 	}
 }
 
+func TestATargetWhoseCountersHaveStoppedStaysDownThoughOtherValuesCome(t *testing.T) {
+	r := newRig(t, Adaptive)
+	r.play("a/rx=1", "a/rx=2")
+	r.feed("sw").Problem(fabric.PartCounters, errors.New("stopped"))
+	r.play("a/rx=3")
+	if state := r.Targets(r.now)[0]; state.Up || state.Error != "stopped" {
+		t.Errorf("still up: %+v", state)
+	}
+	r.feed("sw").Problem(fabric.PartCounters, nil)
+	if state := r.Targets(r.now)[0]; !state.Up {
+		t.Errorf("still down: %+v", state)
+	}
+}
+
 func TestADeletedPortGoesAway(t *testing.T) {
 	r := newRig(t, Adaptive)
 	r.play("a/rx=1 b/rx=1", "a/rx=2 b/rx=2")
