@@ -20,6 +20,9 @@ func (f *Feed) forget(path fabric.Path, everything bool) {
 	now := d.n.config.Now()
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if f.events != nil && f.events.names(path) {
+		return
+	}
 	scopes := map[*profile.Rule]*subtree{}
 	under := func(rule *profile.Rule, p *port) *subtree {
 		s, ok := scopes[rule]

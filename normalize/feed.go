@@ -48,6 +48,7 @@ type Feed struct {
 	// repeats says that the device sends values that have not changed, so its silence is no zero.
 	repeats   bool
 	readTimes []readTimeSource // by slot, less firstReadTimeSlot
+	events    *eventLog        // nil until the first event
 	// impossible is the latest spell of rates that no link allows.
 	impossible fabric.Interval
 
@@ -57,7 +58,7 @@ type Feed struct {
 	updates, skipped, resets uint64
 }
 
-// The slots of counters come first, then those of facts, then those of read times.
+// The slots of counters come first, then those of facts, of events and of read times.
 const (
 	firstFactSlot     = 1 << 31
 	firstReadTimeSlot = firstFactSlot + 1<<30
@@ -143,6 +144,9 @@ func (f *Feed) Resolve(path fabric.Path) fabric.Slot {
 		return fabric.NoSlot
 	}
 	match.Port, match.Function, match.Item = storable(match.Port), storable(match.Function), storable(match.Item)
+	if match.Rule.Event != "" {
+		return f.resolveEvent(match)
+	}
 	if match.Rule.Fact == fabric.LinkReadTime {
 		return f.resolveReadTime(match)
 	}
@@ -192,6 +196,9 @@ func (f *Feed) Write(stamp int64, readings []fabric.Reading) {
 	}
 	f.updates += uint64(len(readings))
 	f.clock.receive(fabric.Time(stamp/int64(time.Millisecond)), now)
+	if f.events != nil {
+		f.skipped += f.events.take(readings, now)
+	}
 	if f.readTimes != nil {
 		f.takeReadTimes(readings)
 	}

@@ -193,7 +193,13 @@ func (r *Inspection) addCounters(entries []*inspected, facts *fabric.Facts) {
 			sums[key] = &sum{InspectedValue: InspectedValue{Series: series, Counter: rule.Counter, Stamp: e.stamp}, parts: map[string]bool{}, fallback: rule.Fallback}
 		}
 		s := sums[key]
-		s.parts[part], s.Value, s.exact = true, s.Value+value, s.exact+exact
+		switch {
+		case rule.Counter.Spec().Kind == fabric.Increase:
+			s.Value, s.exact = s.Value+value, s.exact+exact
+		case len(s.parts) == 0 || value > s.Value:
+			s.Value = value // of a level's parts the highest counts
+		}
+		s.parts[part] = true
 	}
 	for _, s := range sums {
 		if s.Text = strconv.FormatUint(s.exact, 10); s.exact == 0 {

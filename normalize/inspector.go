@@ -125,7 +125,7 @@ func (n *Inspector) Result() Inspection {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	result := Inspection{Profile: n.selection.Profile().Name, Problems: describeProblems(n.problems), Raw: map[string]string{}}
-	var facts, counters []*inspected
+	var facts, counters, events []*inspected
 	for _, entry := range n.paths[1:] {
 		switch {
 		case entry.write == 0 && entry.deleted:
@@ -135,12 +135,15 @@ func (n *Inspector) Result() Inspection {
 			result.leave(entry, reasonIgnored)
 		case entry.profile == nil:
 			result.Unknown = append(result.Unknown, result.keepRaw(entry))
+		case entry.match.Rule.Event != "":
+			events = append(events, entry)
 		case entry.match.Rule.IsCounter():
 			counters = append(counters, entry)
 		default:
 			facts = append(facts, entry)
 		}
 	}
+	result.Facts = result.foldEvents(events)
 	known := result.addFacts(facts)
 	result.addCounters(counters, known)
 	return result

@@ -118,7 +118,7 @@ func (k *track) totals(now fabric.Time, totals *fabric.Values) bool {
 		case c.kind == fabric.Increase:
 			totals.Merge(c.rule.Counter, c.rule.InBaseUnits(float64(c.total)))
 		default:
-			totals.Merge(c.rule.Counter, math.Float64frombits(c.raw))
+			c.mergeLevel(totals, math.Float64frombits(c.raw))
 		}
 	}
 	return !totals.Empty()

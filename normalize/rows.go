@@ -66,7 +66,7 @@ func (k *track) values(s *sample, open bool, out *fabric.Values) (partial bool) 
 		switch {
 		case v == notAvailable:
 		case c.kind != fabric.Increase:
-			out.Merge(c.rule.Counter, math.Float64frombits(v))
+			c.mergeLevel(out, math.Float64frombits(v))
 		case v == 0 && open && !c.known(s):
 			partial = partial || c.active
 		case open && k.awaitsReadTime(c, s), v == 0 && open && k.awaited(c, s):
@@ -78,6 +78,14 @@ func (k *track) values(s *sample, open bool, out *fabric.Values) (partial bool) 
 		}
 	}
 	return partial
+}
+
+// mergeLevel lets the highest part of a level stand for the whole, as the worst lane does for its link.
+func (c *counter) mergeLevel(out *fabric.Values, level float64) {
+	if other, ok := out.Get(c.rule.Counter); ok && c.part != 0 {
+		level = max(level, other)
+	}
+	out.Merge(c.rule.Counter, level)
 }
 
 // troubled reports whether a sample must keep a row of its own.

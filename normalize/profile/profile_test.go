@@ -116,6 +116,8 @@ func TestBadProfiles(t *testing.T) {
 		head + "extends: nope": `no profile "nope"`,
 		head + "rules:\n- leaves:\n    a: port.rx_byte":                  `line 5: "port.rx_byte" is not one counter or fact`,
 		head + "rules:\n- leaves:\n    a: queue.tx_bytes":                "needs $queue",
+		head + "rules:\n- leaves:\n    a: {event: port}":                 "needs $item",
+		head + "rules:\n- leaves:\n    $item: {event: prot}":             "event is unknown",
 		head + "rules:\n- leaves:\n    $prot: port.up":                   "$prot is no variable",
 		head + "rules:\n- leaves:\n    a: {counter: port.up, scales: 2}": `nearest known key is "scale"`,
 	} {

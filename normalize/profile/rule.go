@@ -20,6 +20,7 @@ type Conditions map[fabric.FactName][]string
 type Rule struct {
 	CounterName   string            `yaml:"counter"`
 	Fact          fabric.FactName   `yaml:"fact"`
+	Event         EventField        `yaml:"event"`
 	Scale         float64           `yaml:"scale"`
 	Width         int               `yaml:"width"`
 	Part          string            `yaml:"part"`
@@ -161,6 +162,8 @@ func (r *Rule) compile(text string) (err error) {
 	switch {
 	case r.ignore:
 		return nil
+	case r.Event != "":
+		return r.compileEvent()
 	case isFact == isCounter:
 		return fmt.Errorf("%q is not one counter or fact; docs/sql.md and docs/facts.md list them", r.CounterName+string(r.Fact))
 	case isCounter && r.Counter.Scope() == fabric.ScopeQueue && r.Queue == "" && !r.pattern.binds(varQueue, varClass, varGroup):

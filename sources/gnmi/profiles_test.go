@@ -114,6 +114,13 @@ var documentedTrees = []struct {
 	}, []string{"swp1 port.head_of_queue_drops 3", "swp1 port.lifetime_drops 4", "swp1 port.rx_buffer_full 5", "swp1 port.rx_buffer_almost_full 6",
 		"swp1 port.symbol_errors 7", "swp1 port.post_fec_ber 0.000000000002", "swp1 port.fec_corrected_bits 0", "swp1 link.down_reason local CABLE_WAS_UNPLUGGED",
 		"swp1 port.trimmed_packets 9", "swp1 1 queue.trimmed_packets 8", "transceiver1 2 optic.rx_signal_lost 1", "transceiver1 2 optic.rx_lock_lost 0"}},
+	{"What Just Happened", "cumulus", []*pb.Update{
+		subtree("/wjh/channels/channel[name=buffer]/aggregate-events", `{"event": [
+			{"event-id": "1", "state": {"reason-name": "Tail drop", "count": "30", "ingress-interface": "swp1", "egress-interface": "swp2",
+				"aggregation-window-end": "1790000030000000000", "packet": {"source-port": 4791}}},
+			{"event-id": "2", "state": {"reason-name": "Tail drop", "count": "4", "ingress-interface": "swp3", "egress-interface": "swp2",
+				"aggregation-window-end": "1790000030000000000"}}]}`),
+	}, []string{"swp2 drop.reason Tail drop Tail drop", "swp2 drop.count Tail drop 34", "swp2 drop.time Tail drop 1790000030"}},
 	{"neighbours and modules", "openconfig", []*pb.Update{
 		subtree("/lldp/interfaces/interface[name=swp1]/neighbors", `{"neighbor": [{"id": "1", "state": {"system-name": "gpu01", "port-id-type": "MAC_ADDRESS"}}]}`),
 		subtree("/network-instances/network-instance[name=a]/protocols/protocol[name=BGP]/bgp/neighbors/neighbor[neighbor-address=swp1]/state", `{"session-state": "ESTABLISHED"}`),

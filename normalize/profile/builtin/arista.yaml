@@ -41,10 +41,10 @@ rules:
     leaves:
       corrected-codewords: port.fec_corrected_blocks
       uncorrected-codewords: port.fec_uncorrectable_blocks
+      # The model says only that this has 8 bytes. It is read as a big-endian double.
+      pre-fec-ber: {counter: port.pre_fec_ber, evidence: unverified}
   - under: /interfaces/interface[name=$port]/ethernet/phys/phy/ingress/fec
     leaves:
-      # The model says only that this has 8 bytes. It is read as a big-endian double.
-      state/pre-fec-ber: {counter: port.pre_fec_ber, evidence: unverified}
       error-distribution/bins/bin[corrected-symbols-max=$part]/state/codewords: {counter: port.fec_tail_blocks, part_min: 7}
   # A queue that was not configured through OpenConfig is named after its port: Ethernet1/1-3.
   - under: /qos/interfaces/interface[interface-id=$port]/output/queues/queue[name=Ethernet*-$class]

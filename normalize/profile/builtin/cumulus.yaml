@@ -9,6 +9,7 @@ detect:
     - /qos/interfaces/interface/state/switch-priority
     - /qos/interfaces/interface/output/queues/queue/state/no-buffer-uc-dropped-pkts
     - /interfaces/interface/phy/fec
+    - /wjh
     - "/interfaces/interface[name=swp*]/state/ifindex"
 serial: true
 min_interval: 1s
@@ -45,6 +46,8 @@ subscriptions:
   - {path: "/qos/interfaces/interface[interface-id=*]/input/headroom-buffer[buffer-type=primary]", optional: true}
   # 5.18 and later
   - {path: "/interfaces/interface[name=*]/phy/link-down-information/state", interval: 10s, optional: true}
+  - {path: "/wjh/channels/channel[name=*]/aggregate-events", on_change: true, optional: true}
+  - {path: "/wjh/channels/channel[name=*]/l1-events", on_change: true, optional: true}
   # Where 5.13 to 5.15 had the same
   - {path: "/qos/interfaces/interface[interface-id=*]/state/switch-priority[priority=*]/counters", optional: true}
   - {path: "/qos/interfaces/interface[interface-id=*]/priority-group[priority_group=*]/state/counters", optional: true}
@@ -113,6 +116,26 @@ rules:
     leaves:
       # Despite its name, it rises with every packet that is routed adaptively.
       congestion-changes: port.adaptive_routed_packets
+  # What Just Happened
+  - under: /wjh/channels/channel[name=$part]/aggregate-events/event[event-id=$item]
+    leaves:
+      state/egress-interface: {event: port}
+      state/ingress-interface: {event: port, fallback: 1}
+      # A crossed threshold is no drop.
+      state/reason-name: {event: drop_reason, values: {port tc congestion threshold crossed: "", packet latency threshold crossed: ""}}
+      state/reason-id: {event: drop_reason, fallback: 1}
+      state/count: {event: count}
+      state/last-timestamp: {event: time, scale: 1e-9}
+      state/aggregation-window-end: {event: window, scale: 1e-9}
+      event-id: ignore
+      state/*: ignore
+      state/*/*: ignore
+  - under: /wjh/channels/channel[name=$part]/l1-events/event[event-id=$item]
+    leaves:
+      state/ingress-interface: {event: port}
+      state/port-down-reason: {event: down_reason}
+      event-id: ignore
+      state/*: ignore
   - under: /components
     leaves:
       component[name=$port]/transceiver/state/serial-number: module.serial

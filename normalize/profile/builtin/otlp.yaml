@@ -43,6 +43,7 @@ rules:
       nvswitch_interface_phy_stats_phy_received_bits[interface=$port]: port.phy_rx_bits
       nvswitch_interface_phy_stats_phy_corrected_bits[interface=$port]: port.fec_corrected_bits
       nvswitch_interface_phy_stats_phy_effective_errors[interface=$port]: {counter: port.fec_uncorrectable_blocks, evidence: unverified}
+      nvswitch_interface_phy_stats_raw_ber[interface=$port][lane=$part]: port.pre_fec_ber
       nvswitch_interface_phy_stats_raw_ber[interface=$port]: port.pre_fec_ber
       nvswitch_interface_phy_stats_effective_ber[interface=$port]: port.post_fec_ber
       nvswitch_interface_phy_stats_phy_symbol_errors[interface=$port]: port.symbol_errors
