@@ -110,3 +110,34 @@ func TestModulesAreLeftAloneOnTheReleaseThatHangs(t *testing.T) {
 	checkUnderstood(t, s.rounds(2*time.Minute))
 	s.wantCounts(map[string]int{modules: 1})
 }
+
+// docs/switches.md gives these figures.
+func TestRequestsInTenMinutes(t *testing.T) {
+	for streamed, want := range map[bool]struct{ ofSwitch, ofPort int }{true: {110, 15}, false: {170, 85}} {
+		s := newSwitch(t, func(c *Config) { c.Streamed = streamed })
+		for _, url := range []string{
+			"/system", "/qos/roce", packetTrim, bgpNeighbors + "?view=detail", "/platform", "/platform/firmware",
+			"/platform/transceiver?view=detail", "/?rev=applied&filled=false", "/?rev=startup&filled=false",
+		} {
+			s.serve(url, `{}`)
+		}
+		for _, resource := range []string{
+			"/counters", "/qos/pfc-watchdog/status", "/link/phy/health", "/router/adaptive-routing?rev=applied", roceStatus, portPFC, linkPause, sharedHeadroom,
+		} {
+			s.serve("/interface/swp1"+resource, `{}`)
+		}
+		s.serve("/interface", onePort)
+		s.serve("/router/adaptive-routing?rev=applied", `{"state":"enabled"}`)
+		s.serve("/interface?view=qos-roce-counters", `{"swp1":{"qos":{"roce":{"counters":`+someRoCE+`}}}}`)
+		s.rounds(10 * time.Minute)
+		ofPort := 0
+		for _, url := range s.requests {
+			if strings.HasPrefix(url, "/interface/swp1/") {
+				ofPort++
+			}
+		}
+		if ofSwitch := len(s.requests) - ofPort - s.count("/api-token"); ofSwitch != want.ofSwitch || ofPort != want.ofPort {
+			t.Errorf("streamed %t: %d requests for the switch and %d for a port, want %v", streamed, ofSwitch, ofPort, want)
+		}
+	}
+}
