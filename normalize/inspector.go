@@ -124,7 +124,7 @@ func (n *Inspector) Problem(part string, err error) {
 func (n *Inspector) Result() Inspection {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	result := Inspection{Profile: n.selection.Profile().Name, Problems: describeProblems(n.problems), Raw: map[string]string{}}
+	result := Inspection{Profile: n.selection.Profile().Name, Raw: map[string]string{}}
 	var facts, counters, events []*inspected
 	for _, entry := range n.paths[1:] {
 		switch {
@@ -146,6 +146,7 @@ func (n *Inspector) Result() Inspection {
 	result.Facts = result.foldEvents(events)
 	known := result.addFacts(facts)
 	result.addCounters(counters, known)
+	result.Problems = describeProblems(withReportedProblems(n.problems, result.Facts))
 	return result
 }
 

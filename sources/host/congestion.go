@@ -9,10 +9,9 @@ const (
 )
 
 // judgeCongestionControl sets a port's algorithm to the declared one, or to unknown where DCQCN cannot be assumed.
-// A VF in a virtual machine does not show which NIC it belongs to.
 func (p *port) judgeCongestionControl(declared string) {
 	p.algorithm = declared
-	if declared == "" && (p.model.SuperNIC() || p.model.Virtual()) {
+	if declared == "" && p.model.MayLackDCQCN() {
 		p.algorithm = algorithmUnknown
 	}
 	if p.runsDCQCN() {

@@ -13,6 +13,7 @@ const (
 	vfPath          = nicPath + "/vfs/vf[pci-address=*]"
 	vfRDMAPath      = vfPath + "/rdma/counter[name=*]/value"
 	representorPath = vfPath + "/representor/counter[name=*]/value"
+	problemPath     = "/host/problems/problem[part=*]/message"
 )
 
 func state(port, leaf string) snapshot.Leaf { return snapshot.At(statePath+leaf, port) }

@@ -2,11 +2,8 @@ package host
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"railscope/fabric"
@@ -19,7 +16,7 @@ const maxFileBytes = 16 << 20
 
 var errTooLarge = fmt.Errorf("the output is larger than the limit of %d MiB; save one host's at a time", maxFileBytes>>20)
 
-// Read is a sources.Reader for the output of `ethtool -S`, `rdma statistic -j` and
+// Read is a sources.Reader for the output of `ethtool -S`, `rdma statistic` as text or JSON, and
 // `lldpcli -f json` or `json0`, and for path:value lines as grep prints them from sysfs.
 func Read(name string, data []byte, sink fabric.Sink) error {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
@@ -44,35 +41,14 @@ func parse(name string, data []byte, values *snapshot.Values) error {
 	case bytes.HasPrefix(start, []byte("{")):
 		return addNeighbors(values, data, func(string) bool { return true })
 	case bytes.HasPrefix(bytes.TrimLeft(start, "[ \t\r\n"), []byte("{")):
-		return addRDMAStatistics(values, data)
+		return addRDMAJSON(values, data)
 	}
 	text := string(data)
-	if err := addSysfsDump(values, text); !errors.Is(err, sources.ErrOtherFormat) {
-		return err
+	for _, add := range []func(*snapshot.Values, string) error{addRDMAText, addSysfsDump} {
+		err := add(values, text)
+		if !errors.Is(err, sources.ErrOtherFormat) {
+			return err
+		}
 	}
 	return addEthtoolText(values, name, text)
-}
-
-func addRDMAStatistics(values *snapshot.Values, data []byte) error {
-	var links []node
-	if err := json.Unmarshal(data, &links); err != nil {
-		if bytes.HasPrefix(bytes.TrimLeft(data, "[{ \t\r\n"), []byte(`"ifname"`)) {
-			return fmt.Errorf("the output of `rdma statistic -j` is cut short or damaged (%w); save it again", err)
-		}
-		return sources.ErrOtherFormat
-	}
-	for _, link := range links {
-		device := link.text("ifname")
-		if _, err := counterOf(string(link["port"])); device == "" || err != nil {
-			return sources.ErrOtherFormat
-		}
-		port := rdmaPortName(device, string(link["port"]))
-		values.Text(state(port, "rdma-device"), device)
-		for _, name := range slices.Sorted(maps.Keys(link)) {
-			if n, err := counterOf(string(link[name])); err == nil && name != "port" && name != "ifindex" {
-				values.Uint(snapshot.At(rdmaPath, port, name), n)
-			}
-		}
-	}
-	return nil
 }

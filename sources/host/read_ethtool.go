@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"railscope/internal/agent/ethtoolname"
+	"railscope/internal/agent/mlx5"
 	"railscope/internal/agent/snapshot"
 	"railscope/sources"
 )
@@ -49,8 +50,13 @@ func addEthtoolText(values *snapshot.Values, file, text string) error {
 		seen[l.port] = true
 		values.Text(state(l.port, "driver"), l.driver)
 		path := choose(l.isRDMA(), rdmaPath, ethtoolPath)
+		portHidden := mlx5.PortHidden(0, l.lookup)
+		if portHidden {
+			values.Text(snapshot.At(problemPath, l.port), mlx5.PortHiddenRemedy)
+		}
 		for i, name := range l.names {
-			if name != cacheSetting {
+			unread := portHidden && l.numbers[i] == 0 && mlx5.FromPortRegister(name)
+			if name != cacheSetting && !unread {
 				values.Uint(snapshot.At(path, l.port, name), l.numbers[i])
 			}
 		}
@@ -97,6 +103,14 @@ func (l *listing) take(line string) bool {
 		l.names, l.numbers = append(l.names, name), append(l.numbers, n)
 	}
 	return true
+}
+
+func (l *listing) lookup(name string) (value uint64, listed bool) {
+	i := slices.Index(l.names, name)
+	if i < 0 {
+		return 0, false
+	}
+	return l.numbers[i], true
 }
 
 // isRDMA tells what grep prints inside an RDMA port's counters/ or hw_counters/, which has the same shape.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -99,6 +100,16 @@ var typedForms = []struct {
 	{"x", "hw_counters/np_cnp_sent:3", []string{"nic rdma.cnp_sent=3"}},
 	{"x", "irdma0/hw_counters/Nak Sequence Error:4\nirdma0/ports/1/gid_attrs/ndevs/0:ens1", []string{"ens1 rdma.sequence_errors=4"}},
 	{"x", `[{"ifindex":0,"ifname":"mlx5_0","port":1,"np_cnp_sent":18446744073709551614}]`, []string{"mlx5_0 rdma.cnp_sent=18446744073709551614"}},
+	{"x", "link mlx5_0/1 np_cnp_sent 9000 \nlink mlx5_1/1 np_cnp_sent 1", []string{"mlx5_0 rdma.cnp_sent=9000", "mlx5_1 rdma.cnp_sent=1"}},
+	{"x", "$ rdma -p statistic\r\nlink mlx5_0/1 \r\n    np_cnp_sent 9 \r\n    out_of_buffer 2 \r\nme@gpu01:~$ ", []string{"mlx5_0 rdma.cnp_sent=9", "mlx5_0 rdma.out_of_buffer=2"}},
+	{"x", "link irdma0/1 ip4InOctets 7 Nak Sequence Error 4 RTO 2", []string{"irdma0 rdma.rx_bytes=7", "irdma0 rdma.sequence_errors=4", "irdma0 rdma.ack_timeouts=2"}},
+	{"x", "link roce_r0/1 vport_roce_adp_retrans 0\nlink roce_r0/2 vport_roce_adp_retrans 5\nlink roce_r0/3 vport_roce_adp_retrans 0",
+		[]string{"roce_r0 rdma.retransmits vport2=5", "roce_r0 rdma.retransmits vport3=", "roce_r0 rdma.retransmits=", "roce_r0/2 nic.rdma_device="}},
+	{"x", `[{"ifname":"roce_r0","port":1,"vport_roce_adp_retrans":0},{"ifname":"roce_r0","port":2,"vport_roce_adp_retrans":5}]`, []string{"roce_r0 rdma.retransmits vport2=5"}},
+	// Zeros that may never move: under Spectrum-X's congestion control, in an older kernel's switchdev mode, and in a virtual machine.
+	{"x", "roce_r0/hca_type:MT4131\nroce_r0/ports/1/hw_counters/np_cnp_sent:0\nroce_r0/ports/1/hw_counters/rp_cnp_handled:3", []string{"roce_r0 rdma.cnp_sent=", "roce_r0 rdma.cnp_handled=3"}},
+	{"x", "d/hca_type:MT4129\nd/ports/1/hw_counters/np_cnp_sent:0\nd/ports/2/state:1: DOWN\nd/ports/3/state:4: ACTIVE", []string{"d rdma.cnp_sent=", "d port.up=1", "d/2 port.up="}},
+	{"x", "NIC statistics:\n rx_bytes_phy: 0\n tx_bytes_phy: 0\n rx_prio3_pause: 0\n rx_vport_rdma_unicast_bytes: 50", []string{"nic port.rx_bytes=", "nic queue.pause_rx_frames 3=", "nic rdma.rx_bytes=50"}},
 	{"x", lldpOutput, []string{"eth0 lldp.port_description 02:00:00:00:00:aa swp1=to gpu01"}},
 	{"x", `{"lldp":{"interface":{"eth0":{"chassis":{"id":{"id":{"value":"c"}}},"port":{"id":{"value":"p"}}}}}}`, []string{"eth0 lldp.system c p=id"}},
 	{"x", `{"lldp":{}}`, []string{"eth0 lldp.system="}},
@@ -119,8 +130,10 @@ func TestBadFilesWriteNothing(t *testing.T) {
 		"NIC statistics:\n rx_bytes: 1\n tx_bytes: 1x":                  "line 3",
 		"NIC statistics:\n rx_bytes: 1\nNIC statistics:\n rx_bytes: 2":  "several listings",
 		`[{"ifname":"mlx5_0","port":1,"np_`:                             "cut short",
-		lldpOutput[:50]:                                                 "cut short",
-		"mlx5_0/ports/1/link_layer:InfiniBand":                          "every port in this dump is InfiniBand",
+		"link mlx5_0/1 np_cnp_sent 9 rp_cnp_han":                        `"rp_cnp_han" of mlx5_0/1`,
+		"link mlx5_0/1 state ACTIVE physical_state LINK_UP netdev eth0": "rdma statistic show",
+		lldpOutput[:50]:                        "cut short",
+		"mlx5_0/ports/1/link_layer:InfiniBand": "every port in this dump is InfiniBand",
 		"NIC statistics:\n" + strings.Repeat(" rx_bytes: 1\n", 1400000): "limit of 16 MiB",
 	} {
 		if err := Read("x", []byte(text), nil); err == nil || !strings.Contains(err.Error(), want) {
@@ -140,4 +153,26 @@ func FuzzRead(f *testing.F) {
 			t.Errorf("wrote values, and failed with %v", err)
 		}
 	})
+}
+
+func TestDumpsOfTheSharedSwitchdevTrees(t *testing.T) {
+	tree := sharedTrees(t)
+	dump := func(name, folders string) *normalize.Inspector {
+		grep := exec.CommandContext(t.Context(), "bash", "-c", "grep -r . class/infiniband/*/"+folders)
+		grep.Dir = tree(name).sys
+		text, err := grep.Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return read(t, "dump", text)
+	}
+	for name, devices := range map[string]string{"hwplb": "roce_r0 roce_r1", "swplb": "roce_r0_p0 roce_r0_p1 roce_r1_p0 roce_r1_p1"} {
+		inspector := dump(name, "{ports,hw_counters}")
+		expectPorts(t, inspector, devices)
+		expectProblem(t, inspector, "switchdev")
+		for device := range strings.FieldsSeq(devices) {
+			expect(t, inspector, device+" port.up=1", device+" rdma.cnp_sent=777", device+" rdma.retransmits=777", device+" rdma.retransmits vport2=4242")
+		}
+		expectProblem(t, dump(name, "ports"), "switchdev", "hw_counters")
+	}
 }

@@ -3,6 +3,7 @@
 package scrape
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -50,4 +51,16 @@ func TestRealNodeExporter(t *testing.T) {
 func TestRealNodeExporterOnCapturedTree(t *testing.T) {
 	scrapeTree(t, string(testenv.Capture(t, "mlx5/sysfs-h100-host.txt")), "mlx5_bond_0 rdma.tx_bytes=921770677727356",
 		"mlx5_bond_0 port.speed_bps=200000000000", "mlx5_bond_0 port.up=1", "mlx5_bond_0 rdma.cnp_sent=")
+}
+
+func TestRealNodeExporterInSwitchdevMode(t *testing.T) {
+	const device = "/sys/class/infiniband/mlx5_0/"
+	dump := device + "board_id:MT_1\n" + device + "fw_ver:40.46.1006\n" + device + "hca_type:MT4131\n"
+	for i, state := range []string{"1: DOWN", "4: ACTIVE", "4: ACTIVE"} {
+		for _, file := range []string{"state:" + state, "phys_state:5: LinkUp", "rate:400 Gb/sec (4X NDR)", "link_layer:Ethernet",
+			"counters/port_rcv_data:100", "hw_counters/vport_roce_adp_retrans:0"} {
+			dump += fmt.Sprintf("%sports/%d/%s\n", device, i+1, file)
+		}
+	}
+	scrapeTree(t, dump, "eth0 port.up=1", "eth0 rdma.rx_bytes=", "mlx5_0/2 port.up=", "mlx5_0/3 port.up=")
 }

@@ -129,7 +129,7 @@ func (s *Source) scrape(ctx context.Context) error {
 	if h.failure == nil {
 		s.out.Sweep() // what a failed collector lacks has not gone
 	}
-	s.sink.Problem("exporter", h.failure)
+	h.report(s.sink)
 	s.sink.Problem("ports", h.unjoined())
 	return nil
 }
@@ -193,6 +193,6 @@ func Read(_ string, data []byte, sink fabric.Sink) error {
 		return err
 	}
 	snapshot.NewWriter(sink).Write(time.Time{}, &h.values)
-	sink.Problem("exporter", h.failure)
+	h.report(sink)
 	return nil
 }

@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"railscope/fabric"
 	"railscope/internal/agent/ethtoolname"
+	"railscope/internal/agent/mlx5"
 	"railscope/internal/agent/snapshot"
 )
 
@@ -24,11 +26,8 @@ const (
 var errNoNICs = errors.New("the exporter reports no RoCE NIC; point address at rdma_exporter, " +
 	"or at a node_exporter that runs with --collector.infiniband and --collector.ethtool")
 
-// place is where an RDMA port's series belong.
-type place struct {
-	port, vf string
-	skip     bool
-}
+var errSwitchdev = errors.New("the NICs are in switchdev mode, where exporters read no CNPs or ECN marks, " +
+	"and only rdma_exporter reads retransmits; run railscope-agent on this host")
 
 // host turns one exposition into paths.
 type host struct {
@@ -39,9 +38,14 @@ type host struct {
 	ports map[string]string
 	// drivers holds the netdevs that are fabric ports.
 	drivers map[string]string
-	places  map[[2]string]place
+	// addresses are netdevs' PCI addresses, and hiddenPorts the netdevs that may not read their physical port.
+	addresses   map[string]string
+	hiddenPorts map[string]bool
+	places      map[rdmaKey]place
 	// alone lists the RDMA devices whose netdev is unknown.
 	alone []string
+	// switchdev holds the ports in that mode.
+	switchdev map[string]bool
 }
 
 func translate(text []byte, ports map[string]string) (*host, error) {
@@ -49,9 +53,14 @@ func translate(text []byte, ports map[string]string) (*host, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &host{ports: ports, drivers: map[string]string{}, places: map[[2]string]place{}}
+	h := &host{
+		ports: ports, drivers: map[string]string{}, addresses: map[string]string{}, hiddenPorts: map[string]bool{},
+		places: map[rdmaKey]place{}, switchdev: map[string]bool{},
+	}
 	h.findNetdevs(samples)
-	h.findRDMAPorts(samples)
+	devices := devicesIn(samples)
+	h.placeDevices(devices)
+	h.findHiddenPorts(samples, devices)
 	if len(h.drivers)+len(h.places) == 0 {
 		h.takeOtherNetdevs(samples)
 	}
@@ -76,11 +85,53 @@ func (h *host) findNetdevs(samples []sample) {
 	}
 	for _, s := range samples {
 		if strings.HasPrefix(s.name, "node_ethtool_") {
-			if driver := ethtoolname.Driver(statisticName(s.name)); driver != "" {
+			driver := ethtoolname.Driver(statisticName(s.name))
+			if driver != "" {
 				h.drivers[s.labels["device"]] = driver
 			}
 		}
+		if s.name == "node_ethtool_info" && strings.Count(s.labels["bus_info"], ":") == 2 {
+			h.addresses[s.labels["device"]] = s.labels["bus_info"]
+		}
 	}
+}
+
+// findHiddenPorts finds the netdevs whose physical counters stay at zero, as in a virtual machine.
+func (h *host) findHiddenPorts(samples []sample, devices []*rdmaDevice) {
+	statistics := map[[2]string]uint64{}
+	for _, s := range samples {
+		n, ok := s.count()
+		if ok && h.drivers[s.labels["device"]] == mlx5.Driver {
+			statistics[[2]string{s.labels["device"], statisticName(s.name)}] = n
+		}
+	}
+	models := map[string]mlx5.Model{}
+	for _, d := range devices {
+		models[d.netdev] = d.model()
+	}
+	for netdev := range h.drivers {
+		hidden := mlx5.PortHidden(models[netdev], func(name string) (uint64, bool) {
+			n, listed := statistics[[2]string{netdev, name}]
+			return n, listed
+		})
+		if hidden {
+			h.hiddenPorts[netdev] = true
+		}
+	}
+}
+
+// report says what the exporter leaves unknown.
+func (h *host) report(sink fabric.Sink) {
+	var blind, hidden error
+	if len(h.switchdev) > 0 {
+		blind = errSwitchdev
+	}
+	if len(h.hiddenPorts) > 0 {
+		hidden = errors.New(mlx5.PortHiddenRemedy)
+	}
+	sink.Problem("exporter", h.failure)
+	sink.Problem("switchdev", blind)
+	sink.Problem("physical ports", hidden)
 }
 
 // takeOtherNetdevs is for a host without RoCE: it takes those that ethtool knows.
@@ -92,72 +143,12 @@ func (h *host) takeOtherNetdevs(samples []sample) {
 	}
 }
 
-func rdmaKey(s sample) [2]string { return [2]string{s.labels["device"], cmp.Or(s.labels["port"], "1")} }
-
-func (h *host) findRDMAPorts(samples []sample) {
-	infos := slices.DeleteFunc(slices.Clone(samples), func(s sample) bool { return s.name != "rdma_port_info" })
-	for _, s := range infos {
-		if s.labels["link_layer"] == "InfiniBand" {
-			h.places[rdmaKey(s)] = place{skip: true}
-		} else if s.labels["is_vf"] != "true" {
-			h.join(rdmaKey(s), s.labels["netdev"])
-		}
-	}
-	for _, s := range infos {
-		if s.labels["is_vf"] == "true" {
-			parent := h.places[[2]string{s.labels["pf_device"], "1"}]
-			h.places[rdmaKey(s)] = place{port: parent.port, vf: s.labels["pci_addr"], skip: parent.port == "" || s.labels["pci_addr"] == ""}
-		}
-	}
-	for _, s := range samples {
-		if _, known := h.places[rdmaKey(s)]; !known && s.labels["device"] != "" && s.labels["port"] != "" && isRDMA(s.name) {
-			h.join(rdmaKey(s), s.labels["netdev"])
-		}
-	}
-}
-
-func isRDMA(metric string) bool {
-	return strings.HasPrefix(metric, "rdma_") || strings.HasPrefix(metric, "node_infiniband_")
-}
-
-// join gives an RDMA port its netdev's name, or failing that its own.
-func (h *host) join(key [2]string, netdev string) {
-	name := key[0]
-	if key[1] != "1" {
-		name += "/" + key[1]
-	}
-	netdev = cmp.Or(h.ports[name], netdev, h.namesake(name))
-	if netdev == "" {
-		h.alone = append(h.alone, name)
-	}
-	h.places[key] = place{port: cmp.Or(netdev, name)}
-}
-
-// namesake finds enp132s0 or enp132s0np0 for rocep132s0: udev names both by their PCI address.
-func (h *host) namesake(device string) string {
-	if where, ok := strings.CutPrefix(device, "roce"); ok {
-		for netdev := range h.drivers {
-			if netdev == "en"+where || strings.HasPrefix(netdev, "en"+where+"np") {
-				return netdev
-			}
-		}
-	}
-	return ""
-}
-
-func (h *host) unjoined() error {
-	if len(h.alone) == 0 {
-		return nil
-	}
-	return fmt.Errorf("the netdev of %s is unknown, so each is a port of its own; set rdma_ports, such as {%s: eth0}", strings.Join(h.alone, ", "), h.alone[0])
-}
-
 func (h *host) add(s sample) {
 	_, isPort := h.drivers[s.labels["device"]]
-	switch at, known := h.places[rdmaKey(s)]; {
+	switch at := h.places[keyOf(s)]; {
 	case strings.HasSuffix(s.name, "_scrape_collector_success"):
 		h.noteFailure(s)
-	case isRDMA(s.name) && known && !at.skip:
+	case isRDMA(s.name) && at.takes(s):
 		h.addRDMA(s, at)
 	case isPort && !isRDMA(s.name):
 		h.addNetdev(s, s.labels["device"])
@@ -176,15 +167,16 @@ func (h *host) addNetdev(s sample, port string) {
 	switch name := statisticName(s.name); {
 	case s.name == "node_ethtool_info":
 		h.values.Text(state(port, "firmware"), s.labels["firmware_version"])
-		if strings.Count(s.labels["bus_info"], ":") == 2 {
-			h.values.Text(state(port, "pci-address"), s.labels["bus_info"])
-		}
+		h.values.Text(state(port, "pci-address"), h.addresses[port])
 	case s.name == "node_network_info":
 		h.values.Text(state(port, "mac-address"), s.labels["address"])
 	case !ok || len(s.labels) > 1 && !strings.HasPrefix(s.name, "node_ethtool_"):
 	case !strings.HasPrefix(s.name, "node_ethtool_"):
 		h.values.Uint(snapshot.At(metricPath, port, s.name), n)
-	case len(h.alone) == 0 || !strings.Contains(name, "_vport_rdma_"): // else its RDMA device may count the same
+	case n == 0 && h.hiddenPorts[port] && mlx5.FromPortRegister(name):
+	case strings.Contains(name, "_vport_rdma_") && (len(h.alone) > 0 || h.switchdev[port]):
+		// An RDMA device of unknown netdev may count the same, and in switchdev mode this misses the VFs' traffic.
+	default:
 		h.values.Uint(snapshot.At(nicPath+"/ethtool/counter[name=*]/value", port, name), n)
 	}
 }
@@ -196,10 +188,8 @@ func (h *host) addRDMA(s sample, at place) {
 	case s.name == "rdma_port_info" && at.vf != "":
 		h.values.Text(snapshot.At(vfPath+"/state/rdma-device", at.port, at.vf), s.labels["device"])
 		h.values.Text(snapshot.At(vfPath+"/state/netdev", at.port, at.vf), s.labels["netdev"])
-	case s.name == "rdma_port_info", s.name == "node_infiniband_info":
-		h.values.Text(state(at.port, "rdma-device"), s.labels["device"])
-		h.values.Text(state(at.port, "pci-address"), s.labels["pci_addr"])
-		h.values.Text(state(at.port, "firmware"), s.labels["firmware_version"])
+	case s.name == "node_infiniband_info":
+	case s.name == "rdma_port_info":
 		h.values.Text(snapshot.At(metricPath+"/state", at.port, s.name), s.labels["state"])
 	case !ok:
 	case isCounter && strings.HasPrefix(s.name, "rdma_") && s.labels["netdev"]+s.labels["qp_type"] == "":

@@ -52,6 +52,9 @@ func (m Model) Virtual() bool {
 	return slices.Contains([]Model{0x1014, 0x1016, 0x1018, 0x101a, 0x101c, 0x101e, 0xa2d3}, m)
 }
 
+// MayLackDCQCN reports whether the NIC may run another congestion control. A VF does not show which NIC it belongs to.
+func (m Model) MayLackDCQCN() bool { return m.SuperNIC() || m.Virtual() }
+
 // CountsDCQCN reports whether an RDMA counter is one of those that NVIDIA defines for DCQCN.
 // Under another algorithm they may never move, and then their zero is no measurement.
 func CountsDCQCN(name string) bool {

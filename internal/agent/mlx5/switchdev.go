@@ -16,6 +16,9 @@ const VPortPrefix = "vport_"
 // CountsVPort reports whether an RDMA counter is one that a representor's port keeps for its VF.
 func CountsVPort(name string) bool { return strings.HasPrefix(name, VPortPrefix) }
 
+// HasVPorts tells switchdev mode from an RDMA device's hca_type and its number of ports. In any other mode it has two at most.
+func HasVPorts(hcaType string, ports int) bool { return strings.HasPrefix(hcaType, "MT") && ports > 2 }
+
 var representor = regexp.MustCompile(`pf\d+`) // pf0vf1, c1pf0sf2, pf0hpf
 
 // IsRepresentor reports whether the netdev with this phys_port_name stands for another function.
@@ -62,3 +65,6 @@ func Blocks(ports int, vfs []int, bond bool) []Block {
 	}
 	return blocks
 }
+
+// VPortFunction names a VF by the RDMA port that represents it, for readers that cannot know its PCI address.
+func VPortFunction(port string) string { return "vport" + port }
