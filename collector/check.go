@@ -25,7 +25,7 @@ const (
 	CheckFailed  CheckStatus = "failed"
 )
 
-// CheckResult is one line of a check: a target, the database, the plan, a source of jobs, or the estimate.
+// CheckResult is one line of a check: a target, the database, the plan, a source of jobs, a signal, or the estimate.
 type CheckResult struct {
 	Subject string      `json:"subject"`
 	Source  string      `json:"source"`
@@ -50,17 +50,21 @@ type need struct {
 	counter        fabric.Counter
 	switches, host bool
 	remedy         string
+	// instead are counters that serve as well.
+	instead []fabric.Counter
 }
 
 var needs = []need{
-	{fabric.PortTxBytes, true, true, "traffic is unknown; check that the profile fits the device"},
-	{fabric.QueuePauseRxFrames, true, true, "pause storms cannot be seen here; use the vendor's profile, and enable PFC for the RoCE priority"},
-	{fabric.QueuePauseRxSeconds, true, true, "paused time is estimated from frames, with less confidence; a later release may report it"},
-	{fabric.QueueECNMarked, true, false, "congestion shows only once it pauses; enable the switch's ECN counters"},
-	{fabric.QueueTxDrops, true, false, "drops in the RoCE queue cannot be seen; enable the switch's queue counters"},
-	{fabric.QueueWatchdogEvents, true, false, "the PFC watchdog is not seen; on Cumulus, list the switch again with source: nvue"},
-	{fabric.RDMACNPHandled, false, true, "senders that are slowed cannot be told; check that the NIC is in RoCE mode and its firmware reports congestion counters"},
-	{fabric.RDMAAckTimeouts, false, true, "loss that no switch counts cannot be seen; check that the RDMA driver is loaded"},
+	{fabric.PortTxBytes, true, true, "traffic is unknown; check that the profile fits the device", nil},
+	{fabric.QueuePauseRxFrames, true, true, "pause storms cannot be seen here; use the vendor's profile, and enable PFC for the RoCE priority", nil},
+	{fabric.QueuePauseRxSeconds, true, true, "paused time is estimated from frames, with less confidence; a later release may report it", nil},
+	{fabric.QueueECNMarked, true, false, "congestion shows only once it pauses; enable the switch's ECN counters", nil},
+	{fabric.QueueTxDrops, true, false, "drops in the RoCE queue cannot be seen; enable the switch's queue counters", nil},
+	{fabric.QueueWatchdogEvents, true, false, "the PFC watchdog is not seen; on Cumulus, list the switch again with source: nvue", nil},
+	{fabric.RDMACNPHandled, false, true, "congestion notices cannot be seen. On a NIC that may run Spectrum-X's congestion control they are unknown " +
+		"until they first move; if it runs DCQCN, give the agent --nic.congestion-control=dcqcn. Soft-RoCE has none", nil},
+	{fabric.RDMAAckTimeouts, false, true, "loss that no switch counts cannot be seen; load the RDMA driver, and use the agent or node_exporter 1.11 or later",
+		[]fabric.Counter{fabric.RDMARetransmits, fabric.RDMASequenceErrors}},
 }
 
 // Check tries everything that the configuration names. The error is for a mistake in the configuration itself.
@@ -73,7 +77,8 @@ func (c Config) Check(ctx context.Context, timeout time.Duration) ([]CheckResult
 	var targets []CheckResult
 	site := siteSurvey{}
 	err = c.ProbeTargets(ctx, timeout, func(p Probe) {
-		targets = append(targets, site.add(p))
+		used, _ := c.profiles.Named(p.Profile) // nil if the target failed
+		targets = append(targets, site.add(p, used != nil && used.Host))
 	})
 	if err != nil {
 		return nil, err
@@ -82,7 +87,7 @@ func (c Config) Check(ctx context.Context, timeout time.Duration) ([]CheckResult
 		return cmp.Or(fabric.CompareNames(a.Subject, b.Subject), cmp.Compare(a.Source, b.Source))
 	})
 	for i := range targets {
-		c.addLacks(&targets[i], site[targets[i].Subject])
+		addLacks(&targets[i], site[targets[i].Subject])
 	}
 	results := []CheckResult{c.checkDatabase(ctx, timeout)}
 	if c.Topology.Plan != "" {
@@ -92,7 +97,7 @@ func (c Config) Check(ctx context.Context, timeout time.Duration) ([]CheckResult
 		}
 		results = append(results, plan)
 	}
-	return slices.Concat(results, c.Jobs.check(ctx), targets, c.estimate(site)), nil
+	return slices.Concat(results, c.Jobs.check(ctx), targets, site.signalResults(), c.estimate(site)), nil
 }
 
 func (c Config) checkDatabase(ctx context.Context, timeout time.Duration) CheckResult {
@@ -112,14 +117,15 @@ func (c Config) checkDatabase(ctx context.Context, timeout time.Duration) CheckR
 type siteSurvey map[string]*deviceSurvey
 
 type deviceSurvey struct {
-	profile  string
-	counters map[fabric.Counter]bool
-	ports    int
+	isHost    bool
+	counters  map[fabric.Counter]bool
+	functions map[rdmaFunction][]fabric.Counter
+	ports     int
 	// series counts what Prometheus would get: the counters of ports, and of the RoCE and CNP queues.
 	series int
 }
 
-func (s siteSurvey) add(p Probe) CheckResult {
+func (s siteSurvey) add(p Probe, isHost bool) CheckResult {
 	if p.Err == nil && len(p.Values)+len(p.Facts) == 0 {
 		p.Err = fmt.Errorf("it sent %d paths, and profile %s knows none of them; name another profile, or write one", len(p.Unknown), p.Profile)
 	}
@@ -127,8 +133,9 @@ func (s siteSurvey) add(p Probe) CheckResult {
 		return checked(p.Device, p.Source, "", p.Err)
 	}
 	if s[p.Device] == nil {
-		s[p.Device] = &deviceSurvey{profile: p.Profile, counters: map[fabric.Counter]bool{}}
+		s[p.Device] = &deviceSurvey{isHost: isHost, counters: map[fabric.Counter]bool{}, functions: map[rdmaFunction][]fabric.Counter{}}
 	}
+	s[p.Device].noteFunctions(p)
 	device, ports, reports, series := s[p.Device], map[string]bool{}, map[string]bool{}, 0
 	for _, v := range p.Values {
 		device.counters[v.Counter], reports[v.Counter.String()] = true, true
@@ -147,13 +154,13 @@ func (s siteSurvey) add(p Probe) CheckResult {
 	return result
 }
 
-func (c Config) addLacks(result *CheckResult, device *deviceSurvey) {
+func addLacks(result *CheckResult, device *deviceSurvey) {
 	if result.Status == CheckFailed {
 		return
 	}
-	used, _ := c.profiles.Named(device.profile) // it has just been used
 	for _, n := range needs {
-		if !device.counters[n.counter] && (n.host && used.Host || n.switches && !used.Host) {
+		applies := n.host && device.isHost || n.switches && !device.isHost
+		if applies && !device.counters[n.counter] && !device.reportsAny(n.instead) {
 			result.Status, result.Lacks = CheckPartial, append(result.Lacks, n.counter.String())
 			result.Remedies = append(result.Remedies, fmt.Sprintf("without %v, %s", n.counter, n.remedy))
 		}

@@ -183,7 +183,7 @@ var catalog = [...]Spec{
 	RDMARxBytes:           {Column: "rx_bytes", Kind: Increase, Unit: Bytes, Help: "RDMA bytes received."},
 	RDMATxBytes:           {Column: "tx_bytes", Kind: Increase, Unit: Bytes, Help: "RDMA bytes sent."},
 	RDMACNPSent:           {Column: "cnp_sent", Kind: Increase, Unit: Packets, Help: "Congestion notifications sent, as a receiver."},
-	RDMACNPHandled:        {Column: "cnp_handled", Kind: Increase, Unit: Packets, Help: "Congestion notifications that slowed this sender."},
+	RDMACNPHandled:        {Column: "cnp_handled", Kind: Increase, Unit: Packets, Help: "Congestion notifications that this sender acted on. Spectrum-X also slows senders without them."},
 	RDMAECNReceived:       {Column: "ecn_received", Kind: Increase, Unit: Packets, Help: "Packets that arrived with an ECN mark."},
 	RDMARetransmits:       {Column: "retransmits", Kind: Increase, Unit: Events, Trouble: true, Help: "Retransmissions started."},
 	RDMAAckTimeouts:       {Column: "ack_timeouts", Kind: Increase, Unit: Events, Trouble: true, Help: "Times that an acknowledgement did not come."},

@@ -92,7 +92,7 @@ func TestRealChartRunsUnderItsOwnAccount(t *testing.T) {
 
 	acting := []string{"patch nodes", "patch nodes/status", "create events"}
 	c.awaitRights(t, false, acting...)
-	c.install(t, values, "--set", "kubernetes.actions=enforce,collector.replicas=1,database.url=,agent.optics=true,agent.pods=true,agent.hiddenVFs=true")
+	c.install(t, values, "--set", "kubernetes.actions=enforce,collector.replicas=1,database.url=,agent.optics=true,agent.pods=true,agent.hiddenVFs=true,agent.lldpGroups={4,105}")
 	c.awaitRights(t, true, acting...)
 	c.awaitRights(t, false, "get secrets", "delete pods", "delete nodes", "create pods/exec")
 	if !reflect.DeepEqual(c.secret(t, "railscope"), credentials) {

@@ -48,13 +48,17 @@ agent:
   # Each of these three runs the agent as root, and adds what follows it.
   optics: false # NET_ADMIN
   pods: false # the kubelet's pod-resources folder
-  hiddenVFs: false # the host's PID namespace, SYS_PTRACE, and no AppArmor profile
+  hiddenVFs: false # the host's PID namespace, SYS_PTRACE, and no AppArmor profile. Switchdev mode does not need it
   kubeletDir: /var/lib/kubelet
-  # More flags.
+  # The image has no lldpcli, so neighbours come from the switches alone. To use the host's too, give the numbers of the groups
+  # that own /usr/sbin/lldpcli and /run/lldpd.socket. Restart the agent after lldpd, which makes a new socket.
+  lldpGroups: []
+  # More flags, such as --nic.congestion-control=dcqcn.
   args: []
   resources:
     requests: {cpu: 20m, memory: 48Mi}
     limits: {memory: 192Mi}
+  # On a node without a RoCE NIC the agent reads nothing, and says so.
   nodeSelector: {}
   # A tainted node is the one most worth watching.
   tolerations: [{operator: Exists}]

@@ -32,6 +32,7 @@ spec:
         runAsUser: {{ ternary 0 65532 $root }}
         runAsGroup: 65532
         fsGroup: 65532
+        supplementalGroups: {{ toJson $agent.lldpGroups }}
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: agent
@@ -73,9 +74,22 @@ spec:
             {{- if $agent.pods }}
             - {name: pod-resources, mountPath: /run/pod-resources, readOnly: true}
             {{- end }}
+            {{- if $agent.lldpGroups }}
+            - {name: lldpcli, mountPath: /usr/bin/lldpcli, readOnly: true}
+            - {name: libraries, mountPath: /usr/lib, readOnly: true}
+            - {name: libraries, mountPath: /lib, readOnly: true}
+            - {name: loader, mountPath: /lib64, readOnly: true}
+            - {name: lldpd, mountPath: /var/run/lldpd.socket}
+            {{- end }}
       volumes:
         - {name: tls, secret: {secretName: {{ $name }}, defaultMode: 288}}
         {{- if $agent.pods }}
         - {name: pod-resources, hostPath: {path: {{ print $agent.kubeletDir "/pod-resources" | quote }}, type: Directory}}
+        {{- end }}
+        {{- if $agent.lldpGroups }}
+        - {name: lldpcli, hostPath: {path: /usr/sbin/lldpcli, type: File}}
+        - {name: libraries, hostPath: {path: /usr/lib, type: Directory}}
+        - {name: loader, hostPath: {path: /usr/lib64}}
+        - {name: lldpd, hostPath: {path: /run/lldpd.socket, type: Socket}}
         {{- end }}
 {{- end }}
