@@ -24,7 +24,13 @@ func firstWith(kinds ...fabric.IncidentKind) sim.Scenario {
 func TestEachKind(t *testing.T) {
 	scenarios := map[string]sim.Scenario{"healthy": firstWith()}
 	for _, kind := range sim.Kinds() {
-		scenarios[string(kind)] = firstWith(kind)
+		drawn := kind
+		if kind == fabric.NICLost { // no seed has it, so it takes the place of another fault of a NIC
+			drawn = fabric.WrongQueue
+		}
+		scenario := firstWith(drawn)
+		scenario.Faults[0].Kind = kind
+		scenarios[string(kind)] = scenario
 	}
 	for name, scenario := range scenarios {
 		t.Run(name, func(t *testing.T) {

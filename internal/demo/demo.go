@@ -1,4 +1,4 @@
-// Package demo plays the reference pod as real gNMI and NVUE servers and agents on loopback, with
+// Package demo plays a simulated pod as real gNMI and NVUE servers and agents on loopback, with
 // hours of history, and collects it as a site would.
 package demo
 
@@ -24,6 +24,7 @@ import (
 
 // Options says which demo to play.
 type Options struct {
+	Site sim.DemoSite
 	// Fault comes half a minute after the start; empty for none.
 	Fault fabric.IncidentKind
 	// Base, if set, gives the listener, the data folder, the store and the exports, in place of the demo's own.
@@ -36,29 +37,48 @@ type Options struct {
 
 type demo struct {
 	Options
+	scenario sim.Scenario
+	// live is the fault that waits for the collector, however long the history takes to make.
+	live   []sim.Fault
 	dir    string
 	sim    *sim.Sim
 	config collector.Config
-	// runIDs maps the simulator's jobs to the runs of the job file.
+	// pods are the runs of a site whose jobs hold VFs, which a job file cannot say.
+	pods []fabric.Run
+	// runIDs maps the simulator's jobs to their runs.
 	runIDs map[string]string
-	log    *slog.Logger
+	// historyEnd says how far the history should go by now.
+	historyEnd func() fabric.Time
+	log        *slog.Logger
 }
 
 // Run plays until ctx ends, and tells out what to look at.
 func Run(ctx context.Context, options Options, out io.Writer, log *slog.Logger) error {
-	scenario, err := sim.Demo(fabric.Now(), options.Fault)
+	scenario, err := options.Site.Scenario(fabric.Now(), options.Fault)
 	if err != nil {
 		return err
 	}
-	d := &demo{Options: options, log: log}
-	if d.sim, err = sim.New(scenario); err != nil {
+	d := &demo{Options: options, scenario: scenario, historyEnd: fabric.Now, log: log}
+	if options.Fault != "" {
+		last := len(scenario.Faults) - 1
+		d.scenario.Faults, d.live = scenario.Faults[:last], scenario.Faults[last:]
+	}
+	return d.run(ctx, out)
+}
+
+func (d *demo) run(ctx context.Context, out io.Writer) (err error) {
+	d.sim, err = sim.New(d.scenario)
+	if err != nil {
 		return err
 	}
-	if err := d.prepare(ctx); err != nil {
+	err = d.prepare(ctx)
+	if err != nil {
 		return err
 	}
-	_, _ = fmt.Fprintf(out, "Simulating %.0f hours of a pod of 256 GPUs…\n", sim.DemoHistory.Hours())
-	if err := d.makeHistory(ctx, scenario); err != nil {
+	shape := d.scenario.Shape
+	_, _ = fmt.Fprintf(out, "Simulating %.0f hours of a pod of %d GPUs…\n", sim.DemoHistory.Hours(), shape.Servers*shape.Rails)
+	err = d.makeHistory(ctx)
+	if err != nil {
 		return err
 	}
 	site, err := serve.Listen(d.sim)
@@ -86,13 +106,18 @@ func (d *demo) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	d.config = d.onBase(collector.DefaultConfig())
-	d.config.DataDir, d.config.Topology.Plan, d.config.Jobs.File.File = d.dir, filepath.Join(d.dir, "cabling.csv"), filepath.Join(d.dir, "jobs.csv")
+	d.config.DataDir, d.config.Topology.Plan = d.dir, filepath.Join(d.dir, "cabling.csv")
 	if err := d.clear(); err != nil {
 		return err
 	}
 	if err := clearDatabase(ctx, d.config.Store.Config); err != nil {
 		return err
 	}
+	if d.scenario.Shape.Switchdev {
+		d.pods = podRuns(d.sim.Runs())
+		return writePlan(d.config.Topology.Plan, withoutLabels(d.sim.Plan()))
+	}
+	d.config.Jobs.File.File = filepath.Join(d.dir, "jobs.csv")
 	return errors.Join(writePlan(d.config.Topology.Plan, d.sim.Plan()), writeJobs(d.config.Jobs.File.File, d.sim.Runs()))
 }
 
@@ -120,7 +145,10 @@ func (d *demo) load(targets []serve.Target) (collector.Config, error) {
 	if err != nil {
 		return collector.Config{}, err
 	}
-	text := fmt.Sprintf("listen: %q\ndata_dir: .\ntopology: {plan: cabling.csv}\njobs: {file: jobs.csv}\n%s", d.listenAddress(), listed)
+	if d.pods == nil {
+		listed = "jobs: {file: jobs.csv}\n" + listed
+	}
+	text := fmt.Sprintf("listen: %q\ndata_dir: .\ntopology: {plan: cabling.csv}\n%s", d.listenAddress(), listed)
 	file := filepath.Join(d.dir, "railscope.yaml")
 	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 		return collector.Config{}, err
@@ -161,6 +189,15 @@ func (d *demo) collect(ctx context.Context, site *serve.Site, out io.Writer) err
 	if err != nil {
 		return err
 	}
+	running.PutRuns(d.pods...)
+	for _, f := range d.live {
+		start := time.Since(d.scenario.Start.UTC()) + sim.DemoLiveDelay
+		f.Start, f.End = start, start+f.End-f.Start
+		err = site.StartFault(f)
+		if err != nil {
+			return err
+		}
+	}
 	d.introduce(out, running.URL())
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return running.Run(ctx) })
@@ -182,7 +219,7 @@ func (d *demo) introduce(out io.Writer, url string) {
 		flag = " --config " + filepath.Join(d.dir, "railscope.yaml")
 	}
 	_, _ = fmt.Fprintf(out, `
-The pod is running: 32 servers, 8 leaves and 4 spines, read over gNMI and NVUE on loopback.
+The pod is running: %[5]s, read over gNMI and NVUE on loopback.
 
   Web page   %[1]s
   Metrics    %[1]s/metrics
@@ -193,9 +230,24 @@ Job %[4]s ran slowly a while ago. In another terminal, ask why:
   %[2]s incidents%[3]s
   %[2]s query%[3]s "SELECT device, port, rail, job_id, SUM(pause_tx_seconds) AS paused FROM queue_samples GROUP BY 1, 2, 3, 4 ORDER BY 5 DESC NULLS LAST LIMIT 5"
 
-`, url, program, flag, sim.DemoSlowRun)
+`, url, program, flag, sim.DemoSlowRun, describe(d.scenario.Shape))
+	if d.pods != nil {
+		_, _ = fmt.Fprintf(out, `Its jobs are pods that hold VFs. For their pauses, marks, CNPs and retransmits by rail and plane:
+
+  %s query%s "SELECT job_id, rail, plane, SUM(pause_rx_seconds) AS paused, SUM(ecn_received) AS marks, SUM(cnp_handled) AS cnps, SUM(retransmits) AS retransmits FROM job_minutes GROUP BY 1, 2, 3 ORDER BY 7 DESC NULLS LAST LIMIT 5"
+
+`, program, flag)
+	}
 	if d.Fault != "" {
 		_, _ = fmt.Fprintf(out, "A %s starts within half a minute. ", d.Fault)
 	}
 	_, _ = fmt.Fprintf(out, "Stop with Ctrl-C; the history stays in %s.\n", d.dir)
+}
+
+func describe(shape sim.Shape) string {
+	leaves, spines := shape.Planes*shape.Rails, shape.Planes*shape.Spines
+	if shape.Switchdev {
+		return fmt.Sprintf("%d switchdev servers, and %d leaves and %d spines in %d planes", shape.Servers, leaves, spines, shape.Planes)
+	}
+	return fmt.Sprintf("%d servers, %d leaves and %d spines", shape.Servers, leaves, spines)
 }

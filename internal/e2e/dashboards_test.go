@@ -79,8 +79,8 @@ func dashboardsWithRole(t testing.TB, address string) (owner, reader *pgx.Conn) 
 }
 
 // dashboardsStartDemo returns once the demo has made its history, which on a busy machine outlasts testenv.Serve's patience.
-func dashboardsStartDemo(t testing.TB, config string) {
-	demo := exec.CommandContext(t.Context(), testenv.Railscope(t), "demo", "--config", config)
+func dashboardsStartDemo(t testing.TB, config string, flags ...string) {
+	demo := exec.CommandContext(t.Context(), testenv.Railscope(t), append([]string{"demo", "--config", config}, flags...)...)
 	demo.Stderr = t.Output()
 	output, err := demo.StdoutPipe()
 	alertsMust(t, err)

@@ -33,7 +33,21 @@ func either(first bool, a, b string) string {
 	return b
 }
 
-func (s *Sim) switchCounters(w *sheet, p *port) {
+func (s *Sim) switchCounters(w *sheet, d *device) {
+	routedAdaptively := 0.0
+	for _, p := range d.ports {
+		w.key = p.id.Port
+		s.switchPortCounters(w, p)
+		if p.stage != leafDown {
+			routedAdaptively += s.meters[p.index].tally[txRoCE] / packetBytes
+		}
+	}
+	if s.net.shape.Switchdev && s.net.shape.Adaptive {
+		w.count("/system/adaptive-routing/state/counters/congestion-changes", routedAdaptively)
+	}
+}
+
+func (s *Sim) switchPortCounters(w *sheet, p *port) {
 	m, state := &s.meters[p.index], s.conditions.ports[p.index]
 	t := &m.tally
 	w.text(ifPath+"state/oper-status", either(state.down, "DOWN", "UP"))

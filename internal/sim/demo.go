@@ -15,34 +15,70 @@ const (
 	// DemoSlowRun is the run that a storm in another job's server held up.
 	DemoSlowRun = "4103"
 
+	// DemoLiveDelay is how long after the present the live fault starts.
+	DemoLiveDelay = 30 * time.Second
+
 	demoStorm       = 140 * time.Minute
 	demoStormLength = 3 * time.Minute
-	demoLiveDelay   = 30 * time.Second
 	demoLiveLength  = 90 * time.Second
+	// A switchdev site also has these.
+	demoBadLink        = 60 * time.Minute
+	demoBadLinkLength  = time.Minute
+	demoManagementDown = 170 * time.Minute
 )
 
-// Demo is the reference pod, started DemoHistory before the minute of now. Two jobs have each run
-// twice, the second time through a NIC pause storm, and are running again. A fault of the given kind,
-// if any, comes half a minute after now. For plane_down the pod has two planes of 200G.
+// DemoSite is a site that the demo can play.
+type DemoSite struct {
+	Name  string
+	Shape Shape
+	// Fault is the live fault that shows the site best.
+	Fault fabric.IncidentKind
+}
+
+// DemoSites lists the sites, the default first.
+func DemoSites() []DemoSite {
+	return []DemoSite{
+		{"reference", ReferencePod(), fabric.NICPauseStorm},
+		// Pauses, marks and CNPs are always there, and a bad link adds retransmits.
+		{"spectrum-x", SpectrumXPod(), fabric.BadLink},
+	}
+}
+
+// Demo is the Scenario of the default site.
 func Demo(now fabric.Time, live fabric.IncidentKind) (Scenario, error) {
+	return DemoSites()[0].Scenario(now, live)
+}
+
+// Scenario starts DemoHistory before the minute of now. Two jobs have each run twice, the second time
+// through a NIC pause storm, and are running again. A fault of the given kind, if any, is the last of
+// its Faults, and comes DemoLiveDelay after now. For plane_down a site of one plane has two, of half the speed.
+func (site DemoSite) Scenario(now fabric.Time, live fabric.IncidentKind) (Scenario, error) {
 	sc := Scenario{
-		Seed: 1, Start: now - now%fabric.Minute - fabric.Span(DemoHistory), Shape: ReferencePod(), Inventory: true,
-		Noise:  Noise{BackgroundPause: 0.005, ClockSkew: 5 * time.Millisecond, ReadSpread: 0.3},
-		Faults: []Fault{{Kind: fabric.NICPauseStorm, Port: fabric.PortID{Device: "gpu27", Port: "eth5"}, Start: demoStorm, End: demoStorm + demoStormLength}},
+		Seed: 1, Start: now - now%fabric.Minute - fabric.Span(DemoHistory), Shape: site.Shape, Inventory: true,
+		Noise: Noise{BackgroundPause: 0.005, ClockSkew: 5 * time.Millisecond, ReadSpread: 0.3},
 	}
 	sc.Length = time.Duration(now-sc.Start) * time.Millisecond
-	for _, run := range [][2]time.Duration{{2 * time.Minute, 125 * time.Minute}, {130 * time.Minute, 150 * time.Minute}, {155 * time.Minute, 0}} {
-		sc.Jobs = append(sc.Jobs, demoJobs(4101+len(sc.Jobs), run[0], run[1])...)
+	if live == fabric.PlaneDown && sc.Shape.Planes == 1 {
+		sc.Shape.Planes, sc.Shape.Gbps = 2, sc.Shape.Gbps/2
 	}
+	for _, run := range [][2]time.Duration{{2 * time.Minute, 125 * time.Minute}, {130 * time.Minute, 150 * time.Minute}, {155 * time.Minute, 0}} {
+		sc.Jobs = append(sc.Jobs, demoJobs(sc.Shape, 4101+len(sc.Jobs), run[0], run[1])...)
+	}
+	n := newNetwork(sc.Shape)
+	stormed := sc.Shape.Servers - 6 // one of the second job's
+	if sc.Shape.Switchdev {
+		stormed = sc.Shape.Servers - 3
+		sc.ManagementDown = map[int]time.Duration{2: demoManagementDown}
+		sc.Faults = []Fault{{Kind: fabric.BadLink, Port: n.nic(stormed+1, 6, 1).peer.id, Start: demoBadLink, End: demoBadLink + demoBadLinkLength}}
+	}
+	sc.Faults = append(sc.Faults, Fault{Kind: fabric.NICPauseStorm, Port: n.nic(stormed, 5, 0).id, Start: demoStorm, End: demoStorm + demoStormLength})
 	if live == "" {
 		return sc, nil
 	}
-	if live == fabric.PlaneDown {
-		sc.Shape.Planes, sc.Shape.Gbps = 2, 200
-	}
-	start := sc.Length + demoLiveDelay
-	f := Fault{Kind: live, Port: demoPort(live), Start: start, End: start + demoLiveLength, Severity: 0.7}
-	if err := newNetwork(sc.Shape).checkFault(f); err != nil {
+	start := sc.Length + DemoLiveDelay
+	f := Fault{Kind: live, Port: n.demoPort(live).id, Start: start, End: start + demoLiveLength, Severity: 0.7}
+	err := n.checkFault(f)
+	if err != nil {
 		return Scenario{}, fmt.Errorf("demo: %w", err)
 	}
 	sc.Faults = append(sc.Faults, f)
@@ -50,7 +86,7 @@ func Demo(now fabric.Time, live fabric.IncidentKind) (Scenario, error) {
 }
 
 // demoJobs are mixture-of-experts models, whose all-to-all crosses rails and so shares the spines.
-func demoJobs(firstID int, start, end time.Duration) []Job {
+func demoJobs(shape Shape, firstID int, start, end time.Duration) []Job {
 	const ms = time.Millisecond
 	jobs := []Job{
 		{Name: "llm-pretrain", User: "research", Compute: 420 * ms, AllToAll: 180 * ms, AllReduce: 200 * ms},
@@ -59,21 +95,23 @@ func demoJobs(firstID int, start, end time.Duration) []Job {
 	for i := range jobs {
 		jobs[i].ID, jobs[i].Start, jobs[i].End = strconv.Itoa(firstID+i), start, end
 	}
-	const firstJobServers = 20
-	for server := range ReferencePod().Servers {
+	firstJobServers := shape.Servers * 5 / 8
+	for server := range shape.Servers {
 		j := &jobs[min(1, server/firstJobServers)]
 		j.Servers = append(j.Servers, server)
 	}
 	return jobs
 }
 
-func demoPort(kind fabric.IncidentKind) fabric.PortID {
+// demoPort is gpu07's port on rail 3 in the last plane, the leaf's port that faces it, or an uplink of that leaf.
+func (n *network) demoPort(kind fabric.IncidentKind) *port {
+	nic := n.nic(6, 3, n.shape.Planes-1)
 	switch kind {
-	case fabric.NICPauseStorm, fabric.SlowReceiver, fabric.WrongQueue, fabric.PlaneDown, SlowCompute, Straggler:
-		return fabric.PortID{Device: "gpu07", Port: "eth3"}
+	case fabric.NICPauseStorm, fabric.SlowReceiver, fabric.WrongQueue, fabric.NICLost, fabric.PlaneDown, SlowCompute, Straggler:
+		return nic
 	case fabric.Incast, fabric.ECNInactive, fabric.LosslessDrops, fabric.BadLink, fabric.LinkFlap:
-		return fabric.PortID{Device: "leaf04", Port: "swp7"}
+		return nic.peer
 	default:
-		return fabric.PortID{Device: "leaf04", Port: "swp41"}
+		return nic.peer.device.ports[n.shape.ServersPerLeaf+n.shape.LinksPerSpine]
 	}
 }

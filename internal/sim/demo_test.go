@@ -78,7 +78,7 @@ func BenchmarkDemoHistory(b *testing.B) {
 
 func BenchmarkReferencePodSecond(b *testing.B) {
 	sc := demo(b)
-	sc.Jobs, sc.Faults = demoJobs(1, 0, 0), nil
+	sc.Jobs, sc.Faults = demoJobs(sc.Shape, 1, 0, 0), nil
 	for s := discarded(b, sc); b.Loop(); {
 		s.Step(time.Second)
 	}

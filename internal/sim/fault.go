@@ -23,6 +23,8 @@ const (
 // condition is what faults have done to a port and the direction that it sends in.
 type condition struct {
 	down, unrouted bool
+	// gone says that the port's NIC has left its host's PCI bus.
+	gone bool
 	// refused is the share of line rate that the far end cannot take in; held, that it pauses even when idle.
 	refused float64
 	held    bool
@@ -66,7 +68,7 @@ func (n *network) checkFault(f Fault) error {
 
 func rootStages(kind fabric.IncidentKind) []int {
 	switch kind {
-	case fabric.NICPauseStorm, fabric.SlowReceiver, fabric.WrongQueue, SlowCompute, Straggler:
+	case fabric.NICPauseStorm, fabric.SlowReceiver, fabric.WrongQueue, fabric.NICLost, SlowCompute, Straggler:
 		return []int{hostUp}
 	case fabric.Incast, fabric.ECNInactive, fabric.LosslessDrops:
 		return []int{leafDown}
@@ -136,6 +138,11 @@ func (s *Sim) apply(c *conditions, f Fault) {
 		out.unrouted, in.unrouted = true, true
 	case fabric.LinkDown:
 		c.cut(p, s.now, f.Start)
+	case fabric.NICLost:
+		for _, q := range s.net.card(p) {
+			c.cut(q, s.now, f.Start)
+			c.ports[q.index].gone = true
+		}
 	case fabric.LinkFlap:
 		fell := s.now - (s.now-f.Start)%flapPeriod
 		rises := fell + seconds(between(0.7, 2.2, f.Severity))

@@ -123,23 +123,33 @@ func (t *tally) queues() (queues [8]SwitchQueue) {
 	return queues
 }
 
+// pciAddress is that of a function of the NIC on a rail.
+func pciAddress(rail, function int) string {
+	return fmt.Sprintf("0000:%02x:00.%d", 0x18+0x10*rail, function)
+}
+
+// plainNICFacts describes a ConnectX-7 that jobs use directly.
+func plainNICFacts(w *sheet, p *port) {
+	const state = nicPath + "state/"
+	w.text(state+"firmware", "28.43.1014")
+	w.text(state+"pci-address", pciAddress(p.rail, p.plane))
+	w.text(state+"rdma-device", "mlx5_"+strconv.Itoa(p.position))
+	w.count(state+"gpu", float64(p.rail))
+	w.measure(state+"pcie-speed", 32)
+	w.measure(state+"pcie-max-speed", 32)
+	w.text(state+"congestion-control", "on")
+}
+
 func (s *Sim) nicSettings(w *sheet, p *port) {
 	const state = nicPath + "state/"
 	w.text(state+"admin-status", "up")
 	w.count(state+"mtu", MTU)
 	w.text(state+"fec", "rs")
-	w.text(state+"firmware", "28.43.1014")
-	w.text(state+"pci-address", fmt.Sprintf("0000:%02x:00.%d", 0x18+0x10*p.rail, p.plane))
-	w.text(state+"rdma-device", "mlx5_"+strconv.Itoa(p.position))
-	w.count(state+"gpu", float64(p.rail))
-	w.measure(state+"pcie-speed", 32)
-	w.measure(state+"pcie-max-speed", 32)
 	w.count(state+"pcie-width", 16)
 	w.count(state+"pcie-max-width", 16)
 	w.text(state+"trust", "dscp")
 	w.text(state+"pfc", "3")
 	w.text(state+"ecn", "3")
-	w.text(state+"congestion-control", "on")
 	dscp, priority := 26.0, 3.0
 	if s.conditions.ports[p.index].misclassed {
 		dscp, priority = 0, 0

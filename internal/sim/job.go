@@ -110,6 +110,9 @@ func (s *Sim) Runs() []fabric.Run {
 		for rank, server := range j.Servers {
 			run.Allocations = append(run.Allocations, fabric.Allocation{Node: s.net.hosts[server].name, Rank: fabric.Index(rank), Interval: run.Interval})
 		}
+		if s.net.shape.Switchdev {
+			s.asPods(&run, j)
+		}
 		runs = append(runs, run)
 	}
 	return runs

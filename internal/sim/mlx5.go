@@ -1,16 +1,59 @@
 package sim
 
-import "math"
+import (
+	"math"
+
+	"railscope/fabric"
+)
 
 // The subtrees of the agent. A counter's name and its end follow.
 const (
-	nicPath = "/nics/nic[name=$]/"
+	nicRoot = "/nics/nic[name=$]"
+	nicPath = nicRoot + "/"
 	ethtool = nicPath + "ethtool/counter[name="
 	rdma    = nicPath + "rdma/counter[name="
 	value   = "]/value"
 )
 
-func (s *Sim) hostCounters(w *sheet, p *port) {
+// eachNIC calls fill for the ports of a host, and leaves out what it writes of those that are gone.
+func (s *Sim) eachNIC(w *sheet, d *device, fill func(*sheet, *port)) {
+	for _, p := range d.ports {
+		w.key = p.id.Port
+		w.subtree(nicRoot, !s.conditions.ports[p.index].gone, func() { fill(w, p) })
+	}
+}
+
+// countNICs counts the ports that a host's agent finds.
+func (s *Sim) countNICs(d *device) (n int) {
+	for _, p := range d.ports {
+		if !s.conditions.ports[p.index].gone {
+			n++
+		}
+	}
+	if s.net.shape.Switchdev {
+		n++ // the management port
+	}
+	return n
+}
+
+func (s *Sim) hostCounters(w *sheet, d *device) {
+	w.count("/host/state/nics", float64(s.countNICs(d)))
+	s.eachNIC(w, d, s.nicCounters)
+	if s.net.shape.Switchdev {
+		s.managementCounters(w, d)
+	}
+}
+
+func (s *Sim) nicCounters(w *sheet, p *port) {
+	s.ethtoolCounters(w, p)
+	if s.net.shape.Switchdev {
+		s.switchdevCounters(w, p)
+	} else {
+		s.rdmaCounters(w, p)
+	}
+}
+
+func (s *Sim) ethtoolCounters(w *sheet, p *port) {
 	m := &s.meters[p.index]
 	t := &m.tally
 	w.text(nicPath+"state/oper-status", either(s.conditions.ports[p.index].down, "down", "up"))
@@ -38,8 +81,11 @@ func (s *Sim) hostCounters(w *sheet, p *port) {
 		w.count(ethtool+"tx_pause_storm_warning_events"+value, math.Ceil(t[stormSeconds]))
 		w.count(ethtool+"outbound_pci_stalled_wr_events"+value, t[stalledSeconds])
 	}
+}
 
+func (s *Sim) rdmaCounters(w *sheet, p *port) {
 	const wordBytes = 4
+	t := &s.meters[p.index].tally
 	w.count(rdma+"port_rcv_data"+value, (t[rxRoCE]+t[rxDefault])/wordBytes)
 	w.count(rdma+"port_xmit_data"+value, (t[txRoCE]+t[txDefault])/wordBytes)
 	w.count(rdma+"np_ecn_marked_roce_packets"+value, t[marksReceived])
@@ -52,19 +98,33 @@ func (s *Sim) hostCounters(w *sheet, p *port) {
 }
 
 func (s *Sim) hostFacts(w *sheet, d *device) {
-	const neighbour = nicPath + "lldp/neighbor[id=1]/"
 	w.text("/host/state/hostname", d.name)
-	for _, p := range d.ports {
-		w.key = p.id.Port
-		w.text(nicPath+"state/driver", "mlx5_core")
-		w.count(nicPath+"state/speed-mbps", float64(s.net.shape.Gbps)*1000)
-		w.text(nicPath+"state/mac-address", p.mac())
-		w.text(neighbour+"system-name", p.peer.id.Device)
-		w.text(neighbour+"port-id", p.peer.id.Port)
-		w.text(neighbour+"port-id-type", "ifname")
-		if s.scenario.Inventory {
-			s.nicSettings(w, p)
-			s.nicModule(w, p)
-		}
+	s.eachNIC(w, d, s.nicFacts)
+	if s.net.shape.Switchdev {
+		s.gpuFacts(w)
+		managementFacts(w, d)
 	}
+}
+
+func (s *Sim) nicFacts(w *sheet, p *port) {
+	w.text(nicPath+"state/driver", "mlx5_core")
+	w.count(nicPath+"state/speed-mbps", float64(s.net.shape.Gbps)*1000)
+	w.text(nicPath+"state/mac-address", p.mac())
+	nicNeighbour(w, p.peer.id)
+	if s.net.shape.Switchdev {
+		s.switchdevFacts(w, p)
+	} else if s.scenario.Inventory {
+		plainNICFacts(w, p)
+	}
+	if s.scenario.Inventory {
+		s.nicSettings(w, p)
+		s.nicModule(w, p)
+	}
+}
+
+func nicNeighbour(w *sheet, peer fabric.PortID) {
+	const neighbour = nicPath + "lldp/neighbor[id=1]/"
+	w.text(neighbour+"system-name", peer.Device)
+	w.text(neighbour+"port-id", peer.Port)
+	w.text(neighbour+"port-id-type", "ifname")
 }

@@ -63,7 +63,7 @@ func newNetwork(shape Shape) *network {
 	for i, host := range n.hosts {
 		host.server = i
 		for nic := range shape.Rails * shape.Planes {
-			n.addPort(host, fmt.Sprint("eth", nic), hostUp, nic/shape.Planes, nic%shape.Planes)
+			n.addPort(host, shape.hostPortName(nic), hostUp, nic/shape.Planes, nic%shape.Planes)
 		}
 	}
 	for plane := range shape.Planes {
@@ -114,6 +114,13 @@ func (n *network) addSwitchPort(d *device, stage, rail, plane int) *port {
 	return n.addPort(d, switchPortName(len(d.ports)), stage, rail, plane)
 }
 
+func (s Shape) hostPortName(position int) string {
+	if s.Switchdev {
+		return fmt.Sprintf("eth_r%d_p%d", position/s.Planes, position%s.Planes)
+	}
+	return fmt.Sprint("eth", position)
+}
+
 func switchPortName(position int) string { return fmt.Sprint("swp", position+1) }
 
 func (n *network) addPort(d *device, name string, stage, rail, plane int) *port {
@@ -129,6 +136,12 @@ func join(a, b *port) { a.peer, b.peer = b, a }
 
 func (n *network) nic(server, rail, plane int) *port {
 	return n.hosts[server].ports[rail*n.shape.Planes+plane]
+}
+
+// card lists the ports of the NIC that has a host's port: one for each plane.
+func (n *network) card(p *port) []*port {
+	first := p.rail * n.shape.Planes
+	return p.device.ports[first : first+n.shape.Planes]
 }
 
 // lineRate is in bytes a second. The solver counts rates as shares of it.

@@ -2,9 +2,7 @@ package sim
 
 import (
 	"fmt"
-	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"railscope/fabric"
@@ -55,6 +53,8 @@ type reader struct {
 	holding bool
 	stamp   int64
 	samples int
+	// nics is how many ports a host had at the last sample.
+	nics int
 
 	epoch           uint64
 	counters, facts sheet
@@ -123,6 +123,14 @@ func (s *Sim) Step(d time.Duration) {
 	s.advance(end)
 }
 
+// Skip runs the simulation for a while in which no device is read.
+func (s *Sim) Skip(d time.Duration) {
+	if d > 0 {
+		s.advance(s.now + d)
+		s.SetInterval(s.interval)
+	}
+}
+
 func (s *Sim) serve(r *reader) {
 	seed, noise, instant := s.scenario.Seed, s.scenario.Noise, int(s.now/time.Millisecond)
 	r.due = s.nextSample(r.device, s.now)
@@ -145,6 +153,9 @@ func (s *Sim) serve(r *reader) {
 }
 
 func (r *reader) write() {
+	for _, path := range r.counters.deletes {
+		r.sink.Delete(path)
+	}
 	if len(r.facts.readings) > 0 {
 		r.sink.Write(r.stamp, r.facts.readings)
 	}
@@ -158,53 +169,22 @@ func (s *Sim) sample(r *reader) {
 	if epoch := r.sink.Epoch(); r.samples == 0 || epoch != r.epoch {
 		r.epoch, r.samples, r.counters, r.facts = epoch, 0, sheet{sink: r.sink}, sheet{sink: r.sink}
 	}
-	r.counters.readings, r.facts.readings = r.counters.readings[:0], r.facts.readings[:0]
+	r.counters.restart()
+	r.facts.restart()
 	s.count(d)
-	counters, facts := s.switchCounters, s.switchFacts
-	if d.role == fabric.Host {
-		counters, facts = s.hostCounters, s.hostFacts
-	}
-	if r.samples%factsEvery == 0 {
-		facts(&r.facts, d)
-	}
-	for _, p := range d.ports {
-		r.counters.key = p.id.Port
-		counters(&r.counters, p)
-	}
+	factsDue := r.samples%factsEvery == 0
 	r.samples++
-}
-
-// sheet gathers readings that come in the same order each time, so that only the first time looks at their paths.
-type sheet struct {
-	sink     fabric.Sink
-	slots    []fabric.Slot
-	readings []fabric.Reading
-	// key stands for each $ in a path.
-	key string
-}
-
-func (w *sheet) slot(path string) fabric.Slot {
-	if len(w.readings) == len(w.slots) {
-		parsed, err := fabric.ParsePath(strings.ReplaceAll(path, "$", w.key))
-		if err != nil {
-			panic(err) // the paths are this package's constants
+	if d.role != fabric.Host {
+		if factsDue {
+			s.switchFacts(&r.facts, d)
 		}
-		w.slots = append(w.slots, w.sink.Resolve(parsed))
+		s.switchCounters(&r.counters, d)
+		return
 	}
-	return w.slots[len(w.readings)]
-}
-
-func (w *sheet) count(path string, n float64) {
-	w.readings = append(w.readings, fabric.UintReading(w.slot(path), uint64(n)))
-}
-
-// count32 is for a counter that wraps at 32 bits.
-func (w *sheet) count32(path string, n float64) { w.count(path, float64(uint32(uint64(n)))) }
-
-func (w *sheet) measure(path string, x float64) {
-	w.readings = append(w.readings, fabric.FloatReading(w.slot(path), math.Round(x*1e3)/1e3))
-}
-
-func (w *sheet) text(path, text string) {
-	w.readings = append(w.readings, fabric.TextReading(w.slot(path), text))
+	nics := s.countNICs(d)
+	if factsDue || nics != r.nics {
+		s.hostFacts(&r.facts, d)
+	}
+	r.nics = nics
+	s.hostCounters(&r.counters, d)
 }

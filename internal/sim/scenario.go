@@ -23,6 +23,8 @@ type Scenario struct {
 	Noise  Noise
 	// Inventory adds the NICs' optics, firmware and settings to the readings, which diagnosis does not need.
 	Inventory bool
+	// ManagementDown says, by server, when a switchdev host's management port goes down for good.
+	ManagementDown map[int]time.Duration
 }
 
 // Shape is a rail-optimised Clos fabric. Each plane is a separate copy of its switches.
@@ -38,11 +40,19 @@ type Shape struct {
 	Gbps int
 	// Adaptive spreads each flow evenly. Otherwise its queue pairs are hashed onto paths.
 	Adaptive bool
+	// Switchdev builds the hosts as NVIDIA's Spectrum-X operator does, with planes balanced in software.
+	// Jobs are then pods that hold a VF of each port.
+	Switchdev bool
 }
 
 // ReferencePod is 32 servers of eight 400G NICs, with 8 leaves and 4 spines.
 func ReferencePod() Shape {
 	return Shape{Servers: 32, Rails: 8, Planes: 1, ServersPerLeaf: 32, Spines: 4, LinksPerSpine: 8, Pods: 1, Gbps: 400, Adaptive: true}
+}
+
+// SpectrumXPod is 16 switchdev servers of eight NICs, each with a 400G port in two planes of 8 leaves and 2 spines.
+func SpectrumXPod() Shape {
+	return Shape{Servers: 16, Rails: 8, Planes: 2, ServersPerLeaf: 16, Spines: 2, LinksPerSpine: 8, Pods: 1, Gbps: 400, Adaptive: true, Switchdev: true}
 }
 
 // Job is one run. A step computes, then exchanges all to all, then reduces round a ring on each rail.
@@ -64,7 +74,9 @@ const (
 )
 
 // Kinds lists every kind of Fault.
-func Kinds() []fabric.IncidentKind { return append(randomKinds(), SlowCompute, Straggler) }
+func Kinds() []fabric.IncidentKind {
+	return append(randomKinds(), fabric.NICLost, SlowCompute, Straggler)
+}
 
 // randomKinds are the incidents that Random draws. Another one here would change the scenario of every seed.
 func randomKinds() []fabric.IncidentKind {
@@ -79,7 +91,7 @@ func randomKinds() []fabric.IncidentKind {
 type Fault struct {
 	Kind fabric.IncidentKind
 	// Port is the root cause:
-	//   - a host's port for nic_pause_storm, slow_receiver and wrong_queue, and any port of the
+	//   - a host's port for nic_pause_storm, slow_receiver, wrong_queue and nic_lost, and any port of the
 	//     host for straggler, or of one of the job's hosts for slow_compute;
 	//   - a leaf's port to a host for incast, ecn_inactive and lossless_drops;
 	//   - a leaf's uplink for ecmp_imbalance, routing_down and pfc_deadlock;

@@ -29,7 +29,7 @@ type Cause struct {
 	// Link is the root port and its peer.
 	Link [2]fabric.PortID
 	// Roots are all ports that it is right to blame: the ends of Link, or of each
-	// link of a deadlock's cycle, or every port of a lost plane.
+	// link of a deadlock's cycle, or every port of a lost plane or NIC.
 	Roots []fabric.PortID
 	fabric.Interval
 	// Slowdown is the share of each run's steps lost in the interval, with this fault alone against none.
@@ -69,6 +69,8 @@ func (n *network) roots(kind fabric.IncidentKind, root *port) []fabric.PortID {
 	switch kind {
 	case fabric.PFCDeadlock:
 		links = root.loop()
+	case fabric.NICLost:
+		links = n.card(root)
 	case fabric.PlaneDown:
 		links = slices.DeleteFunc(slices.Clone(n.ports), func(p *port) bool { return p.plane != root.plane || p.stage >= coreDown })
 	}
@@ -135,7 +137,7 @@ func (n *network) verdict(j Job, causes []Cause) string {
 		switch {
 		case lost < clearlySlowed:
 			return ""
-		case own && (c.Kind == fabric.NICPauseStorm || c.Kind == fabric.SlowReceiver):
+		case own && (c.Kind == fabric.NICPauseStorm || c.Kind == fabric.SlowReceiver || c.Kind == fabric.NICLost):
 			blamed = "host"
 		case own && c.Kind != fabric.PlaneDown:
 			return "" // the cable between a job's server and its leaf belongs to both

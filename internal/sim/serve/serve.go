@@ -117,7 +117,7 @@ func (s *Site) authorized(header string) bool {
 func (s *Site) Targets() []Target { return s.targets }
 
 // Run serves until ctx ends. A simulation that is up to ten minutes behind the clock, as after
-// making history, first catches up. Any other plays from where it is, with its own timestamps.
+// making history, skips ahead to it. Any other plays from where it is, with its own timestamps.
 func (s *Site) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for _, srv := range s.servers {
@@ -144,22 +144,22 @@ func (s *Site) play(ctx context.Context) {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
-		if s.stepTowards(fabric.Now() - lag) {
-			select {
-			case <-ctx.Done():
-			case <-ticker.C:
-			}
+		s.stepTo(fabric.Now() - lag)
+		select {
+		case <-ctx.Done():
+		case <-ticker.C:
 		}
 	}
 }
 
-// stepTowards goes a second at most, so that catching up holds up neither requests nor the end of Run.
-func (s *Site) stepTowards(now fabric.Time) (arrived bool) {
+// stepTo sends the readings of the last second at most. Older ones, played in a rush,
+// would come from devices whose clocks and counters run many times too fast.
+func (s *Site) stepTo(now fabric.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	behind := time.Duration(now-s.sim.Now()) * time.Millisecond
+	s.sim.Skip(behind - time.Second)
 	s.sim.Step(max(0, min(behind, time.Second)))
-	return behind <= time.Second
 }
 
 // StartFault adds a fault. A Start that has passed, such as zero, means now.
