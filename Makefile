@@ -7,12 +7,12 @@ RACE = $(if $(filter 1-amd64 1-arm64,$(shell $(GO) env CGO_ENABLED)-$(shell $(GO
 # These play long histories on one goroutine, which the race detector would only make ten times slower.
 REPLAYS = TestPacketLevelTraces|TestGapsInATrace|TestSimulatedSites|TestSQLiteHistory|TestVerifySignsOffARepair|TestDriftPrecedesASlowdown
 
-.PHONY: build dist demo test test-servers lint bench bench-collector bench-history soak accuracy fuzz
+.PHONY: build dist demo test test-servers test-guest lint bench bench-collector bench-history soak accuracy fuzz
 
 build:
 	CGO_ENABLED=0 $(GO) build -o bin/ ./cmd/...
 
-# PLATFORMS limits it, as in PLATFORMS=linux/amd64.
+# PLATFORMS and FORMATS limit it, as in PLATFORMS=linux/amd64 FORMATS=deb.
 dist:
 	GO="$(GO)" deploy/dist
 
@@ -27,8 +27,11 @@ test:
 test-servers:
 	.ci/with-servers .ci/test-servers
 
+test-guest:
+	.ci/with-guest .ci/test-guest
+
 lint:
-	CGO_ENABLED=0 $(GO) vet -tags servers ./...
+	CGO_ENABLED=0 $(GO) vet -tags servers,guest ./...
 	CGO_ENABLED=0 golangci-lint run
 
 # The figures of docs/performance.md. PostgreSQL's need RAILSCOPE_TEST_POSTGRES.

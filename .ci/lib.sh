@@ -14,10 +14,18 @@ host_install() {
 
 # debian_install PACKAGE...: packages in a small Debian 13 root, since Debian 12 has no TimescaleDB.
 debian_install() {
-  [ -e "$debian/.complete" ] || make_debian_root
-  has_packages "$debian" "$@" && return
-  LC_ALL=C chroot "$debian" apt-get update -qq
-  LC_ALL=C chroot "$debian" apt-get install -y -qq --no-install-recommends "$@"
+  if [ ! -e "$debian/.complete" ]; then
+    make_debian_root "$debian"
+    touch "$debian/.complete"
+  fi
+  root_install "$debian" "$@"
+}
+
+# root_install ROOT PACKAGE...: packages in a root that make_debian_root made.
+root_install() {
+  has_packages "$@" && return
+  LC_ALL=C chroot "$1" apt-get update -qq
+  LC_ALL=C chroot "$1" apt-get install -y -qq --no-install-recommends "${@:2}"
 }
 
 # conda_install FOLDER SPEC...: conda-forge packages, in a folder that is made again when the specs change.
@@ -43,12 +51,36 @@ has_packages() {
   done
 }
 
+# make_debian_root FOLDER: a bare Debian 13, copied from one that is bootstrapped once. Hold $RAILSCOPE_SERVERS/.lock.
 make_debian_root() {
-  host_install debootstrap
-  rm -rf --one-file-system "$debian" # what an interrupted attempt left
-  debootstrap --variant=minbase trixie "$debian"
-  # Installing a package must not start its service.
-  printf '#!/bin/sh\nexit 101\n' >"$debian/usr/sbin/policy-rc.d"
-  chmod +x "$debian/usr/sbin/policy-rc.d"
-  touch "$debian/.complete"
+  local bare=$RAILSCOPE_SERVERS/debian-bare
+  if [ ! -e "$bare.complete" ]; then
+    host_install debootstrap
+    rm -rf --one-file-system "$bare" # what an interrupted attempt left
+    debootstrap --variant=minbase trixie "$bare"
+    # Installing a package must not start its service.
+    printf '#!/bin/sh\nexit 101\n' >"$bare/usr/sbin/policy-rc.d"
+    chmod +x "$bare/usr/sbin/policy-rc.d"
+    touch "$bare.complete"
+  fi
+  rm -rf --one-file-system "$1"
+  cp -a "$bare" "$1"
 }
+
+# tagged_tests TAG PREFIX ARGUMENT...: runs go test on the tests named PREFIX…. A skip fails, and so does running none.
+tagged_tests() (
+  log=$(mktemp)
+  trap 'rm -f "$log"' EXIT
+
+  # Without cgo, as the programs are built, so that both share the compiler's cache.
+  CGO_ENABLED=0 go test -tags "$1" -run "^$2" -count=1 -v "${@:3}" | tee "$log"
+
+  if grep -E '^ *--- SKIP' "$log" >&2; then
+    echo "these tests skipped, which a test with the tag $1 must not" >&2
+    exit 1
+  fi
+  if ! grep -q "^--- PASS: $2" "$log"; then
+    echo "no test with the tag $1 ran" >&2
+    exit 1
+  fi
+)
