@@ -93,7 +93,7 @@ func TestGuestThePackagesFromInstallToRemoval(t *testing.T) {
 
 	// The thresholds are ten times the scores in docs/install.md.
 	t.Log(m.run("systemd-analyze security --threshold=14 railscope | tail -n 1"))
-	t.Log(m.run("systemd-analyze security --threshold=18 railscope-agent | tail -n 1"))
+	t.Log(m.run("systemd-analyze security --threshold=17 railscope-agent | tail -n 1"))
 
 	t.Log("an upgrade restarts the agent, which has its neighbours also as root, as it runs for pods")
 	m.run(`mkdir /etc/systemd/system/railscope-agent.service.d
@@ -125,7 +125,7 @@ func TestGuestThePackagesFromInstallToRemoval(t *testing.T) {
 
 	t.Log("removal stops the collector, and keeps the history")
 	debsInstalled = false
-	m.run("dpkg --purge railscope railscope-agent")
+	m.run("rm -r /etc/systemd/system/railscope-agent.service.d; dpkg --purge railscope railscope-agent") // that folder is the site's own
 	m.expect("pgrep railscope || true; find /etc/systemd /usr/lib/systemd /usr/lib/railscope* -name 'railscope*' || true", "")
 	m.run("test -s /var/lib/railscope/railscope.db")
 }
