@@ -1,35 +1,5 @@
 package fabric
 
-// IncidentKind is a cause of trouble.
-type IncidentKind string
-
-// The causes.
-const (
-	NICPauseStorm IncidentKind = "nic_pause_storm"
-	SlowReceiver  IncidentKind = "slow_receiver"
-	Incast        IncidentKind = "incast"
-	PFCDeadlock   IncidentKind = "pfc_deadlock"
-	LosslessDrops IncidentKind = "lossless_drops"
-	WrongQueue    IncidentKind = "wrong_queue"
-	ECNInactive   IncidentKind = "ecn_inactive"
-	ECMPImbalance IncidentKind = "ecmp_imbalance"
-	LinkFlap      IncidentKind = "link_flap"
-	LinkDown      IncidentKind = "link_down"
-	PlaneDown     IncidentKind = "plane_down"
-	BadLink       IncidentKind = "bad_link"
-	SilentLoss    IncidentKind = "silent_loss"
-	RoutingDown   IncidentKind = "routing_down"
-	NICLost       IncidentKind = "nic_lost"
-)
-
-// IncidentKinds lists every cause.
-func IncidentKinds() []IncidentKind {
-	return []IncidentKind{
-		NICPauseStorm, SlowReceiver, Incast, PFCDeadlock, LosslessDrops, WrongQueue, ECNInactive,
-		ECMPImbalance, LinkFlap, LinkDown, PlaneDown, BadLink, SilentLoss, RoutingDown, NICLost,
-	}
-}
-
 // Incident is one cause of trouble, with all that it affected.
 type Incident struct {
 	// ID is safe in a URL, and is the same when the same telemetry is diagnosed again.

@@ -1,7 +1,7 @@
-// Command generate writes the Grafana dashboards. Run it with go generate ./dashboards/generate.
+// Command generate writes the Grafana dashboards and the incidents' alert rules. Run it with go generate ./dashboards/generate.
 package main
 
-//go:generate go run . ../grafana/dashboards
+//go:generate go run . ..
 
 import (
 	"bytes"
@@ -27,9 +27,14 @@ func main() {
 	}
 }
 
-// render returns each dashboard's JSON by the name of its file.
+const boardFolder = "grafana/dashboards/"
+
+// render returns every generated file by its path under dashboards.
 func render() (map[string][]byte, error) {
-	files := map[string][]byte{}
+	files, err := renderAlerts()
+	if err != nil {
+		return nil, err
+	}
 	for _, b := range []board{overview(), rails(), job(), port(), optics(), collector()} {
 		built, err := b.builder().Build()
 		if err != nil {
@@ -47,7 +52,7 @@ func render() (map[string][]byte, error) {
 		if err := json.Indent(&text, compact, "", "  "); err != nil {
 			return nil, err
 		}
-		files[b.name+".json"] = append(text.Bytes(), '\n')
+		files[boardFolder+b.name+".json"] = append(text.Bytes(), '\n')
 	}
 	return files, nil
 }

@@ -8,8 +8,6 @@ import (
 	"testing"
 )
 
-const folder = "../grafana/dashboards"
-
 func rendered(t *testing.T) map[string][]byte {
 	files, err := render()
 	if err != nil {
@@ -18,13 +16,19 @@ func rendered(t *testing.T) map[string][]byte {
 	return files
 }
 
-func TestCommittedJSONIsInStep(t *testing.T) {
+func TestCommittedFilesAreInStep(t *testing.T) {
 	files := rendered(t)
-	if entries, err := os.ReadDir(folder); err != nil || len(entries) != len(files) {
-		t.Errorf("%s should hold %d files, and has %v: %v", folder, len(files), entries, err)
+	boards, err := os.ReadDir(filepath.Join("..", boardFolder))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, board := range boards {
+		if files[boardFolder+board.Name()] == nil {
+			t.Errorf("%s is not generated; remove it", board.Name())
+		}
 	}
 	for name, want := range files {
-		if got, err := os.ReadFile(filepath.Join(folder, name)); err != nil || !bytes.Equal(got, want) {
+		if got, err := os.ReadFile(filepath.Join("..", name)); err != nil || !bytes.Equal(got, want) {
 			t.Errorf("%s is out of date; run go generate ./dashboards/generate", name)
 		}
 	}
@@ -35,7 +39,7 @@ func TestLinksLeadToDashboardsThatHaveTheirVariables(t *testing.T) {
 	for name, text := range files {
 		for _, link := range regexp.MustCompile(`"/d/railscope-(\w+)\?([^"]*)"`).FindAllSubmatch(text, -1) {
 			for _, variable := range regexp.MustCompile(`var-(\w+)=`).FindAllSubmatch(link[2], -1) {
-				if links++; !bytes.Contains(files[string(link[1])+".json"], []byte(`"name": "`+string(variable[1])+`"`)) {
+				if links++; !bytes.Contains(files[boardFolder+string(link[1])+".json"], []byte(`"name": "`+string(variable[1])+`"`)) {
 					t.Errorf("%s links to %s, which has no variable %s", name, link[1], variable[1])
 				}
 			}

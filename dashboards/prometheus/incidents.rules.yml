@@ -1,3 +1,5 @@
+# Generated from fabric/kinds.go by go generate ./dashboards/generate.
+#
 # One alert for each incident. docs/runbooks.md says what to do, and docs/dashboards.md how to install this.
 #
 # All collectors of one fabric share a `job` label. Alerts drop `instance`, so one stays the same
@@ -18,7 +20,7 @@ groups:
           (
               incident:railscope_incident_active:max{planned="false", impact="stall"}
             or
-              incident:railscope_incident_active:max{planned="false", kind="plane_down"}
+              incident:railscope_incident_active:max{planned="false", kind=~"plane_down"}
             or
               incident:railscope_incident_active:max{planned="false", impact="slowdown"}
                 and on (job, id) time() - railscope_incident_start_time_seconds > 300
@@ -48,7 +50,7 @@ groups:
             {{ with printf "railscope_build_info{job=%q}" $labels.job | query | sortByLabel "instance" -}}
             http://{{ . | first | label "instance" }}{{ end }}{{ end -}}
             /#/incident/{{ $labels.id }}
-          description: A NIC pauses its switch port without end, and the pause spreads to other jobs. Shut the switch port to release the fabric.
+          description: "A NIC pauses its switch port without end, and the pause spreads to other jobs. Shut the switch port to release the fabric."
           runbook_url: '{{ or $externalLabels.railscope_docs "docs" }}/runbooks.md#railscopenicpausestorm'
 
       - alert: RailscopeSlowReceiver
@@ -57,7 +59,7 @@ groups:
         annotations:
           summary: *summary
           link: *link
-          description: A server takes data from its NIC more slowly than it arrives, so the NIC pauses the fabric. Check its PCIe link.
+          description: "A server takes data from its NIC more slowly than it arrives, so the NIC pauses the fabric. Check its PCIe link."
           runbook_url: '{{ or $externalLabels.railscope_docs "docs" }}/runbooks.md#railscopeslowreceiver'
 
       - alert: RailscopeIncast
@@ -66,7 +68,7 @@ groups:
         annotations:
           summary: *summary
           link: *link
-          description: Many senders overrun one port, and pauses spread from it. Find what sends all at once.
+          description: "Many senders overrun one port, and pauses spread from it. Find what sends all at once."
           runbook_url: '{{ or $externalLabels.railscope_docs "docs" }}/runbooks.md#railscopeincast'
 
       - alert: RailscopePFCDeadlock
@@ -75,7 +77,7 @@ groups:
         annotations:
           summary: *summary
           link: *link
-          description: A cycle of queues pause one another and nothing moves. Bounce the port to break the cycle.
+          description: "A cycle of queues pause one another and nothing moves. Bounce the port to break the cycle."
           runbook_url: '{{ or $externalLabels.railscope_docs "docs" }}/runbooks.md#railscopepfcdeadlock'
 
       - alert: RailscopeLosslessDrops
@@ -84,7 +86,7 @@ groups:
         annotations:
           summary: *summary
           link: *link
-          description: The lossless queue drops packets. Check PFC at both ends, then the headroom.
+          description: "The lossless queue drops packets. Check PFC at both ends, then the headroom."
           runbook_url: '{{ or $externalLabels.railscope_docs "docs" }}/runbooks.md#railscopelosslessdrops'
 
       - alert: RailscopeWrongQueue
@@ -93,7 +95,7 @@ groups:
         annotations:
           summary: *summary
           link: *link
-          description: RoCE traffic or its CNPs travel in the wrong queue. Check trust mode and DSCP maps.
+          description: "RoCE traffic or its CNPs travel in the wrong queue. Check trust mode and DSCP maps."
           runbook_url: '{{ or $externalLabels.railscope_docs "docs" }}/runbooks.md#railscopewrongqueue'
 
       - alert: RailscopeECNInactive
@@ -102,7 +104,7 @@ groups:
         annotations:
           summary: *summary
           link: *link
-          description: A full queue pauses its senders without ECN slowing them first. Check its ECN settings.
+          description: "A full queue pauses its senders without ECN slowing them first. Check its ECN settings."
           runbook_url: '{{ or $externalLabels.railscope_docs "docs" }}/runbooks.md#railscopeecninactive'
 
       - alert: RailscopeECMPImbalance
@@ -111,7 +113,7 @@ groups:
         annotations:
           summary: *summary
           link: *link
-          description: Some uplinks are full while their siblings idle. Check the hash and adaptive routing.
+          description: "Some uplinks are full while their siblings idle. Check the hash and adaptive routing."
           runbook_url: '{{ or $externalLabels.railscope_docs "docs" }}/runbooks.md#railscopeecmpimbalance'
 
       - alert: RailscopeLinkFlap
@@ -120,7 +122,7 @@ groups:
         annotations:
           summary: *summary
           link: *link
-          description: A link keeps going down and up. Shut it so that traffic stays off it.
+          description: "A link keeps going down and up. Shut it so that traffic stays off it."
           runbook_url: '{{ or $externalLabels.railscope_docs "docs" }}/runbooks.md#railscopelinkflap'
 
       - alert: RailscopeLinkDown
@@ -129,7 +131,7 @@ groups:
         annotations:
           summary: *summary
           link: *link
-          description: A link is down. Read the reason and the light levels at both ends.
+          description: "A link is down. Read the reason and the light levels at both ends."
           runbook_url: '{{ or $externalLabels.railscope_docs "docs" }}/runbooks.md#railscopelinkdown'
 
       - alert: RailscopePlaneDown
@@ -138,7 +140,7 @@ groups:
         annotations:
           summary: *summary
           link: *link
-          description: The links of one plane went down together. Check the power and last change of its switches.
+          description: "The links of one plane went down together. Check the power and last change of its switches."
           runbook_url: '{{ or $externalLabels.railscope_docs "docs" }}/runbooks.md#railscopeplanedown'
 
       - alert: RailscopeBadLink
@@ -147,7 +149,7 @@ groups:
         annotations:
           summary: *summary
           link: *link
-          description: A link corrupts packets. Take it out of service, then clean or replace the optics.
+          description: "A link corrupts packets. Take it out of service, then clean or replace the optics."
           runbook_url: '{{ or $externalLabels.railscope_docs "docs" }}/runbooks.md#railscopebadlink'
 
       - alert: RailscopeSilentLoss
@@ -156,7 +158,7 @@ groups:
         annotations:
           summary: *summary
           link: *link
-          description: Packets vanish and no counter owns up. Take the suspect out of service and watch the retransmits.
+          description: "Packets vanish and no counter owns up. Take the suspect out of service and watch the retransmits."
           runbook_url: '{{ or $externalLabels.railscope_docs "docs" }}/runbooks.md#railscopesilentloss'
 
       - alert: RailscopeRoutingDown
@@ -165,7 +167,7 @@ groups:
         annotations:
           summary: *summary
           link: *link
-          description: A link is up without its BGP session, so it carries nothing. Read the last reset reason.
+          description: "A link is up without its BGP session, so it carries nothing. Read the last reset reason."
           runbook_url: '{{ or $externalLabels.railscope_docs "docs" }}/runbooks.md#railscoperoutingdown'
 
       - alert: RailscopeNICLost
@@ -174,5 +176,5 @@ groups:
         annotations:
           summary: *summary
           link: *link
-          description: A server has lost a fabric NIC or its RDMA device. Read its kernel log, and release it if the NIC was removed on purpose.
+          description: "A server has lost a fabric NIC or its RDMA device. Read its kernel log, and release it if the NIC was removed on purpose."
           runbook_url: '{{ or $externalLabels.railscope_docs "docs" }}/runbooks.md#railscopeniclost'

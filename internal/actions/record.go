@@ -48,9 +48,8 @@ func charge(action string, v health.Verdict) detail {
 		if fault == "" {
 			fault = reason.Device + ":" + reason.Port
 		}
-		kind := fabric.IncidentKind(reason.Kind)
 		d.Faults, d.Ports = append(d.Faults, fault), append(d.Ports, reason.PortID)
-		d.UnderLoad = d.UnderLoad || kind == fabric.SlowReceiver || kind == fabric.BadLink
+		d.UnderLoad = d.UnderLoad || reason.Traits().Repair == fabric.ProvenByTraffic
 	}
 	return d
 }

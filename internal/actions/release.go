@@ -70,7 +70,7 @@ func (a *Actor) awaitRelease(ctx context.Context, node string) health.Verdict {
 	defer cancel()
 	for ticks := time.Tick(100 * time.Millisecond); ; {
 		v, _ := a.deps.Health(node)
-		if !slices.ContainsFunc(v.Reasons, func(r health.Reason) bool { return r.Kind == string(fabric.NICLost) }) {
+		if !slices.ContainsFunc(v.Reasons, func(r health.Reason) bool { return r.Traits().Link == fabric.LinkLosesNIC }) {
 			return v
 		}
 		select {

@@ -21,7 +21,7 @@ func findBadLinks(w *window, causes []finding) []finding {
 		f := finding{kind: fabric.BadLink, root: p, span: w.latest(w.slots(20), corrupt), describe: describeBadLink}
 		f.replaces = imbalancesNear(p)
 		enough := f.sum(series(p.corrupted).only(corrupt)) >= leastErrors && w.lasts(f.count(corrupt), 2) && w.confirmed(f.first, 2)
-		flapping := slices.ContainsFunc(causes, func(c finding) bool { return c.is(fabric.LinkFlap) && c.touches(p) && c.overlaps(f.span) })
+		flapping := slices.ContainsFunc(causes, func(c finding) bool { return c.traits().Link == fabric.LinkFlaps && c.touches(p) && c.overlaps(f.span) })
 		if !f.none() && !flapping && (enough || w.stands(f.kind, p)) {
 			all = append(all, f)
 		}

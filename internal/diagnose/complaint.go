@@ -79,8 +79,8 @@ func (c *complaint) excuse(w *window, causes []finding, counted series) {
 	slack := w.slots(2) + c.grain()
 	for _, cause := range causes {
 		// Routes have long since left a link between switches that went before the window. A bad link counts its losses.
-		bypassed := cause.is(fabric.LinkDown, fabric.RoutingDown) && cause.first <= w.first && !cause.whole && !cause.root.lowerEnd().isHost()
-		if !bypassed && !cause.is(fabric.BadLink) {
+		bypassed := cause.traits().IsBypassed() && cause.first <= w.first && !cause.whole && !cause.root.lowerEnd().isHost()
+		if !bypassed && cause.traits().Traffic != fabric.TrafficCorrupted {
 			spans = append(spans, cause.widen(slack+cause.root.grain, 2*slack))
 		}
 	}

@@ -35,7 +35,7 @@ func findDeadlocks(w *window, causes []finding) []finding {
 		f.root = surestOf(members)
 		for _, s := range members {
 			f.span, f.involved = f.join(s.span), append(f.involved, s.port)
-			f.replaces = append(f.replaces, claim{dropping, wholeID(s.Device)})
+			f.replaces = append(f.replaces, claim{fabric.FamilyDrops, wholeID(s.Device)})
 		}
 		if w.confirmed(f.first, 2) {
 			found = append(found, f)
@@ -75,7 +75,7 @@ func (w *window) stalls() []stall {
 // withoutStormVictims drops the stalls from which the wait leads to a NIC that pauses.
 func withoutStormVictims(w *window, stalls []stall, causes []finding) []stall {
 	for _, cause := range causes {
-		if !cause.is(fabric.NICPauseStorm, fabric.SlowReceiver) || cause.root.peer == nil {
+		if cause.traits().Family != fabric.FamilyNICPause || cause.root.peer == nil {
 			continue
 		}
 		during := cause.widen(w.slots(patience), w.slots(patience))

@@ -32,7 +32,7 @@ func findLosslessDrops(w *window, causes []finding) []finding {
 			continue
 		}
 		for _, p := range f.root.device.ports {
-			f.replaces = append(f.replaces, claim{congestion, p.PortID}, claim{dropping, wholeID(p.Peer.Device)})
+			f.replaces = append(f.replaces, claim{fabric.FamilyCongestion, p.PortID}, claim{fabric.FamilyDrops, wholeID(p.Peer.Device)})
 		}
 		all = append(all, f)
 	}
@@ -75,7 +75,9 @@ func (p *port) dropped(t slot) float64 {
 func (w *window) unexplainedDrops(p *port, causes []finding) series {
 	var excused []span
 	for _, c := range causes {
-		if c.is(fabric.LinkDown, fabric.LinkFlap, fabric.PlaneDown, fabric.RoutingDown, fabric.NICPauseStorm, fabric.SlowReceiver, fabric.PFCDeadlock) && c.touches(p) {
+		traits := c.traits()
+		holdsBack := traits.Traffic == fabric.TrafficThrottled || traits.Traffic == fabric.TrafficBlocked
+		if (traits.LosesRoute() || holdsBack) && c.touches(p) {
 			excused = append(excused, c.widen(2+p.grain, 2+p.grain))
 		}
 	}

@@ -23,26 +23,9 @@ type finding struct {
 	describe func(*report)
 }
 
-// family groups the kinds that one cause may be taken for as its evidence grows.
-type family uint8
-
-const (
-	nicPause family = iota
-	congestion
-	deadlock
-	dropping
-	misqueued
-	imbalance
-	outage
-	corruption
-	vanishing
-	routing
-	missing
-)
-
 // claim is the identity of a cause. Findings and incidents that share one are the same.
 type claim struct {
-	family family
+	family fabric.Family
 	fabric.PortID
 }
 
@@ -54,38 +37,16 @@ func planeID(plane fabric.Index) fabric.PortID { return fabric.PortID{Port: "pla
 
 // claimsOf depends only on what is stored of an incident, so that it holds across a restart.
 func claimsOf(kind fabric.IncidentKind, root, peer fabric.PortID, plane fabric.Index) []claim {
-	link := func(f family) []claim {
-		if peer.IsZero() {
-			return []claim{{f, root}}
-		}
-		return []claim{{f, root}, {f, peer}}
+	traits := kind.Traits()
+	switch {
+	case traits.Extent == fabric.OnePlane:
+		return []claim{{traits.Family, planeID(plane)}}
+	case traits.Extent == fabric.OneDevice:
+		return []claim{{traits.Family, wholeID(root.Device)}}
+	case peer.IsZero():
+		return []claim{{traits.Family, root}}
 	}
-	switch kind {
-	case fabric.NICPauseStorm, fabric.SlowReceiver:
-		return link(nicPause)
-	case fabric.Incast, fabric.ECNInactive:
-		return link(congestion)
-	case fabric.LinkFlap, fabric.LinkDown:
-		return link(outage)
-	case fabric.BadLink:
-		return link(corruption)
-	case fabric.RoutingDown:
-		return link(routing)
-	case fabric.LosslessDrops:
-		return []claim{{dropping, wholeID(root.Device)}}
-	case fabric.WrongQueue:
-		return []claim{{misqueued, wholeID(root.Device)}}
-	case fabric.ECMPImbalance:
-		return []claim{{imbalance, wholeID(root.Device)}}
-	case fabric.NICLost:
-		return []claim{{missing, wholeID(root.Device)}}
-	case fabric.PlaneDown:
-		return []claim{{outage, planeID(plane)}}
-	case fabric.PFCDeadlock:
-		return []claim{{deadlock, planeID(plane)}}
-	default:
-		return []claim{{vanishing, planeID(plane)}}
-	}
+	return []claim{{traits.Family, root}, {traits.Family, peer}}
 }
 
 func (f *finding) ids() (root, peer fabric.PortID) {
@@ -100,7 +61,7 @@ func (f *finding) claims() []claim {
 	return claimsOf(f.kind, root, peer, f.root.Plane)
 }
 
-func (f *finding) is(kinds ...fabric.IncidentKind) bool { return slices.Contains(kinds, f.kind) }
+func (f *finding) traits() fabric.Traits { return f.kind.Traits() }
 
 // touches reports whether p is at either end of one of the finding's links.
 func (f *finding) touches(p *port) bool {
@@ -128,7 +89,7 @@ func (w *window) report(f *finding) fabric.Incident {
 	r.PortID, r.Peer = f.ids()
 	r.Rail, r.Plane, r.Queue = f.root.Rail, f.root.Plane, f.root.RoCEQueue
 	r.Path, r.Victims = []fabric.Hop{}, []fabric.PortID{}
-	if f.is(fabric.LinkDown, fabric.LinkFlap, fabric.PlaneDown, fabric.BadLink, fabric.RoutingDown, fabric.NICLost) {
+	if f.traits().Layer == fabric.WholePort {
 		r.Queue = fabric.None
 	}
 	f.describe(r)
@@ -139,7 +100,7 @@ func (w *window) report(f *finding) fabric.Incident {
 	if grain := f.root.linkGrain(); w.seconds(int(grain)) > 3 {
 		r.doubt(0.85, "The port is sampled every %.0f s, so the start and end are no more exact than that.", w.seconds(int(grain)))
 	}
-	if f.root.peer == nil && !f.whole && !f.is(fabric.NICLost) {
+	if f.root.peer == nil && !f.whole && f.traits().Link != fabric.LinkLosesNIC {
 		r.doubt(0.8, "Neither the cabling plan nor LLDP says what %s is connected to.", f.root.PortID)
 	}
 	r.victims = slices.SortedFunc(slices.Values(r.victims), comparePorts)

@@ -45,7 +45,7 @@ func imbalancesNear(p *port) []claim {
 	for _, end := range p.ends() {
 		for _, q := range end.device.ports {
 			if q.facesSwitch() {
-				claims = append(claims, claim{imbalance, wholeID(q.Peer.Device)})
+				claims = append(claims, claim{fabric.FamilyImbalance, wholeID(q.Peer.Device)})
 			}
 		}
 	}
@@ -63,7 +63,7 @@ func (w *window) uplinksOf(d *device, causes []finding) uplinks {
 	var u uplinks
 	lost := map[*device]bool{}
 	for _, c := range causes {
-		if c.is(fabric.LinkDown, fabric.LinkFlap, fabric.PlaneDown, fabric.RoutingDown) {
+		if c.traits().LosesRoute() {
 			for _, p := range append(c.root.ends(), c.involved...) {
 				if p.facesSwitch() && !p.isHost() {
 					lost[p.device], lost[p.peer.device] = true, true

@@ -38,7 +38,9 @@ func findIncasts(w *window, causes []finding) []finding {
 		}
 		f, ok := diagnoseIncast(w, p)
 		if ok && !slices.ContainsFunc(causes, func(c finding) bool {
-			return c.overlaps(f.span) && (c.is(fabric.LosslessDrops) && c.root.device == p.device || c.is(fabric.SlowReceiver, fabric.NICPauseStorm) && c.touches(p))
+			dropsHere := c.traits().Family == fabric.FamilyDrops && c.root.device == p.device
+			pausedByNIC := c.traits().Family == fabric.FamilyNICPause && c.touches(p)
+			return c.overlaps(f.span) && (dropsHere || pausedByNIC)
 		}) {
 			found = append(found, f)
 		}

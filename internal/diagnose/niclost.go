@@ -19,7 +19,7 @@ func findLostNICs(w *window, _ []finding) []finding {
 		if d.role != fabric.Host {
 			continue
 		}
-		f := finding{kind: fabric.NICLost, span: span{w.last, w.last}, replaces: []claim{{outage, wholeID(d.name)}}, describe: describeLostNICs}
+		f := finding{kind: fabric.NICLost, span: span{w.last, w.last}, replaces: []claim{{fabric.FamilyOutage, wholeID(d.name)}}, describe: describeLostNICs}
 		for _, p := range d.ports {
 			if !p.Lost || p.Membership == fabric.OutsideFabric {
 				continue
@@ -28,7 +28,7 @@ func findLostNICs(w *window, _ []finding) []finding {
 			if f.root == nil || first < f.first {
 				f.root, f.first = p, min(first, w.last)
 			}
-			f.involved, f.replaces = append(f.involved, p), append(f.replaces, claim{outage, p.PortID})
+			f.involved, f.replaces = append(f.involved, p), append(f.replaces, claim{fabric.FamilyOutage, p.PortID})
 		}
 		if f.root != nil {
 			found = append(found, f)

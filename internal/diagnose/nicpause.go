@@ -109,7 +109,7 @@ func (l nicLink) diagnose(w *window) (finding, bool) {
 	case !w.lasts(n, 4) || f.mean(l.paused.only(active)) < slowShare:
 		return f, false
 	}
-	f.replaces = []claim{{congestion, l.root.PortID}}
+	f.replaces = []claim{{fabric.FamilyCongestion, l.root.PortID}}
 	f.describe = func(r *report) { l.describe(r, active) }
 	return f, true
 }

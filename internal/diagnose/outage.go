@@ -82,7 +82,7 @@ func (w *window) groupOutages(links []lostLink) []finding {
 		for _, link := range rest {
 			if member(link) {
 				group, f.span, f.involved = append(group, link), f.join(link.span), append(f.involved, link.port)
-				f.replaces = append(f.replaces, claim{outage, link.PortID}, claim{outage, wholeID(link.Device)}, claim{outage, wholeID(link.Peer.Device)})
+				f.replaces = append(f.replaces, claim{fabric.FamilyOutage, link.PortID}, claim{fabric.FamilyOutage, wholeID(link.Device)}, claim{fabric.FamilyOutage, wholeID(link.Peer.Device)})
 			}
 		}
 		if f.root == nil {

@@ -18,7 +18,7 @@ func (r *record) take(w *window, f *finding, anew bool) {
 	if during.End > r.last || anew {
 		r.End = 0
 	}
-	returned := f.is(fabric.LinkDown) && !anew && !r.restored && during.Start > r.last+w.step && f.root.seenUp(f.first-1)
+	returned := f.kind == fabric.LinkDown && !anew && !r.restored && during.Start > r.last+w.step && f.root.seenUp(f.first-1)
 	if r.last = max(r.last, during.End); inView {
 		r.last = during.End
 		if r.End != 0 {
@@ -48,7 +48,7 @@ func (r *record) covers(w *window, during fabric.Interval) bool {
 // extendedBy is the incident with what a report of only its latest part adds.
 func (r *record) extendedBy(next fabric.Incident, returned bool) fabric.Incident {
 	merged := next
-	milder := r.Kind == fabric.NICPauseStorm && next.Kind == fabric.SlowReceiver || r.Kind == fabric.LinkFlap && next.Kind == fabric.LinkDown
+	milder := r.Kind.Traits().Includes == next.Kind
 	switch {
 	case milder || next.Kind == r.Kind && !returned && next.Confidence < r.Confidence:
 		merged = r.Incident
@@ -87,7 +87,7 @@ func (r *record) absorb(others []*record) {
 }
 
 func (r *record) rejoinTime() fabric.Time {
-	if r.Kind == fabric.LinkFlap || r.Kind == fabric.LinkDown || r.Kind == fabric.BadLink {
+	if r.Kind.Traits().Rejoin == fabric.RejoinsLate {
 		return flapRejoinTime
 	}
 	return rejoinTime
@@ -101,7 +101,7 @@ func (r *record) over(w *window, now fabric.Time) bool {
 	if w.final || now-r.last > blindTime || now < r.last-depth*w.step {
 		return true
 	}
-	if r.Kind == fabric.NICLost && !r.restored {
+	if r.Kind.Traits().Link == fabric.LinkLosesNIC && !r.restored {
 		return !r.found // a NIC that has been released is never measured again
 	}
 	measured, grain := slot(0), slot(1)

@@ -55,9 +55,10 @@ func (w *window) failures(p *port) span {
 func (w *window) accountsFor(causes []finding, nic *port, s span) bool {
 	planes := w.planesOf(nic)
 	return slices.ContainsFunc(causes, func(c finding) bool {
-		harmless := c.is(fabric.Incast, fabric.ECNInactive, fabric.ECMPImbalance, fabric.SlowReceiver)
+		traits := c.traits()
+		harmless := traits.Traffic == fabric.TrafficCongested || traits.Traffic == fabric.TrafficThrottled
 		// Routes have long since left a link that went before the window.
-		bypassed := c.is(fabric.LinkDown, fabric.RoutingDown) && c.first <= w.first
+		bypassed := traits.IsBypassed() && c.first <= w.first
 		nearby := c.whole || c.root.Plane == fabric.None || slices.Contains(planes, c.root.Plane)
 		return !harmless && !bypassed && nearby && c.overlaps(s.widen(0, c.root.grain+2))
 	})

@@ -43,7 +43,7 @@ func (w *window) readSession(d *device, fact fabric.Fact) {
 		return p.PortID == fact.PortID || fact.Port == "" && fabric.PortKey(p.Port.Port) == fabric.PortKey(fact.Item)
 	})
 	// A neighbour known only by its address may never have existed, so it counts once it has worked.
-	if s.port, s.whole = d.ports[max(i, 0)], i < 0; !s.whole || w.established[fact] || w.standing[claim{routing, wholeID(d.name)}] {
+	if s.port, s.whole = d.ports[max(i, 0)], i < 0; !s.whole || w.established[fact] || w.standing[claim{fabric.FamilyRouting, wholeID(d.name)}] {
 		w.sessions = append(w.sessions, s)
 	}
 }

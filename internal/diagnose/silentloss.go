@@ -50,7 +50,7 @@ func findSilentLoss(w *window, causes []finding) []finding {
 func (w *window) guessesAbout(c complaint, p *port) []claim {
 	guesses := imbalancesNear(p)
 	for _, plane := range w.planesOf(c.nics...) {
-		guesses = append(guesses, claim{vanishing, planeID(plane)})
+		guesses = append(guesses, claim{fabric.FamilySilentLoss, planeID(plane)})
 	}
 	return guesses
 }
@@ -118,7 +118,7 @@ func (w *window) lossless(p *port, s span, causes []finding) bool {
 		}
 	}
 	return !slices.ContainsFunc(causes, func(c finding) bool {
-		return c.is(fabric.LinkDown, fabric.LinkFlap, fabric.PlaneDown) && c.touches(p)
+		return c.traits().LosesLink() && c.touches(p)
 	})
 }
 

@@ -79,7 +79,11 @@ func (t *tracker) faded(w *window) []finding {
 	var faded []finding
 	for _, r := range t.records {
 		s := span{w.slotAt(r.Start) + 1, w.slotAt(r.last)}
-		if root := w.port(r.PortID); root != nil && (!r.found || r.End != 0) && r.claims != nil && s.overlaps(w.span) && r.Kind != fabric.SilentLoss {
+		root := w.port(r.PortID)
+		hasFaded := !r.found || r.End != 0
+		// Silent loss is diagnosed by exclusion, so it accounts for nothing else.
+		explainsOthers := r.claims != nil && r.Kind.Traits().Family != fabric.FamilySilentLoss
+		if root != nil && hasFaded && explainsOthers && s.overlaps(w.span) {
 			faded = append(faded, finding{kind: r.Kind, root: root, span: s.clip(w.span)})
 		}
 	}
@@ -130,7 +134,7 @@ func matching(byClaim map[claim][]*record, claims []claim, during fabric.Interva
 func (t *tracker) begin(w *window, f *finding, byClaim map[claim][]*record) {
 	during := w.interval(f.span)
 	// Silent loss is diagnosed by exclusion, so any cause may turn out to be behind it.
-	replaced := append(f.replaces, claim{vanishing, planeID(f.root.Plane)})
+	replaced := append(f.replaces, claim{fabric.FamilySilentLoss, planeID(f.root.Plane)})
 	guesses := slices.DeleteFunc(matching(byClaim, replaced, during), func(r *record) bool {
 		return r.found || r.restored || r.Start < during.Start-2*patience*fabric.Second || r.last < during.Start
 	})
@@ -140,11 +144,16 @@ func (t *tracker) begin(w *window, f *finding, byClaim map[claim][]*record) {
 		return
 	}
 	root, _ := f.ids()
-	sum := sha256.Sum256(fmt.Appendf(nil, "%d %s %d", f.claims()[0].family, root, during.Start))
 	r := &record{}
-	r.ID, r.Start = fmt.Sprintf("%s-%x", during.Start.UTC().Format("20060102-150405"), sum[:4]), during.Start
+	r.ID, r.Start = incidentID(f.traits().Family, root, during.Start), during.Start
 	r.take(w, f, true)
 	t.records = append(t.records, r)
+}
+
+// incidentID must not change, or a replay would store its incidents a second time. It counts families from 0.
+func incidentID(family fabric.Family, root fabric.PortID, start fabric.Time) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %s %d", family-1, root, start))
+	return fmt.Sprintf("%s-%x", start.UTC().Format("20060102-150405"), sum[:4])
 }
 
 // publish ends the incidents that have gone quiet, and returns those that are worth storing.

@@ -136,15 +136,22 @@ func TestLateRestoreLeavesOneIncidentOpen(t *testing.T) {
 	l.expect(t, "nic_pause_storm gpu0-0:eth0 20-open", "nic_pause_storm gpu0-0:eth0 30-30")
 }
 
-func TestSameTelemetryGivesTheSameID(t *testing.T) {
-	var ids []string
-	for range 2 {
-		l := newLab(Config{}, smallShape)
-		l.run(20, nil)
-		l.run(10, l.storm)
-		ids = append(ids, l.stored[0].ID)
+// These IDs are the first release's. With others, a replay would store its incidents a second time.
+func TestIncidentIDsNeverChange(t *testing.T) {
+	l := newLab(Config{}, smallShape)
+	l.run(20, nil)
+	l.run(10, l.storm)
+	if l.stored[0].ID != "20270115-080020-8f38c815" {
+		t.Errorf("the storm's ID is %s", l.stored[0].ID)
 	}
-	if ids[0] != ids[1] {
-		t.Errorf("IDs differ: %v", ids)
+	for kind, hash := range map[fabric.IncidentKind]string{
+		fabric.SlowReceiver: "5551c150", fabric.Incast: "57ed6cf1", fabric.PFCDeadlock: "96a93aa2", fabric.LosslessDrops: "cacd76a9",
+		fabric.WrongQueue: "24b264b6", fabric.ECNInactive: "57ed6cf1", fabric.ECMPImbalance: "1ef8d283", fabric.LinkFlap: "0f8596b9",
+		fabric.LinkDown: "0f8596b9", fabric.PlaneDown: "0f8596b9", fabric.BadLink: "20878108", fabric.SilentLoss: "77ad3ba1", fabric.RoutingDown: "57d8485f",
+	} {
+		id := incidentID(kind.Traits().Family, fabric.PortID{Device: "leaf1", Port: "swp1"}, 1_800_000_000_000)
+		if id != "20270115-080000-"+hash {
+			t.Errorf("%s has the ID %s", kind, id)
+		}
 	}
 }

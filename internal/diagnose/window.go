@@ -117,7 +117,7 @@ func (w *window) advance(now fabric.Time, final bool, standing map[claim]bool) {
 		clear(d.highs[:])
 	}
 	for c := range standing {
-		if c.family == outage {
+		if c.family == fabric.FamilyOutage {
 			w.expectUp(c.PortID)
 		}
 	}

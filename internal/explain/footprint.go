@@ -139,8 +139,7 @@ func (f *footprint) onPath(incident *fabric.Incident) bool {
 // besidePath reports whether the incident is congestion at another job's port of one of the run's
 // leaves. The traffic that causes it shares the leaf's buffer and uplinks with the run's.
 func (f *footprint) besidePath(incident *fabric.Incident) bool {
-	congestion := []fabric.IncidentKind{fabric.Incast, fabric.ECNInactive, fabric.LosslessDrops, fabric.WrongQueue}
-	return slices.Contains(congestion, incident.Kind) && (f.leaves[incident.Device] || f.leaves[incident.Peer.Device])
+	return incident.Kind.Traits().Reach == fabric.SharedLeaf && (f.leaves[incident.Device] || f.leaves[incident.Peer.Device])
 }
 
 // stalled is the greatest share of time for which the incident held one of the run's own links paused.

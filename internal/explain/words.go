@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -10,31 +11,9 @@ import (
 	"railscope/fabric"
 )
 
-// causes complete "slowed by …", ahead of the root port.
-var causes = map[fabric.IncidentKind]string{
-	fabric.NICPauseStorm: "a pause storm from the NIC",
-	fabric.SlowReceiver:  "a host that drained its link too slowly at",
-	fabric.Incast:        "many senders filling the queue of",
-	fabric.PFCDeadlock:   "a PFC deadlock through",
-	fabric.LosslessDrops: "drops in the lossless queue of",
-	fabric.WrongQueue:    "traffic in the wrong queue at",
-	fabric.ECNInactive:   "congestion without ECN marks at",
-	fabric.ECMPImbalance: "uneven ECMP overloading the uplink",
-	fabric.LinkFlap:      "a flapping link at",
-	fabric.LinkDown:      "a link down at",
-	fabric.PlaneDown:     "a lost plane at",
-	fabric.BadLink:       "a link that corrupts packets at",
-	fabric.SilentLoss:    "uncounted packet loss, most likely at",
-	fabric.RoutingDown:   "a link without its routing session at",
-	fabric.NICLost:       "a lost NIC at",
-}
-
 func cause(incident *fabric.Incident) string {
-	words, ok := causes[incident.Kind]
-	if !ok {
-		words = string(incident.Kind) + " at"
-	}
-	if words += " " + fmt.Sprint(incident.PortID); !incident.Peer.IsZero() {
+	words := cmp.Or(incident.Kind.Traits().Words, string(incident.Kind)+" at") + " " + incident.PortID.String()
+	if !incident.Peer.IsZero() {
 		words += " (cabled to " + incident.Peer.String() + ")"
 	}
 	return words

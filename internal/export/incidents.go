@@ -60,7 +60,8 @@ func needsNewAlert(in *fabric.Incident, exported labels) bool {
 	has := func(name, value string) bool {
 		return strings.Contains(string(exported), string(labels("").with(name, value)))
 	}
-	return !has("planned", strconv.FormatBool(in.Planned)) || in.Kind == fabric.NICLost && !has("kind", string(in.Kind))
+	becameLostNIC := in.Kind.Traits().Link == fabric.LinkLosesNIC && !has("kind", string(in.Kind))
+	return becameLostNIC || !has("planned", strconv.FormatBool(in.Planned))
 }
 
 func incidentLabels(in *fabric.Incident, topology *fabric.Topology) labels {
@@ -88,16 +89,18 @@ func impact(in *fabric.Incident, topology *fabric.Topology) string {
 	if root := topology.Port(in.PortID); root != nil && root.Membership == fabric.OutsideFabric {
 		return "none"
 	}
-	switch in.Kind {
-	case fabric.NICPauseStorm, fabric.PFCDeadlock, fabric.NICLost:
+	switch in.Kind.Traits().Impact {
+	case fabric.Slowdown:
+		return "slowdown"
+	case fabric.Stall:
 		return "stall"
-	case fabric.LinkDown, fabric.RoutingDown:
+	case fabric.StallUnlessRedundant:
 		if hasSibling(topology, in.PortID, in.Peer) && hasSibling(topology, in.Peer, in.PortID) {
 			return "redundancy"
 		}
 		return "stall"
 	}
-	return "slowdown"
+	return "unknown"
 }
 
 // hasSibling reports whether the switch of port has another cable to the tier of peer.

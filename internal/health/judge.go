@@ -30,12 +30,14 @@ type fault struct {
 	recovering bool
 }
 
-func isOutage(kind fabric.IncidentKind) bool {
-	return kind == fabric.LinkDown || kind == fabric.PlaneDown
-}
+func (f fault) traits() fabric.Traits { return f.Kind.Traits() }
 
-func manyLinks(incident *fabric.Incident) bool {
-	return incident.Kind == fabric.PlaneDown || incident.Kind == fabric.LinkDown && incident.Port == fabric.WholeDevice
+func (f fault) isOutage() bool { return f.traits().Link == fabric.LinkGoesDown }
+
+func (f fault) losesNIC() bool { return f.traits().Link == fabric.LinkLosesNIC }
+
+func (f fault) takesManyLinks() bool {
+	return f.traits().LosesPlane() || f.isOutage() && f.Port == fabric.WholeDevice
 }
 
 // mark puts an incident on both ends of the links that are its cause, and never on those that only suffer from it.
@@ -43,14 +45,14 @@ func (j *judgement) mark(incident *fabric.Incident) {
 	if incident.End != 0 && j.now-incident.End >= j.settle {
 		return
 	}
+	f := fault{incident, incident.End != 0}
 	causes := []fabric.PortID{incident.PortID}
-	if manyLinks(incident) {
+	if f.takesManyLinks() {
 		causes = incident.Victims // the links that went down
 	}
-	if incident.Kind == fabric.NICLost {
+	if f.losesNIC() {
 		causes = j.lostPorts(incident)
 	}
-	f := fault{incident, incident.End != 0}
 	for _, id := range causes {
 		j.faults[id] = append(j.faults[id], f)
 		if port := j.topology.Port(id); port != nil && !port.Peer.IsZero() {
@@ -81,7 +83,7 @@ func (j *judgement) markOutages(revise func(*fabric.Incident)) {
 		if j.leavesFabric(outage.PortID) || j.leavesFabric(outage.Peer) {
 			continue
 		}
-		if !slices.ContainsFunc(j.faults[outage.PortID], func(f fault) bool { return f.cutsLink() || f.Kind == fabric.LinkFlap }) {
+		if !slices.ContainsFunc(j.faults[outage.PortID], func(f fault) bool { return f.traits().LosesLink() || f.losesNIC() }) {
 			revise(&outage)
 			j.mark(&outage)
 		}
@@ -94,28 +96,26 @@ func (j *judgement) leavesFabric(id fabric.PortID) bool {
 }
 
 // cutsLink reports whether the link carries nothing.
-func (f fault) cutsLink() bool { return isOutage(f.Kind) || f.Kind == fabric.NICLost }
+func (f fault) cutsLink() bool { return f.isOutage() || f.losesNIC() }
 
 // weight is what a fault makes of its link.
 func (f fault) weight() Status {
-	switch f.Kind {
-	case fabric.NICPauseStorm, fabric.SlowReceiver, fabric.LinkDown, fabric.PlaneDown, fabric.LinkFlap, fabric.BadLink, fabric.PFCDeadlock, fabric.NICLost:
-		if !f.Planned && f.Confidence >= sureEnough {
-			return Unhealthy
-		}
+	fails := f.traits().Health == fabric.FailsLink || f.traits().Health == fabric.FailsGroup
+	if fails && !f.Planned && f.Confidence >= sureEnough {
+		return Unhealthy
 	}
 	return Degraded
 }
 
 // ofLink tells a fault of a node's cable or NIC from congestion or a setting at the leaf port that faces it.
 func (f fault) ofLink() bool {
-	return f.InHost || isOutage(f.Kind) || f.Kind == fabric.LinkFlap || f.Kind == fabric.BadLink || f.Kind == fabric.SilentLoss
+	return f.InHost || f.traits().Blame == fabric.BlamesBothEnds
 }
 
 func (f fault) reason(p *fabric.Port, status Status) Reason {
 	return Reason{
 		Kind: string(f.Kind), Status: status, PortID: p.PortID, Summary: f.Summary, IncidentID: f.ID,
-		Shared: manyLinks(f.Incident) && !f.InHost, Planned: f.Planned, Recovering: f.recovering,
+		Shared: f.takesManyLinks() && !f.InHost, Planned: f.Planned, Recovering: f.recovering,
 	}
 }
 
@@ -135,7 +135,7 @@ func (j *judgement) reasons(p *fabric.Port, weigh func(fault) Status) (reasons [
 		}
 	}
 	reason, stale := j.found.stale[p.PortID]
-	if stale && !slices.ContainsFunc(j.faults[p.PortID], func(f fault) bool { return f.Kind == fabric.NICLost }) {
+	if stale && !slices.ContainsFunc(j.faults[p.PortID], fault.losesNIC) {
 		reasons = append(reasons, reason)
 	}
 	return reasons
@@ -149,9 +149,9 @@ func (j *judgement) node(name string, ports []fabric.Port) Verdict {
 				switch {
 				case !f.ofLink():
 					return Healthy
-				case p.Membership == fabric.PresumedInFabric && (isOutage(f.Kind) || f.Kind == fabric.LinkFlap):
+				case p.Membership == fabric.PresumedInFabric && f.traits().LosesLink():
 					return Healthy // the other faults take RoCE traffic, but any port can go down
-				case isOutage(f.Kind) && j.hasOtherPlane(p, ports):
+				case f.isOutage() && j.hasOtherPlane(p, ports):
 					return Degraded
 				}
 				return f.weight()
@@ -183,7 +183,7 @@ func (j *judgement) hasOtherPlane(p *fabric.Port, ports []fabric.Port) bool {
 // group is the verdict on many links, of which a few bad ones only degrade the whole.
 func (t *tally) group(name string) Verdict {
 	stopped := slices.ContainsFunc(t.reasons, func(r Reason) bool {
-		return r.Status == Unhealthy && r.Kind == string(fabric.PFCDeadlock)
+		return r.Status == Unhealthy && r.Traits().Health == fabric.FailsGroup
 	})
 	if t.worst == Unhealthy && !stopped && 2*t.unhealthy < t.links {
 		return t.verdict(name, Degraded)
@@ -248,3 +248,6 @@ func (j *judgement) verdicts() map[Kind][]Verdict {
 	all[Rails], all[Planes] = j.railsAndPlanes()
 	return all
 }
+
+// Traits are those of the reason's kind of incident, or zero for stale telemetry.
+func (r Reason) Traits() fabric.Traits { return fabric.IncidentKind(r.Kind).Traits() }

@@ -117,7 +117,7 @@ func (c *Calendar) covers(incident *fabric.Incident) bool {
 
 // causes lists the ports at fault: many where a device or a plane lost links together.
 func causes(incident *fabric.Incident, topology *fabric.Topology) (ports []*fabric.Port) {
-	if incident.Kind == fabric.PlaneDown || incident.Port == fabric.WholeDevice {
+	if incident.Kind.Traits().LosesPlane() || incident.Port == fabric.WholeDevice {
 		for _, id := range incident.Victims {
 			ports = append(ports, cmp.Or(topology.Port(id), &fabric.Port{PortID: id, Rail: fabric.None, Plane: fabric.None}))
 		}

@@ -75,7 +75,7 @@ const (
 
 // Kinds lists every kind of Fault.
 func Kinds() []fabric.IncidentKind {
-	return append(randomKinds(), fabric.NICLost, SlowCompute, Straggler)
+	return append(fabric.IncidentKinds(), SlowCompute, Straggler)
 }
 
 // randomKinds are the incidents that Random draws. Another one here would change the scenario of every seed.
