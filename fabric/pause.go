@@ -21,7 +21,8 @@ const (
 
 const (
 	longestPauseBits = 65535 * 512 // the most quanta that a frame can ask for, of 512 bit times each
-	assumedSpeed     = 400e9
+	// AssumedSpeed stands in for a link speed that is not known, in bits a second.
+	AssumedSpeed = 400e9
 )
 
 // PausedShare is the share of seconds for which a queue was paused. Where the device gives no
@@ -44,7 +45,7 @@ func pausedShare(v *Values, duration, frames Counter, seconds, speed float64) (s
 		return paused / seconds, true
 	}
 	if speed <= 0 {
-		speed = assumedSpeed
+		speed = AssumedSpeed
 	}
 	n, ok := v.Get(frames)
 	return min(1, n*longestPauseBits/speed/seconds), ok

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"railscope/fabric"
+	"railscope/internal/site/jobtraffic"
 )
 
 // A jobLedger adds samples up by run, rail and plane, on a grid of whole intervals.
@@ -34,7 +35,7 @@ type jobLine struct {
 
 type jobStep struct {
 	fabric.Interval
-	figures
+	figures jobtraffic.Figures
 }
 
 func (l *jobLedger) line(run *fabric.Run, labels *fabric.Port, site *siteState) *jobLine {
@@ -58,30 +59,25 @@ func (l *jobLedger) line(run *fabric.Run, labels *fabric.Port, site *siteState) 
 // add counts one end of each cable: the host's, or the leaf's while the host is not read.
 func (l *jobLedger) add(k *track, over fabric.Interval, v *fabric.Values, step fabric.Time) {
 	p := k.port
-	if p.facesHost && p.host != nil && over.End <= p.host.readUntil || p.sharedHost != "" && k.feed.device.n.peers.Reads(p.sharedHost) {
+	hostIsRead := p.facesHost && p.host != nil && over.End <= p.host.readUntil
+	if hostIsRead || p.sharedHost != "" && k.feed.device.n.peers.Reads(p.sharedHost) {
 		return
 	}
-	covers := func(h fabric.Holding) bool { return k.series.Scope != fabric.ScopeRDMA || h.Covers(k.series.Function) }
+	end := p.cableEnd()
 	for i, line := range p.lines {
-		h := p.holdings[i]
-		if !h.Overlaps(over) || !covers(h) {
+		hold, within, takesPart := jobtraffic.HoldOf(p.holdings, i, &k.series, over)
+		if !takesPart {
 			continue
 		}
-		within := fabric.Interval{Start: max(over.Start, h.Start), End: min(over.End, cmp.Or(h.End, over.End))}
-		// A run that holds a port twice, as two pods may, counts what they share once.
-		same := func(o fabric.Holding) bool { return o.Run == h.Run && o.Overlaps(within) && covers(o) }
-		if slices.ContainsFunc(p.holdings[:i], same) {
-			continue
-		}
-		sole := !slices.ContainsFunc(p.holdings, func(o fabric.Holding) bool { return o.Run != h.Run && o.Overlaps(within) })
-		if f, ok := k.figuresOf(v, over.Seconds(), h, sole); ok {
+		f, adds := end.Adds(&k.series, v, over.Seconds(), hold)
+		if adds {
 			line.spread(&f, over, within, step)
 		}
 	}
 }
 
 // spread shares figures among the steps that their time overlaps. Whole numbers stay whole and keep their sum.
-func (line *jobLine) spread(f *figures, over, within fabric.Interval, step fabric.Time) {
+func (line *jobLine) spread(f *jobtraffic.Figures, over, within fabric.Interval, step fabric.Time) {
 	length := float64(over.End - over.Start)
 	for start := within.Start; start < within.End; {
 		gridStart := start - start%step
@@ -92,10 +88,10 @@ func (line *jobLine) spread(f *figures, over, within fabric.Interval, step fabri
 				continue
 			}
 			before, after := x*float64(start-over.Start)/length, x*float64(end-over.Start)/length
-			if i != figureMeasured && i != figurePauseRx && i != figurePauseTx {
+			if !jobtraffic.Figure(i).IsTime() {
 				before, after = math.Round(before), math.Round(after)
 			}
-			into.add(i, after-before)
+			jobtraffic.AddKnown(&into.figures[i], after-before)
 		}
 		start = end
 	}
@@ -104,7 +100,7 @@ func (line *jobLine) spread(f *figures, over, within fabric.Interval, step fabri
 func (line *jobLine) step(over fabric.Interval) *jobStep {
 	i, found := slices.BinarySearchFunc(line.steps, over.End, func(s jobStep, end fabric.Time) int { return cmp.Compare(s.End, end) })
 	if !found {
-		line.steps = slices.Insert(line.steps, i, jobStep{over, noFigures()})
+		line.steps = slices.Insert(line.steps, i, jobStep{over, jobtraffic.Unknown()})
 	}
 	return &line.steps[i]
 }
@@ -129,15 +125,8 @@ func (l *jobLedger) close(now fabric.Time, siteVersion int, flush bool) (samples
 }
 
 func (line *jobLine) sample(s *jobStep) fabric.JobSample {
-	f := &s.figures
-	f.add(figureMeasured, 0)
-	sample := fabric.JobSample{
-		RunID: line.runID, Rail: line.rail, Plane: line.plane, Interval: s.Interval,
-		MeasuredSeconds: f[figureMeasured], RxBytes: f[figureRxBytes], TxBytes: f[figureTxBytes],
-		PauseRxSeconds: f[figurePauseRx], PauseTxSeconds: f[figurePauseTx],
-		ECNReceived: f[figureECN], CNPSent: f[figureCNPSent], CNPHandled: f[figureCNPHandled],
-		Retransmits: f[figureRetransmits], AckTimeouts: f[figureAckTimeouts], SequenceErrors: f[figureSequenceErrors], Drops: f[figureDrops],
-	}
+	sample := fabric.JobSample{RunID: line.runID, Rail: line.rail, Plane: line.plane, Interval: s.Interval}
+	s.figures.Fill(&sample)
 	if end := line.run.End; end > sample.Start {
 		sample.End = min(sample.End, end)
 	}

@@ -79,9 +79,6 @@ func loadedEnd(t fabric.Time) fabric.Time {
 	return t
 }
 
-// stepEnd is the end of the step that t belongs to. A time exactly on a boundary ends the step before.
-func stepEnd(t, step fabric.Time) fabric.Time { return (t + step - 1) / step * step }
-
 // args are the values of a statement's placeholders.
 type args = []any
 

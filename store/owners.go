@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"railscope/fabric"
+	"railscope/internal/support/spans"
 )
 
 // holding is a run's hold on a port, or on one function of it, through a host port.
@@ -91,7 +92,7 @@ func holdersOf(function string, earlier, holdings []*holding, since fabric.Time)
 	var holders []holding
 	add := func(h holding, during fabric.Interval) {
 		var ok bool
-		if h.Interval, ok = overlap(h.Interval, during); ok {
+		if h.Interval, ok = spans.Overlap(h.Interval, during); ok {
 			holders = append(holders, h)
 		}
 	}

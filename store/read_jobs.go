@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"railscope/fabric"
+	"railscope/internal/support/spans"
 	"railscope/store/internal/codec"
 )
 
@@ -68,7 +69,7 @@ func (r *Reader) JobSamples(ctx context.Context, runID string, during fabric.Int
 	query := fmt.Sprintf(`SELECT %s, rail, plane, min(start_ms), max(end_ms), %s FROM job_rows
 		WHERE run = (SELECT id FROM runs WHERE run_id = ?) AND step_ms = %d AND time_ms > %d AND time_ms <= %d
 		GROUP BY 1, 2, 3 ORDER BY 1, 2, 3`,
-		stepEndOf("time_ms", max(step, 1)), jobFigureSums(), source, during.Start, stepEnd(storedEnd(during.End), max(source, 1)))
+		stepEndOf("time_ms", max(step, 1)), jobFigureSums(), source, during.Start, spans.StepEnd(storedEnd(during.End), max(source, 1)))
 	return read(ctx, r, func(s session) (samples []fabric.JobSample, err error) {
 		sample := fabric.JobSample{RunID: runID}
 		var figures [codec.JobFigures]sql.NullFloat64

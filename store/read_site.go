@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"railscope/fabric"
+	"railscope/internal/support/spans"
 )
 
 // inForce is the condition that a stretch of history holds at a time, or lasts if that is zero.
@@ -102,12 +103,22 @@ func (r *Reader) Facts(ctx context.Context, at fabric.Time, devices ...string) (
 			values = append(values, device)
 		}
 	}
+	return r.facts(ctx, where, values)
+}
+
+func (r *Reader) facts(ctx context.Context, where string, values args) (*fabric.Facts, error) {
 	return read(ctx, r, func(s session) (*fabric.Facts, error) {
 		facts, err := list(ctx, s, "SELECT n.device, n.port, name, item, value FROM fact_history f JOIN port_names n ON n.id = f.port_id"+
 			where+" ORDER BY f.port_id, name, item",
 			values, func(f *fabric.Fact) args { return args{&f.Device, &f.Port, &f.Name, &f.Item, &f.Value} })
 		return fabric.NewFacts(facts), err
 	})
+}
+
+// FactsNamed returns the facts of one name as they were at a time, or the latest if that is zero.
+func (r *Reader) FactsNamed(ctx context.Context, at fabric.Time, name fabric.FactName) (*fabric.Facts, error) {
+	where, values := inForce(at)
+	return r.facts(ctx, where+" AND name = ?", append(values, string(name)))
 }
 
 // ConfigChanges lists the changes of settings within during, oldest first.
@@ -130,7 +141,7 @@ func (r *Reader) ConfigChanges(ctx context.Context, during fabric.Interval) ([]f
 func (r *Reader) Stored(ctx context.Context, during fabric.Interval) (map[string][]fabric.Interval, error) {
 	const devices = " r JOIN series s ON s.id = r.series_id JOIN port_names n ON n.id = s.port_id "
 	during.End = storedEnd(during.End)
-	ending := fabric.Interval{Start: during.Start, End: stepEnd(during.End, fabric.Hour)}
+	ending := fabric.Interval{Start: during.Start, End: spans.StepEnd(during.End, fabric.Hour)}
 	return read(ctx, r, func(s session) (map[string][]fabric.Interval, error) {
 		covered := map[string][]fabric.Interval{}
 		var device string
@@ -140,7 +151,7 @@ func (r *Reader) Stored(ctx context.Context, during fabric.Interval) (map[string
 				" UNION SELECT n.device, r.start_ms, r.end_ms FROM " + rollupTable(scope) + devices +
 				"JOIN hours h ON h.end_ms = r.time_ms AND h.generation > r.generation WHERE " + s.within(ending)
 			err := s.each(ctx, query, nil, args{&device, &row.Start, &row.End}, func() error {
-				if part, ok := overlap(row, during); ok {
+				if part, ok := spans.Overlap(row, during); ok {
 					covered[device] = append(covered[device], part)
 				}
 				return nil
@@ -150,7 +161,7 @@ func (r *Reader) Stored(ctx context.Context, during fabric.Interval) (map[string
 			}
 		}
 		for device := range covered {
-			covered[device] = union(covered[device])
+			covered[device] = spans.Union(covered[device])
 		}
 		return covered, nil
 	})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"railscope/fabric"
+	"railscope/internal/support/spans"
 )
 
 const (
@@ -71,7 +72,7 @@ func (w *writer) expiredSamples(hours []storedHour) (expiry, bool) {
 		if !h.hasSamples || stays(h) {
 			continue
 		}
-		from, to := stepEnd(lastStaying, fabric.Span(day)), stepEnd(h.end+fabric.Hour, fabric.Span(day))
+		from, to := spans.StepEnd(lastStaying, fabric.Span(day)), spans.StepEnd(h.end+fabric.Hour, fabric.Span(day))
 		if hypertables && from < h.end && to <= cutoff && !slices.ContainsFunc(hours[i:], func(h storedHour) bool { return h.end < to && stays(h) }) {
 			return expiry{fabric.Interval{Start: from, End: to - fabric.Hour}, fabric.Interval{Start: from - 1, End: to - 1}}, true
 		}
@@ -102,7 +103,7 @@ func (w *writer) expireSamples(ctx context.Context, e expiry) error {
 	expiring := fmt.Sprintf("end_ms > %d AND end_ms <= %d AND has_samples", e.hours.Start, e.hours.End)
 	// The hours are locked first, in case another collector has just written to one.
 	stale, err := list(ctx, w.session, "SELECT stale AND "+expiring+" FROM hours WHERE end_ms > ? AND end_ms <= ?"+w.choose("", " ORDER BY end_ms FOR UPDATE"),
-		args{e.chunks.Start, stepEnd(e.chunks.End, fabric.Hour)}, itself[bool])
+		args{e.chunks.Start, spans.StepEnd(e.chunks.End, fabric.Hour)}, itself[bool])
 	if err != nil || slices.Contains(stale, true) {
 		return err
 	}

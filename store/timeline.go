@@ -86,22 +86,3 @@ func groupBy[T any, K comparable](items []T, key func(*T) K) (keys []K, groups m
 	}
 	return keys, groups
 }
-
-func overlap(a, b fabric.Interval) (fabric.Interval, bool) {
-	both := fabric.Interval{Start: max(a.Start, b.Start), End: min(a.End, b.End)}
-	return both, both.Start < both.End
-}
-
-// union joins closed intervals that touch or overlap.
-func union(intervals []fabric.Interval) []fabric.Interval {
-	slices.SortFunc(intervals, func(a, b fabric.Interval) int { return cmp.Compare(a.Start, b.Start) })
-	var joined []fabric.Interval
-	for _, i := range intervals {
-		if n := len(joined); n > 0 && i.Start <= joined[n-1].End {
-			joined[n-1].End = max(joined[n-1].End, i.End)
-		} else {
-			joined = append(joined, i)
-		}
-	}
-	return joined
-}

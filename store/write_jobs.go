@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"strings"
 
 	"railscope/fabric"
+	"railscope/internal/site/jobtraffic"
+	"railscope/internal/support/spans"
 	"railscope/store/internal/codec"
 )
 
@@ -15,9 +16,8 @@ import (
 // so that they add up over time as well.
 const (
 	jobKeyColumns    = "run step_ms time_ms rail plane estimated"
-	jobFigureColumns = `port_seconds measured_seconds rx_bytes tx_bytes pause_rx_seconds pause_tx_seconds
-		ecn_received cnp_sent cnp_handled retransmits ack_timeouts sequence_errors drops`
-	jobColumns = jobKeyColumns + " start_ms end_ms " + jobFigureColumns
+	jobFigureColumns = "port_seconds " + jobtraffic.Columns
+	jobColumns       = jobKeyColumns + " start_ms end_ms " + jobFigureColumns
 )
 
 // jobSteps are the resolutions at which job samples are kept; 0 is as they came.
@@ -70,7 +70,7 @@ func (t *jobTotals) add(run runKey, s fabric.JobSample) {
 	}
 	s.Ports *= s.Seconds()
 	for _, step := range jobSteps {
-		key := jobRowKey{run, step, stepEnd(s.End, max(step, 1)), s.Rail, s.Plane}
+		key := jobRowKey{run, step, spans.StepEnd(s.End, max(step, 1)), s.Rail, s.Plane}
 		if sum := t.sums[key]; sum != nil {
 			addJobSample(sum, &s)
 		} else {
@@ -84,17 +84,7 @@ func addJobSample(sum, s *fabric.JobSample) {
 	sum.Start, sum.End = min(sum.Start, s.Start), max(sum.End, s.End)
 	figures := codec.Figures(s)
 	for i, total := range codec.Figures(sum) {
-		addKnown(total, *figures[i])
-	}
-}
-
-// addKnown adds x to a total, where NaN is a figure that nobody reported.
-func addKnown(total *float64, x float64) {
-	switch {
-	case math.IsNaN(*total):
-		*total = x
-	case !math.IsNaN(x):
-		*total += x
+		jobtraffic.AddKnown(total, *figures[i])
 	}
 }
 
@@ -128,7 +118,7 @@ func jobFigureSums() string {
 func (w *writer) trimJobSamples(ctx context.Context, run runKey, during fabric.Interval) error {
 	for i, step := range jobSteps {
 		// Whole steps go first. The step that holds an edge is added up again from the finer one.
-		first, last := stepEnd(during.Start+1, max(step, 1)), stepEnd(during.End, max(step, 1))
+		first, last := spans.StepEnd(during.Start+1, max(step, 1)), spans.StepEnd(during.End, max(step, 1))
 		where := fmt.Sprintf("run = %d AND step_ms = %d AND ", run, step)
 		err := w.execAll(ctx,
 			fmt.Sprintf("DELETE FROM job_rows WHERE %s time_ms < %d", where, first),
@@ -145,7 +135,7 @@ func (w *writer) trimJobSamples(ctx context.Context, run runKey, during fabric.I
 
 // retotal adds up one step from a finer one, unless the hour's samples have expired.
 func (w *writer) retotal(ctx context.Context, run runKey, finer, step, end fabric.Time) error {
-	intact := fmt.Sprintf("NOT EXISTS (SELECT 1 FROM hours WHERE hours.end_ms = %d AND generation > 0)", stepEnd(end, fabric.Hour))
+	intact := fmt.Sprintf("NOT EXISTS (SELECT 1 FROM hours WHERE hours.end_ms = %d AND generation > 0)", spans.StepEnd(end, fabric.Hour))
 	return w.execAll(ctx,
 		fmt.Sprintf("DELETE FROM job_rows WHERE run = %d AND step_ms = %d AND time_ms = %d AND %s", run, step, end, intact),
 		fmt.Sprintf(`INSERT INTO job_rows (%s) SELECT run, %d, %d, rail, plane, estimated, min(start_ms), max(end_ms), %s

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"railscope/fabric"
+	"railscope/internal/support/spans"
 	"railscope/store/internal/codec"
 )
 
@@ -88,10 +89,10 @@ func (d *delivery) loadRows(ctx context.Context, scope fabric.Scope, rows []numb
 func (d *delivery) markHours(ctx context.Context, samples *codec.Samples) error {
 	hours := map[fabric.Time]bool{}
 	for i := range samples.Rows {
-		hours[stepEnd(samples.Rows[i].End, fabric.Hour)] = true
+		hours[spans.StepEnd(samples.Rows[i].End, fabric.Hour)] = true
 	}
 	for i := range samples.Jobs {
-		hours[stepEnd(samples.Jobs[i].End, fabric.Hour)] = true
+		hours[spans.StepEnd(samples.Jobs[i].End, fabric.Hour)] = true
 	}
 	var rows []args
 	for _, hour := range slices.Sorted(maps.Keys(hours)) {

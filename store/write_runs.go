@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"railscope/fabric"
+	"railscope/internal/support/spans"
 )
 
 // claim is a row of claims, less its run and its end.
@@ -111,7 +112,7 @@ func (d *delivery) claimsOf(ctx context.Context, allocations []fabric.Allocation
 	}
 	claims := map[claim]fabric.Time{}
 	for _, a := range allocations {
-		held, ok := overlap(fabric.Interval{Start: a.Start, End: storedEnd(a.End)}, during)
+		held, ok := spans.Overlap(fabric.Interval{Start: a.Start, End: storedEnd(a.End)}, during)
 		if ok && a.Port != "" && held.Start > 0 {
 			c := claim{d.ports[fabric.PortID{Device: a.Node, Port: a.Port}], clean(a.Function), clean(a.Pod), a.Rank, held.Start}
 			claims[c] = max(claims[c], held.End)
@@ -134,8 +135,8 @@ func (d *delivery) keepClaims(ctx context.Context, run runKey, allocations []fab
 	return d.each(ctx, "SELECT device, port_id, function, pod, rank, start_ms, end_ms FROM claims JOIN port_names ON id = port_id WHERE run = ?",
 		args{run}, args{&node, &c.port, &c.function, &c.pod, &c.rank, &was.Start, &was.End}, func() error {
 			for _, a := range onNode[node] {
-				allocated, _ := overlap(fabric.Interval{Start: a.Start, End: storedEnd(a.End)}, during)
-				if held, ok := overlap(was, allocated); ok {
+				allocated, _ := spans.Overlap(fabric.Interval{Start: a.Start, End: storedEnd(a.End)}, during)
+				if held, ok := spans.Overlap(was, allocated); ok {
 					c.start = held.Start
 					claims[c] = max(claims[c], held.End)
 				}

@@ -101,8 +101,8 @@ func TestCases(t *testing.T) {
 		},
 		"storage traffic in another queue": {always: func(l *lab) {
 			for _, name := range []string{"gpu0-0:eth0", "leaf0:up0", "spine0:swp1", "leaf1:swp0"} {
-				l.ports[name].port.Set(fabric.PortTxBytes, 0.8*assumedSpeed/8)
-				l.ports[name].peer.port.Set(fabric.PortRxBytes, 0.8*assumedSpeed/8)
+				l.ports[name].port.Set(fabric.PortTxBytes, 0.8*fabric.AssumedSpeed/8)
+				l.ports[name].peer.port.Set(fabric.PortRxBytes, 0.8*fabric.AssumedSpeed/8)
 			}
 		}},
 		"leaf that does not trust DSCP": {
@@ -131,12 +131,12 @@ func TestCases(t *testing.T) {
 		},
 		"loss with no agents": {
 			always: func(l *lab) { l.each("gpu", unread) },
-			fault:  func(l *lab) { l.ports["spine0:swp0"].port.Set(fabric.PortRxBytes, 0.499*assumedSpeed/8) },
+			fault:  func(l *lab) { l.ports["spine0:swp0"].port.Set(fabric.PortRxBytes, 0.499*fabric.AssumedSpeed/8) },
 			want:   []string{"silent_loss leaf0:up0 20-40"},
 		},
 		"ends that count bytes differently": {always: func(l *lab) {
 			l.each("gpu", unread)
-			l.ports["spine0:swp0"].port.Set(fabric.PortRxBytes, 0.499*assumedSpeed/8)
+			l.ports["spine0:swp0"].port.Set(fabric.PortRxBytes, 0.499*fabric.AssumedSpeed/8)
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {

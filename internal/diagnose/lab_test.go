@@ -87,7 +87,7 @@ func (l *lab) add(device, name string, role fabric.Role) *labPort {
 func (l *lab) cable(a, b *labPort) { a.peer, b.peer = b, a }
 
 func (p *labPort) send(load float64) {
-	bytes := load * assumedSpeed / 8
+	bytes := load * fabric.AssumedSpeed / 8
 	p.port.Set(fabric.PortUp, 1)
 	p.port.Set(fabric.PortTxBytes, bytes)
 	p.peer.port.Set(fabric.PortRxBytes, bytes)

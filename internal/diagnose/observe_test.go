@@ -8,7 +8,7 @@ import (
 )
 
 func TestSamplesLandInTheirSlots(t *testing.T) {
-	const rate = 0.4 * assumedSpeed / 8
+	const rate = 0.4 * fabric.AssumedSpeed / 8
 	for name, c := range map[string]struct{ offset, length, jitter fabric.Time }{
 		"on the second":        {0, 1000, 0},
 		"jitter at a boundary": {500, 1000, 60},

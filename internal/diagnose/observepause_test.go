@@ -32,8 +32,8 @@ func TestLinkLevelPause(t *testing.T) {
 					l.each("", func(p *labPort) { *p.queue = fabric.Values{} })
 				}
 			}, func() {
-				l.ports["leaf0:swp0"].port.Set(fabric.PortTxBytes, c.load*assumedSpeed/8)
-				l.ports["gpu0-0:eth0"].port.Set(fabric.PortRxBytes, c.load*assumedSpeed/8)
+				l.ports["leaf0:swp0"].port.Set(fabric.PortTxBytes, c.load*fabric.AssumedSpeed/8)
+				l.ports["gpu0-0:eth0"].port.Set(fabric.PortRxBytes, c.load*fabric.AssumedSpeed/8)
 				l.ports[c.end].port.Set(c.counter, c.aSecond)
 			})
 			l.expect(t, c.want...)

@@ -5,8 +5,7 @@ import (
 )
 
 const (
-	assumedSpeed = 400e9
-	packetBytes  = 4096
+	packetBytes = 4096
 	// patience is the most seconds that a diagnosis by exclusion waits for slow devices.
 	patience = 12
 )
@@ -67,7 +66,7 @@ func (w *window) setTopology(topology *fabric.Topology) {
 	w.devices = nil
 	for i := range ports {
 		p := &ports[i]
-		*p = port{speed: assumedSpeed, grain: 1}
+		*p = port{speed: fabric.AssumedSpeed, grain: 1}
 		if old := w.port(labels[i].PortID); old != nil {
 			*p = *old
 		}

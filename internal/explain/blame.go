@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"railscope/fabric"
+	"railscope/internal/support/spans"
 )
 
 const (
@@ -20,7 +21,7 @@ type suspect struct {
 	Incident
 	// during is its time within the run, and charged the part of that which it is blamed for.
 	during  fabric.Interval
-	charged spans
+	charged spans.Set
 	// byStall says that its cost is the time for which the job's ports were paused.
 	byStall bool
 	// withinNoise says that the job was slower, but by no more than it can be by chance.
@@ -51,26 +52,26 @@ func (j *judge) findSuspects() {
 
 // fellDuring reports whether the job's traffic was well below that of the rest of the run.
 func (j *judge) fellDuring(during fabric.Interval) bool {
-	return j.wire.over(during).rate() < 0.8*j.wire.over(spans{j.span}.without(during)...).rate()
+	return j.wire.over(during).rate() < 0.8*j.wire.over(spans.Set{j.span}.Without(during)...).rate()
 }
 
 // blame charges each moment of lost speed to one incident, and returns the time that is charged to none.
 // The incident that fits a slowdown best goes first, so that a harmless one at the same time is not convicted.
-func (j *judge) blame() (rest spans) {
+func (j *judge) blame() (rest spans.Set) {
 	for _, s := range j.suspects {
-		j.price(s, spans{s.during})
+		j.price(s, spans.Set{s.during})
 	}
 	slices.SortStableFunc(j.suspects, func(a, b *suspect) int { return cmp.Compare(j.fit(b), j.fit(a)) })
-	rest = spans{j.span}
+	rest = spans.Set{j.span}
 	for _, s := range j.suspects {
 		if !s.SlowedJob {
 			continue
 		}
 		// An edge that sticks out from under another incident is a matter of when each was noticed.
-		if left := rest.within(s.during); left.seconds() < s.during.Seconds()/4 {
+		if left := rest.Within(s.during); left.Seconds() < s.during.Seconds()/4 {
 			s.SlowedJob, s.TimeLostSeconds, s.charged = false, 0, nil
 		} else if j.price(s, left); s.SlowedJob {
-			rest = rest.without(s.during)
+			rest = rest.Without(s.during)
 		}
 	}
 	slices.SortStableFunc(j.suspects, func(a, b *suspect) int {
@@ -89,13 +90,13 @@ func (j *judge) fit(s *suspect) float64 {
 }
 
 // price sets what an incident cost the job over parts of its time.
-func (j *judge) price(s *suspect, parts spans) {
+func (j *judge) price(s *suspect, parts spans.Set) {
 	stalled := j.footprint.stalled(&s.Incident.Incident)
 	slowdown, margin := unknown, leastStall
 	s.unjudged, s.resending = false, false
 	if p := j.paceOver(parts); p != nil {
-		parts = parts.within(fabric.Interval{Start: cmp.Or(p.started, j.span.Start), End: j.span.End})
-		slowdown, margin = orZero(p.slowdown(p.around(s.during), parts...)), leastSlowdown+2*p.noise(parts.seconds())
+		parts = parts.Within(fabric.Interval{Start: cmp.Or(p.started, j.span.Start), End: j.span.End})
+		slowdown, margin = orZero(p.slowdown(p.around(s.during), parts...)), leastSlowdown+2*p.noise(parts.Seconds())
 		if stalled >= 0.5 {
 			margin = min(margin, 0.5) // a stall explains a stop that could otherwise be a gap between steps
 		}
@@ -113,14 +114,14 @@ func (j *judge) price(s *suspect, parts spans) {
 	s.withinNoise = !s.SlowedJob && slowdown >= leastSlowdown
 	switch {
 	case s.SlowedJob:
-		s.TimeLostSeconds, s.charged = Figure(slowdown*parts.seconds()), parts
+		s.TimeLostSeconds, s.charged = Figure(slowdown*parts.Seconds()), parts
 	case s.unjudged:
 		s.TimeLostSeconds = Figure(unknown)
 	}
 }
 
 // paceOver returns the best measure of speed that covers parts and has something to compare with, or nil.
-func (j *judge) paceOver(parts spans) *pace {
+func (j *judge) paceOver(parts spans.Set) *pace {
 	for _, p := range []*pace{j.steps, j.traffic} {
 		if !math.IsNaN(p.expected) && p.coverage(parts...) >= p.leastCoverage && p.resolves(parts) {
 			return p
@@ -129,7 +130,7 @@ func (j *judge) paceOver(parts spans) *pace {
 	return nil
 }
 
-func (j *judge) worstLanePause(parts spans) (share float64) {
+func (j *judge) worstLanePause(parts spans.Set) (share float64) {
 	for _, t := range j.lanes {
 		sum := t.over(parts...)
 		share = greatestKnown(share, sum.perSecond(pausedRx), sum.perSecond(pausedTx))
@@ -138,7 +139,7 @@ func (j *judge) worstLanePause(parts spans) (share float64) {
 }
 
 // resentShare is the most of any rail's traffic that its signs of loss, beyond those of calm times, could make up.
-func (j *judge) resentShare(parts spans) (share float64) {
+func (j *judge) resentShare(parts spans.Set) (share float64) {
 	for _, t := range j.lanes {
 		sum := t.over(parts...)
 		if extra := sum.perSecond(lossSigns) - orZero(t.over(j.traffic.calm...).perSecond(lossSigns)); extra > 0 && sum.rate() > 0 {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"railscope/fabric"
+	"railscope/internal/support/spans"
 )
 
 const (
@@ -54,10 +55,10 @@ func lessGrace(run fabric.Interval) fabric.Interval {
 
 func (j *judge) timeGaps(slow []SlowPeriod, gap func(matters bool, format string, args ...any)) {
 	inner := lessGrace(j.span)
-	var holes spans
+	var holes spans.Set
 	for _, cell := range j.traffic.cut(0, inner) {
 		if j.traffic.coverage(cell) < 0.5 {
-			holes = holes.add(cell.Start, cell.End)
+			holes = holes.Add(cell.Start, cell.End)
 		}
 	}
 	share := j.traffic.coverage(inner)
@@ -71,7 +72,7 @@ func (j *judge) timeGaps(slow []SlowPeriod, gap func(matters bool, format string
 		}
 	}
 	for _, period := range slow {
-		parts := spans{period.Interval}.within(inner)
+		parts := spans.Set{period.Interval}.Within(inner)
 		if covered := j.traffic.coverage(parts...); covered < enoughCoverage && share >= enoughCoverage && !period.Checkpoint {
 			gap(true, "while the job was slow, %s, its ports were measured for only %s of the time", during(period.Interval), percent(covered))
 			return

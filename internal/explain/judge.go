@@ -146,7 +146,7 @@ func (j *judge) convict(r *Report) {
 // mainPace is the measure by which slow periods are found.
 func (j *judge) mainPace() *pace {
 	if !math.IsNaN(j.steps.usual) && j.steps.coverage(j.steps.calm...) >= j.steps.leastCoverage &&
-		j.steps.calm.seconds() >= j.traffic.calm.seconds()/2 {
+		j.steps.calm.Seconds() >= j.traffic.calm.Seconds()/2 {
 		return j.steps
 	}
 	return j.traffic

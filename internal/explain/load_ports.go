@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"railscope/fabric"
+	"railscope/internal/site/jobtraffic"
+	"railscope/internal/support/spans"
 	"railscope/store"
 )
 
@@ -44,29 +46,39 @@ func focus(slow []SlowPeriod, run fabric.Interval) fabric.Interval {
 		}
 	}
 	return fabric.Interval{
-		Start: max(run.Start, i.Start/fabric.Minute*fabric.Minute), End: min(run.End, (i.End+fabric.Minute-1)/fabric.Minute*fabric.Minute),
+		Start: max(run.Start, i.Start/fabric.Minute*fabric.Minute), End: min(run.End, spans.StepEnd(i.End, fabric.Minute)),
 	}
 }
 
 // hostEnd is the end of a cable that speaks for a host port: its own, or else the switch's.
 type hostEnd struct {
-	node     string
-	port     *fabric.Port
-	mirrored bool
+	node      string
+	port      *fabric.Port
+	facesHost bool
+	// holdings are the run's own. A table of hosts does not ask who else was on a port.
+	holdings []fabric.Holding
+	rows     jobtraffic.Rows
 }
 
-func (l *loader) hostEnds() map[fabric.PortID]hostEnd {
-	ends := map[fabric.PortID]hostEnd{}
-	for _, a := range l.Run.Allocations {
+func (l *loader) hostEnds() map[fabric.PortID]*hostEnd {
+	ends := map[fabric.PortID]*hostEnd{}
+	for i, a := range l.Run.Allocations {
 		port := l.Topology.Port(fabric.PortID{Device: a.Node, Port: a.Port})
 		if port == nil || !a.Overlaps(l.HostsDuring) {
 			continue
 		}
-		if port.Measured {
-			ends[port.PortID] = hostEnd{a.Node, port, false}
-		} else if peer := l.Topology.Port(port.Peer); peer != nil {
-			ends[peer.PortID] = hostEnd{a.Node, peer, true}
+		facesHost := !port.Measured
+		if facesHost {
+			port = l.Topology.Port(port.Peer)
 		}
+		if port == nil {
+			continue
+		}
+		if ends[port.PortID] == nil {
+			ends[port.PortID] = &hostEnd{node: a.Node, port: port, facesHost: facesHost}
+		}
+		end := ends[port.PortID]
+		end.holdings = append(end.holdings, fabric.Holding{Allocation: &l.Run.Allocations[i]})
 	}
 	return ends
 }
@@ -76,25 +88,32 @@ func (l *loader) readHosts(ctx context.Context) error {
 	if len(ends) == 0 {
 		return nil
 	}
-	hosts, speeds := map[string]*Host{}, map[fabric.PortID]float64{}
-	for _, scope := range []fabric.Scope{fabric.ScopePort, fabric.ScopeQueue, fabric.ScopeRDMA} {
-		rows, err := l.history.Rows(ctx, store.RowQuery{
-			Scope: scope, Ports: slices.Collect(maps.Keys(ends)), During: l.HostsDuring, Total: true, Only: hostCounters,
-		})
+	ports := slices.SortedFunc(maps.Keys(ends), fabric.PortID.Compare)
+	for _, scope := range jobtraffic.Scopes {
+		rows, err := l.history.Rows(ctx, store.RowQuery{Scope: scope, Ports: ports, During: l.HostsDuring, Total: true, Only: jobtraffic.Counters})
 		if err != nil {
 			return err
 		}
 		for _, row := range rows {
 			end := ends[row.Series.PortID]
-			if hosts[end.node] == nil {
-				hosts[end.node] = &Host{Name: end.node, TxBytes: unknown, PauseRxSeconds: unknown, PauseTxSeconds: unknown,
-					Retransmits: unknown, AckTimeouts: unknown, SequenceErrors: unknown}
-			}
-			hosts[end.node].add(&row, end, speeds[row.Series.PortID])
-			if scope == fabric.ScopePort {
-				speeds[row.Series.PortID] = row.Values.OrZero(fabric.PortSpeed)
-			}
+			end.rows = append(end.rows, row)
 		}
+	}
+	shared, err := l.history.FactsNamed(ctx, l.HostsDuring.End, fabric.NICSharedRDMA)
+	if err != nil {
+		return err
+	}
+	hosts := map[string]*Host{}
+	for _, id := range ports {
+		end := ends[id]
+		if len(end.rows) == 0 {
+			continue
+		}
+		if hosts[end.node] == nil {
+			hosts[end.node] = &Host{Name: end.node, TxBytes: unknown, PauseRxSeconds: unknown, PauseTxSeconds: unknown,
+				Retransmits: unknown, AckTimeouts: unknown, SequenceErrors: unknown}
+		}
+		hosts[end.node].add(end, shared.Get(id, fabric.NICSharedRDMA) == "on")
 	}
 	for _, name := range sortedNames(maps.Keys(hosts)) {
 		l.Hosts = append(l.Hosts, *hosts[name])
@@ -102,39 +121,25 @@ func (l *loader) readHosts(ctx context.Context) error {
 	return nil
 }
 
-// hostCounters are all that add looks at.
-var hostCounters = []fabric.Counter{
-	fabric.PortRxBytes, fabric.PortTxBytes, fabric.PortSpeed,
-	fabric.QueuePauseRxSeconds, fabric.QueuePauseTxSeconds, fabric.QueuePauseRxFrames, fabric.QueuePauseTxFrames,
-	fabric.RDMARetransmits, fabric.RDMAAckTimeouts, fabric.RDMASequenceErrors,
-}
-
-func (h *Host) add(row *fabric.Row, end hostEnd, speed float64) {
-	addTo := func(total *float64, x float64, ok bool) {
-		if ok {
-			*total = orZero(*total) + x
+func (h *Host) add(e *hostEnd, sharesRDMA bool) {
+	end := jobtraffic.End{FacesHost: e.facesHost, SharesRDMA: sharesRDMA, RoCEQueue: e.port.RoCEQueue, Speed: e.rows.Speed(), Functions: e.rows}
+	total := jobtraffic.Unknown()
+	for _, row := range e.rows {
+		if row.Series.Scope == fabric.ScopePort {
+			h.Seconds += row.Seconds()
+		}
+		for i := range e.holdings {
+			hold, _, takesPart := jobtraffic.HoldOf(e.holdings, i, row.Series, row.Interval)
+			if takesPart {
+				f, _ := end.Adds(row.Series, &row.Values, row.Seconds(), hold)
+				total.AddShare(&f, 1)
+			}
 		}
 	}
-	sent, paused := fabric.PortTxBytes, [...]*float64{fabric.Rx: &h.PauseRxSeconds, fabric.Tx: &h.PauseTxSeconds}
-	if end.mirrored {
-		sent, paused[fabric.Rx], paused[fabric.Tx] = fabric.PortRxBytes, paused[fabric.Tx], paused[fabric.Rx]
-	}
-	switch series := row.Series; {
-	case series.Scope == fabric.ScopePort:
-		h.Seconds += row.Seconds()
-		bytes, ok := row.Values.Get(sent)
-		addTo(&h.TxBytes, bytes, ok)
-	case series.Scope == fabric.ScopeQueue && series.Index == end.port.RoCEQueue:
-		for direction, total := range paused {
-			share, ok := fabric.PausedShare(&row.Values, fabric.Direction(direction), row.Seconds(), speed)
-			addTo(total, share*row.Seconds(), ok)
-		}
-	case series.Scope == fabric.ScopeRDMA:
-		for c, total := range map[fabric.Counter]*float64{
-			fabric.RDMARetransmits: &h.Retransmits, fabric.RDMAAckTimeouts: &h.AckTimeouts, fabric.RDMASequenceErrors: &h.SequenceErrors,
-		} {
-			events, ok := row.Values.Get(c)
-			addTo(total, events, ok)
-		}
-	}
+	jobtraffic.AddKnown(&h.TxBytes, total[jobtraffic.TxBytes])
+	jobtraffic.AddKnown(&h.PauseRxSeconds, total[jobtraffic.PauseRxSeconds])
+	jobtraffic.AddKnown(&h.PauseTxSeconds, total[jobtraffic.PauseTxSeconds])
+	jobtraffic.AddKnown(&h.Retransmits, total[jobtraffic.Retransmits])
+	jobtraffic.AddKnown(&h.AckTimeouts, total[jobtraffic.AckTimeouts])
+	jobtraffic.AddKnown(&h.SequenceErrors, total[jobtraffic.SequenceErrors])
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"railscope/fabric"
+	"railscope/internal/site/jobtraffic"
+	"railscope/internal/support/spans"
 )
 
 // How many job samples are read, which is what bounds the time that a long run takes.
@@ -59,8 +61,8 @@ func (l *loader) refine(ctx context.Context, coarse fabric.Time) error {
 	}
 	for _, step := range []fabric.Time{fabric.Minute, fabric.Second} {
 		var fine []fabric.JobSample
-		var read spans
-		for _, window := range union(windows[step]) {
+		var read spans.Set
+		for _, window := range spans.Union(windows[step]) {
 			samples, err := l.history.JobSamples(ctx, l.Run.ID, window, step)
 			if err != nil {
 				return err
@@ -107,7 +109,7 @@ func (l *loader) incidentTimes() (times []fabric.Interval) {
 
 // deepestDips are the samples that fall furthest, and clearly, below the others.
 func (l *loader) deepestDips() []fabric.Interval {
-	p := &pace{timeline: trafficOf(l.Samples), calm: spans{l.span}}
+	p := &pace{timeline: trafficOf(l.Samples), calm: spans.Set{l.span}}
 	cells := p.cut(0, l.span)
 	line := median(p.rates(cells)) * (1 - 0.01 - 4*p.roughness(fabric.Hour))
 	cells = slices.DeleteFunc(cells, func(cell fabric.Interval) bool { return !(p.over(cell).rate() < line) })
@@ -115,55 +117,39 @@ func (l *loader) deepestDips() []fabric.Interval {
 	return firstFew(cells, worstDips)
 }
 
-func union(intervals []fabric.Interval) (all spans) {
-	slices.SortFunc(intervals, func(a, b fabric.Interval) int { return cmp.Compare(a.Start, b.Start) })
-	for _, i := range intervals {
-		all = all.add(i.Start, i.End)
-	}
-	return all
-}
-
 // overlay puts fine samples in the place of coarse ones within windows. What is left
 // of a coarse sample is spread over the rest of its time, so that totals stay the same.
-func overlay(coarse, fine []fabric.JobSample, windows spans) []fabric.JobSample {
+func overlay(coarse, fine []fabric.JobSample, windows spans.Set) []fabric.JobSample {
 	byLane := map[lane][]fabric.JobSample{}
 	for _, s := range fine {
 		byLane[lane{s.Rail, s.Plane}] = append(byLane[lane{s.Rail, s.Plane}], s)
 	}
 	all := fine
 	for _, s := range coarse {
-		replaced := windows.within(s.Interval)
+		replaced := windows.Within(s.Interval)
 		if len(replaced) == 0 {
 			all = append(all, s)
 			continue
 		}
-		rest := spans{s.Interval}
+		rest := spans.Set{s.Interval}
 		for _, window := range replaced {
-			rest = rest.without(window)
+			rest = rest.Without(window)
 		}
 		for _, part := range byLane[lane{s.Rail, s.Plane}] {
 			if s.Contains(part.End) {
-				for i, x := range amounts(&s) {
-					*x = math.Max(0, *x-orZero(*amounts(&part)[i]))
+				for i, x := range jobtraffic.Fields(&s) {
+					*x = math.Max(0, *x-orZero(*jobtraffic.Fields(&part)[i]))
 				}
 			}
 		}
 		for _, during := range rest {
 			piece := s
 			piece.Interval = during
-			for _, x := range amounts(&piece) {
-				*x *= during.Seconds() / rest.seconds()
+			for _, x := range jobtraffic.Fields(&piece) {
+				*x *= during.Seconds() / rest.Seconds()
 			}
 			all = append(all, piece)
 		}
 	}
 	return all
-}
-
-// amounts are the figures of a sample that add up over time.
-func amounts(s *fabric.JobSample) [12]*float64 {
-	return [...]*float64{
-		&s.MeasuredSeconds, &s.RxBytes, &s.TxBytes, &s.PauseRxSeconds, &s.PauseTxSeconds, &s.ECNReceived,
-		&s.CNPSent, &s.CNPHandled, &s.Retransmits, &s.AckTimeouts, &s.SequenceErrors, &s.Drops,
-	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"railscope/fabric"
+	"railscope/internal/support/spans"
 	"railscope/store"
 )
 
@@ -67,7 +68,7 @@ func (p *switchProbe) add(ctx context.Context, during fabric.Interval, length fa
 		Only: []fabric.Counter{fabric.PortUp}, // no value is used
 	})
 	for _, row := range rows {
-		within := spans{row.Interval}.within(during)
+		within := spans.Set{row.Interval}.Within(during)
 		p.read[row.Series.Device], p.examined = append(p.read[row.Series.Device], within...), append(p.examined, within...)
 	}
 	if !hourly {
@@ -77,23 +78,23 @@ func (p *switchProbe) add(ctx context.Context, during fabric.Interval, length fa
 }
 
 // holes is the time in which any port lacks rows.
-func (p *switchProbe) holes(run fabric.Interval) spans {
+func (p *switchProbe) holes(run fabric.Interval) spans.Set {
 	var holes []fabric.Interval
 	for _, port := range p.ports {
-		rest := spans{run}
-		for _, read := range union(p.read[port.Device]) {
-			rest = rest.without(read)
+		rest := spans.Set{run}
+		for _, read := range spans.Union(p.read[port.Device]) {
+			rest = rest.Without(read)
 		}
 		holes = append(holes, rest...)
 	}
-	return union(holes)
+	return spans.Union(holes)
 }
 
 func (p *switchProbe) shares() map[string]float64 {
 	shares := map[string]float64{}
-	if examined := union(p.examined).seconds(); examined > 0 {
+	if examined := spans.Union(p.examined).Seconds(); examined > 0 {
 		for _, port := range p.ports {
-			shares[port.Device] = union(p.read[port.Device]).seconds() / examined
+			shares[port.Device] = spans.Union(p.read[port.Device]).Seconds() / examined
 		}
 	}
 	return shares

@@ -3,8 +3,6 @@ package explain
 import (
 	"math"
 	"slices"
-
-	"railscope/fabric"
 )
 
 func orZero(x float64) float64 {
@@ -37,42 +35,6 @@ func quantile(values []float64, q float64) float64 {
 }
 
 func median(values []float64) float64 { return quantile(values, 0.5) }
-
-// spans are ended intervals, in order and apart.
-type spans []fabric.Interval
-
-func (s spans) seconds() (sum float64) {
-	for _, part := range s {
-		sum += part.Seconds()
-	}
-	return sum
-}
-
-func (s spans) without(cut fabric.Interval) (rest spans) {
-	for _, part := range s {
-		rest = rest.add(part.Start, min(part.End, cut.Start)).add(max(part.Start, cut.End), part.End)
-	}
-	return rest
-}
-
-func (s spans) within(limit fabric.Interval) (rest spans) {
-	for _, part := range s {
-		rest = rest.add(max(part.Start, limit.Start), min(part.End, limit.End))
-	}
-	return rest
-}
-
-// add appends a span that is not empty, and joins it to the last if they touch.
-func (s spans) add(start, end fabric.Time) spans {
-	switch last := len(s) - 1; {
-	case end <= start:
-	case last >= 0 && s[last].End >= start:
-		s[last].End = max(s[last].End, end)
-	default:
-		s = append(s, fabric.Interval{Start: start, End: end})
-	}
-	return s
-}
 
 func orEmpty[T any](list []T) []T {
 	if list == nil {

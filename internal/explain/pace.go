@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"railscope/fabric"
+	"railscope/internal/support/spans"
 )
 
 const (
@@ -29,7 +30,7 @@ type pace struct {
 	// started is when the run first did any work, or an incident began that may have kept it from doing so.
 	started fabric.Time
 	// calm is the time between start-up and shutdown in which no incident was on the job's paths.
-	calm spans
+	calm spans.Set
 	// rhythm is the length over which steps average out.
 	rhythm fabric.Time
 	// wander is the roughness of blocks of that length.
@@ -43,14 +44,14 @@ type pace struct {
 func newPace(t *timeline, run fabric.Interval, incidents []fabric.Interval, leastCoverage float64) *pace {
 	p := &pace{timeline: t, leastCoverage: leastCoverage, rhythm: t.grain, usual: unknown, shortNoise: map[fabric.Time]float64{}}
 	active := p.active(run)
-	p.calm, p.started = spans{run}.within(active), active.Start
+	p.calm, p.started = spans.Set{run}.Within(active), active.Start
 	for _, incident := range incidents {
 		if incident.End >= active.Start-2*p.rhythm {
 			p.started = min(p.started, incident.Start)
 		}
-		p.calm = p.calm.without(incident)
+		p.calm = p.calm.Without(incident)
 	}
-	if t.coverage(p.calm...)*p.calm.seconds() >= max(leastCalm, 3*min(t.grain, fabric.Minute)).Seconds() {
+	if t.coverage(p.calm...)*p.calm.Seconds() >= max(leastCalm, 3*min(t.grain, fabric.Minute)).Seconds() {
 		p.rhythm = p.findRhythm()
 		p.wander = p.roughness(p.rhythm)
 		p.usual = p.findUsual()
@@ -108,9 +109,9 @@ func (p *pace) findRhythm() fabric.Time {
 
 // fine cuts the calm time into blocks of about width, leaving out where only coarser samples exist.
 func (p *pace) fine(width, offset fabric.Time) []fabric.Interval {
-	var parts spans
+	var parts spans.Set
 	for _, part := range p.calm {
-		parts = parts.add(part.Start+offset, part.End)
+		parts = parts.Add(part.Start+offset, part.End)
 	}
 	return slices.DeleteFunc(p.cut(width, parts...), func(b fabric.Interval) bool { return b.End-b.Start >= 2*width })
 }
@@ -143,7 +144,7 @@ func (p *pace) roughness(width fabric.Time) float64 {
 func (p *pace) findUsual() float64 {
 	blocks := slices.DeleteFunc(p.cut(p.rhythm, p.calm...), func(b fabric.Interval) bool { return math.IsNaN(p.over(b).rate()) })
 	slices.SortFunc(blocks, func(a, b fabric.Interval) int { return cmp.Compare(p.over(a).rate(), p.over(b).rate()) })
-	anchor, below := unknown, 0.75*spans(blocks).seconds()
+	anchor, below := unknown, 0.75*spans.Set(blocks).Seconds()
 	for _, block := range blocks {
 		if anchor, below = p.over(block).rate(), below-block.Seconds(); below <= 0 {
 			break
@@ -163,7 +164,7 @@ func (p *pace) findUsual() float64 {
 func (p *pace) noise(seconds float64) float64 {
 	length := fabric.Time(seconds * 1000)
 	if length >= p.rhythm {
-		return p.wander * math.Sqrt(p.rhythm.Seconds()*(1/seconds+1/max(seconds, p.calm.seconds()))) // the usual rate strays too
+		return p.wander * math.Sqrt(p.rhythm.Seconds()*(1/seconds+1/max(seconds, p.calm.Seconds()))) // the usual rate strays too
 	}
 	// Less than a rhythm can fall in the gap between two steps, so see how low such blocks go.
 	length = max(length/p.grain, 1) * p.grain
@@ -186,7 +187,7 @@ func (p *pace) around(incident fabric.Interval) float64 {
 	for _, side := range []fabric.Interval{
 		{Start: incident.Start - reach, End: incident.Start}, {Start: incident.End, End: incident.End + reach},
 	} {
-		if calm := p.calm.within(side); calm.seconds() >= max(p.rhythm, leastCalm).Seconds() {
+		if calm := p.calm.Within(side); calm.Seconds() >= max(p.rhythm, leastCalm).Seconds() {
 			level = greatestKnown(level, p.over(calm...).rate())
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"railscope/fabric"
+	"railscope/internal/support/spans"
 )
 
 const (
@@ -16,9 +17,9 @@ const (
 )
 
 // unexplained lists the slow periods in the time that no incident is charged with.
-func (j *judge) unexplained(rest spans) (periods []SlowPeriod) {
+func (j *judge) unexplained(rest spans.Set) (periods []SlowPeriod) {
 	p := j.mainPace()
-	rest = rest.within(p.active(j.span))
+	rest = rest.Within(p.active(j.span))
 	if j.past.slower {
 		for _, part := range rest {
 			slowdown := p.slowdown(p.expected, part)
@@ -60,7 +61,7 @@ func markCheckpoints(periods []SlowPeriod) {
 	}
 }
 
-func unexplainedSpans(slow []SlowPeriod) (parts spans) {
+func unexplainedSpans(slow []SlowPeriod) (parts spans.Set) {
 	for _, period := range slow {
 		if period.IncidentID == "" && !period.Checkpoint {
 			parts = append(parts, period.Interval)
@@ -84,10 +85,10 @@ func (j *judge) troubleWhileSlow(slow []SlowPeriod) string {
 	return ""
 }
 
-func (j *judge) untroubled(slow []SlowPeriod) spans {
+func (j *judge) untroubled(slow []SlowPeriod) spans.Set {
 	rest := j.traffic.calm
 	for _, period := range firstFew(slow, maxListed) {
-		rest = rest.without(period.Interval)
+		rest = rest.Without(period.Interval)
 	}
 	return rest
 }
@@ -116,7 +117,7 @@ func latestChanges(changes []fabric.ConfigChange) []fabric.ConfigChange {
 }
 
 // dips finds the stretches of parts in which the job was clearly slower than usual.
-func (p *pace) dips(parts spans) (dips spans) {
+func (p *pace) dips(parts spans.Set) (dips spans.Set) {
 	if math.IsNaN(p.usual) {
 		return nil
 	}
@@ -128,7 +129,7 @@ func (p *pace) dips(parts spans) (dips spans) {
 			// The search tries every stretch, so chance gets a wider margin than for the known time of an incident.
 			margin := 2*leastSlowdown + 3*p.wander*math.Sqrt(float64(p.rhythm)/float64(length))
 			if length >= max(p.rhythm, leastCalm) && p.slowdown(p.usual, dip) >= min(margin, 0.9) {
-				dips = dips.add(dip.Start, dip.End)
+				dips = dips.Add(dip.Start, dip.End)
 			}
 		}
 	}

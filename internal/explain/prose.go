@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"railscope/fabric"
+	"railscope/internal/support/spans"
 )
 
 func (j *judge) jobName() string { return "job " + cmp.Or(j.Run.JobID, j.Run.ID) }
@@ -19,7 +20,7 @@ func (j *judge) conviction(verdict Verdict, s *suspect) string {
 		whose = ", a server outside this job,"
 	}
 	return fmt.Sprintf("%s slowed %s: %s%s cost it %s of its speed for %s.",
-		who, j.jobName(), cause(&s.Incident.Incident), whose, percent(float64(s.Slowdown)), duration(s.charged.seconds()))
+		who, j.jobName(), cause(&s.Incident.Incident), whose, percent(float64(s.Slowdown)), duration(s.charged.Seconds()))
 }
 
 func (j *judge) undecided(reason string) string {
@@ -98,7 +99,7 @@ func (j *judge) incidentLines() (lines []string) {
 }
 
 // symptoms is a sentence, with its leading space, on what the job's own ports showed.
-func (j *judge) symptoms(parts, otherwise spans) string {
+func (j *judge) symptoms(parts, otherwise spans.Set) string {
 	sum := j.traffic.over(parts...)
 	if math.IsNaN(sum.perSecond(pausedRx)) {
 		return ""
@@ -125,7 +126,7 @@ func (j *judge) slowLines(slow []SlowPeriod) (lines []string) {
 			checkpoints = append(checkpoints, period)
 		case period.IncidentID == "" && len(lines) < maxInProse:
 			lines = append(lines, fmt.Sprintf("It ran %s slower %s, which no incident explains.%s%s", percent(float64(period.Slowdown)),
-				during(period.Interval), j.symptoms(spans{period.Interval}, usual), j.shape(period, usual)))
+				during(period.Interval), j.symptoms(spans.Set{period.Interval}, usual), j.shape(period, usual)))
 		}
 	}
 	if len(checkpoints) > 0 {
@@ -136,7 +137,7 @@ func (j *judge) slowLines(slow []SlowPeriod) (lines []string) {
 }
 
 // shape tells a job that waits longer between transfers from one whose transfers are slower.
-func (j *judge) shape(period SlowPeriod, usual spans) string {
+func (j *judge) shape(period SlowPeriod, usual spans.Set) string {
 	const fewSamples = 8
 	cells := j.traffic.cut(0, period.Interval)
 	burst := quantile(j.traffic.rates(cells), 0.95)
@@ -146,7 +147,7 @@ func (j *judge) shape(period SlowPeriod, usual spans) string {
 		return " Its traffic stopped, as in a checkpoint, an evaluation or a hang."
 	case len(cells) >= fewSamples && burst >= 0.85*usualBurst && usualBurst > 1.2*j.traffic.usual:
 		return fmt.Sprintf(" Its bursts still reached %s a port, so the gaps between steps grew: look at compute, data loading or a straggling rank.", bitRate(8*burst))
-	case j.worstLanePause(spans{period.Interval}) < fabric.TroubleShare+j.worstLanePause(usual):
+	case j.worstLanePause(spans.Set{period.Interval}) < fabric.TroubleShare+j.worstLanePause(usual):
 		return " It offered less traffic without being held back, as with longer gaps between steps: look at compute, data loading or a straggling rank."
 	}
 	return ""

@@ -6,6 +6,7 @@ import (
 
 	"railscope/fabric"
 	"railscope/internal/phrase"
+	"railscope/internal/support/spans"
 )
 
 // quantity is something that adds up over time.
@@ -141,7 +142,7 @@ func (t *timeline) coverage(parts ...fabric.Interval) float64 {
 			covered += cell.Seconds() * min(1, sum[measured]/sum[held])
 		}
 	}
-	return covered / spans(parts).seconds()
+	return covered / spans.Set(parts).Seconds()
 }
 
 // cut divides parts at the timeline's edges into blocks of at least width. With
@@ -165,14 +166,14 @@ func (t *timeline) cut(width fabric.Time, parts ...fabric.Interval) (blocks []fa
 }
 
 // resolves reports whether the entries are short enough for parts not to drown in them.
-func (t *timeline) resolves(parts spans) bool {
+func (t *timeline) resolves(parts spans.Set) bool {
 	var touched fabric.Time
 	for _, part := range parts {
 		first, _ := slices.BinarySearch(t.edges, part.Start+1)
 		last, _ := slices.BinarySearch(t.edges, part.End)
 		touched += t.edges[min(last, len(t.edges)-1)] - t.edges[max(first-1, 0)]
 	}
-	return touched.Seconds() <= max(3*parts.seconds(), 2*leastCalm.Seconds())
+	return touched.Seconds() <= max(3*parts.Seconds(), 2*leastCalm.Seconds())
 }
 
 func grainOf(edges []fabric.Time) fabric.Time {

@@ -1,15 +1,14 @@
 package export
 
-import "railscope/fabric"
+import (
+	"railscope/fabric"
+	"railscope/internal/site/jobtraffic"
+)
 
 func (p *port) onHostLink() bool { return !p.Virtual && (p.Role == fabric.Host || p.facesHost) }
 
-// hostSide turns a direction of the port into that of the host on its cable.
 func (p *port) hostSide(d fabric.Direction) fabric.Direction {
-	if p.facesHost {
-		return fabric.Tx - d
-	}
-	return d
+	return jobtraffic.HostSide(d, p.facesHost)
 }
 
 func (p *port) measureLink(live *fabric.Live) {

@@ -12,7 +12,6 @@ const (
 	portsAMillisecond = 5
 	// downPatience lets diagnosis, which also finds the cause, speak first about a link that goes down.
 	downPatience = 10 * fabric.Second
-	assumedSpeed = 400e9
 )
 
 // An end is what the surveys have seen of one port.
@@ -110,7 +109,7 @@ func (s *survey) see(now fabric.Time, live *fabric.Live) {
 	} else if up > 0 && wasDown {
 		e.down.End = now
 	}
-	speed := cmp.Or(live.Totals.OrZero(fabric.PortSpeed), assumedSpeed)
+	speed := cmp.Or(live.Totals.OrZero(fabric.PortSpeed), fabric.AssumedSpeed)
 	for d := range e.bytes {
 		if total, ok := live.Totals.Get(fabric.PortRxBytes + fabric.Counter(d)); ok {
 			e.carried[d] += 8 * max(0, total-e.bytes[d]) / speed

@@ -9,6 +9,7 @@ import (
 	"railscope/fabric"
 	"railscope/internal/api"
 	"railscope/internal/explain"
+	"railscope/internal/support/spans"
 	"railscope/store"
 )
 
@@ -122,7 +123,7 @@ func (s *server) addHistory(ctx context.Context, l *link) error {
 func (s *server) addSeries(ctx context.Context, l *link, hourly bool) error {
 	query := store.RowQuery{During: l.Interval, Hourly: hourly}
 	if query.Step = stepFor(l.Interval); query.Hourly {
-		query.Step, query.During.End = endOfStep(query.Step, fabric.Hour), endOfStep(l.End, fabric.Hour)
+		query.Step, query.During.End = spans.StepEnd(query.Step, fabric.Hour), spans.StepEnd(l.End, fabric.Hour)
 	}
 	l.StepSeconds = query.Step.Seconds()
 	for _, end := range l.Ends {
@@ -165,7 +166,7 @@ func stepFor(during fabric.Interval) fabric.Time {
 			return seconds * fabric.Second
 		}
 	}
-	return endOfStep(least, fabric.Minute)
+	return spans.StepEnd(least, fabric.Minute)
 }
 
 // bySeries splits the rows of some ports, which come in order of series.

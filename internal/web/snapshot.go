@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"railscope/fabric"
+	"railscope/internal/support/spans"
 	"railscope/store"
 )
 
@@ -62,11 +63,9 @@ func (s *server) snapshot(ctx context.Context, at fabric.Time) (*snapshot, error
 		return s.live.get(ctx, 0, func() (*snapshot, error) { return s.takeLive(), nil })
 	}
 	// Rows end at whole minutes, so only the totals of whole minutes are exact.
-	end := endOfStep(at, fabric.Minute)
+	end := spans.StepEnd(at, fabric.Minute)
 	return s.past.get(ctx, end, func() (*snapshot, error) { return s.takePast(ctx, at, end) })
 }
-
-func endOfStep(t, step fabric.Time) fabric.Time { return (t + step - 1) / step * step }
 
 func (s *server) takeLive() *snapshot {
 	now := s.Now()
@@ -97,7 +96,7 @@ func (s *server) takePast(ctx context.Context, at, end fabric.Time) (*snapshot, 
 		if rows, err = s.trafficRows(reading, query); err != nil || len(rows) > 0 || s.Now()-end < shortestRetention {
 			return err
 		}
-		hour := endOfStep(end, fabric.Hour)
+		hour := spans.StepEnd(end, fabric.Hour)
 		query.During, query.Hourly = fabric.Interval{Start: hour - fabric.Hour, End: hour}, true
 		rows, err = s.trafficRows(reading, query)
 		return err

@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"railscope/fabric"
+	"railscope/internal/site/jobtraffic"
 )
 
 // Row is a fabric.Row whose series and values are still encoded. It points into the record.
@@ -59,14 +60,14 @@ func appendValues(b []byte, scope fabric.Scope, v *fabric.Values) []byte {
 }
 
 // JobFigures is how many figures a job sample has.
-const JobFigures = 13
+const JobFigures = 1 + jobtraffic.FigureCount
 
 // Figures lists the numbers of a job sample in the order in which they are stored.
-func Figures(s *fabric.JobSample) [JobFigures]*float64 {
-	return [...]*float64{
-		&s.Ports, &s.MeasuredSeconds, &s.RxBytes, &s.TxBytes, &s.PauseRxSeconds, &s.PauseTxSeconds, &s.ECNReceived,
-		&s.CNPSent, &s.CNPHandled, &s.Retransmits, &s.AckTimeouts, &s.SequenceErrors, &s.Drops,
-	}
+func Figures(s *fabric.JobSample) (all [JobFigures]*float64) {
+	fields := jobtraffic.Fields(s)
+	all[0] = &s.Ports
+	copy(all[1:], fields[:])
+	return all
 }
 
 func appendInterval(b []byte, i fabric.Interval) []byte {
