@@ -80,7 +80,7 @@ func (c *complaint) excuse(w *window, causes []finding, counted series) {
 	for _, cause := range causes {
 		// Routes have long since left a link between switches that went before the window. A bad link counts its losses.
 		bypassed := cause.traits().IsBypassed() && cause.first <= w.first && !cause.whole && !cause.root.lowerEnd().isHost()
-		if !bypassed && cause.traits().Traffic != fabric.TrafficCorrupted {
+		if !bypassed && !w.lostLongAgo(cause) && cause.traits().Traffic != fabric.TrafficCorrupted {
 			spans = append(spans, cause.widen(slack+cause.root.grain, 2*slack))
 		}
 	}

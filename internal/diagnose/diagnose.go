@@ -32,8 +32,8 @@ type Diagnoser struct {
 type detector func(w *window, causes []finding) []finding
 
 var detectors = []detector{
-	findOutages, findRoutingDown, findNICPauses, findDeadlocks, findBadLinks,
-	findWrongQueues, findLosslessDrops, findIncasts, findSilentLoss, findImbalances, findLostNICs,
+	findLostNICs, findOutages, findRoutingDown, findNICPauses, findDeadlocks, findBadLinks,
+	findWrongQueues, findLosslessDrops, findIncasts, findSilentLoss, findImbalances,
 }
 
 // New returns a Diagnoser that has seen nothing.

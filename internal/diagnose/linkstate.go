@@ -10,6 +10,8 @@ type linkHistory struct {
 	// beganDown says that it was down when it was first seen, and upAt when it then came up.
 	beganDown bool
 	upAt      slot
+	// lostUntil is when its host last lacked it.
+	lostUntil slot
 	// darkAt and unlockedAt are when a lane of its module last had no signal, and no lock on one.
 	darkAt, unlockedAt slot
 }

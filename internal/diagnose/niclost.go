@@ -37,6 +37,11 @@ func findLostNICs(w *window, _ []finding) []finding {
 	return found
 }
 
+// lostLongAgo reports whether the cause is a NIC that went before the window, so that nothing is still sent to it.
+func (w *window) lostLongAgo(cause finding) bool {
+	return cause.traits().Link == fabric.LinkLosesNIC && cause.first <= w.first
+}
+
 func (w *window) lostAt(p *port) fabric.Time {
 	seconds, _ := w.site.Facts.Number(p.PortID, fabric.NICLossTime)
 	return fabric.Time(seconds) * fabric.Second

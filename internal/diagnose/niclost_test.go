@@ -53,6 +53,26 @@ func TestALostNICIsOneIncidentUntilItIsReleased(t *testing.T) {
 	l.expect(t, "nic_lost gpu1-2:eth0 20-535")
 }
 
+func TestANICThatReturnsLeavesNoOutageBehind(t *testing.T) {
+	l := newLab(Config{}, smallShape)
+	nic := l.ports["gpu1-2:eth0"]
+	gone := func() {
+		nic.cut()
+		unread(nic)
+	}
+	l.run(20, nil)
+	lostAt := fmt.Sprint(l.now.Seconds())
+	l.run(15, gone)
+	l.relabel("gpu1-2:eth0", func(p *fabric.Port) { p.Lost = true })
+	l.setFacts(fabric.Fact{PortID: nic.PortID, Name: fabric.NICLossTime, Value: lostAt})
+	l.run(5, gone)
+	l.relabel("gpu1-2:eth0", func(p *fabric.Port) { p.Lost = false })
+	l.run(30, nil)
+	l.expect(t, "nic_lost gpu1-2:eth0 20-40")
+	l.run(30, nic.cut)
+	l.expect(t, "nic_lost gpu1-2:eth0 20-40", "link_down gpu1-2:eth0 70-open")
+}
+
 func TestAPortOutsideTheFabricMayGoDown(t *testing.T) {
 	l := newLab(Config{}, smallShape)
 	l.relabel("gpu1-2:eth0", func(p *fabric.Port) { p.Membership = fabric.OutsideFabric })

@@ -42,7 +42,9 @@ func (w *window) lostLinks() []lostLink {
 			continue
 		}
 		seen[p] = true
-		link := lostLink{port: p, span: w.latest(w.slots(45), p.wentDown)}
+		// The leaf saw the link of a lost NIC down, and may report the end of that a little late.
+		ownOutage := func(t slot) bool { return p.wentDown(t) && (p.lostUntil == 0 || t > p.lostUntil+2*p.linkGrain()+1) }
+		link := lostLink{port: p, span: w.latest(w.slots(45), ownOutage)}
 		if link.none() {
 			continue
 		}

@@ -60,7 +60,7 @@ func (w *window) accountsFor(causes []finding, nic *port, s span) bool {
 		// Routes have long since left a link that went before the window.
 		bypassed := traits.IsBypassed() && c.first <= w.first
 		nearby := c.whole || c.root.Plane == fabric.None || slices.Contains(planes, c.root.Plane)
-		return !harmless && !bypassed && nearby && c.overlaps(s.widen(0, c.root.grain+2))
+		return !harmless && !bypassed && !w.lostLongAgo(c) && nearby && c.overlaps(s.widen(0, c.root.grain+2))
 	})
 }
 

@@ -80,7 +80,8 @@ func (t *tracker) faded(w *window) []finding {
 	for _, r := range t.records {
 		s := span{w.slotAt(r.Start) + 1, w.slotAt(r.last)}
 		root := w.port(r.PortID)
-		hasFaded := !r.found || r.End != 0
+		// A lost NIC is found from the site and not from samples, so it may be gone from one step to the next.
+		hasFaded := !r.found || r.End != 0 || r.Kind.Traits().Link == fabric.LinkLosesNIC
 		// Silent loss is diagnosed by exclusion, so it accounts for nothing else.
 		explainsOthers := r.claims != nil && r.Kind.Traits().Family != fabric.FamilySilentLoss
 		if root != nil && hasFaded && explainsOthers && s.overlaps(w.span) {

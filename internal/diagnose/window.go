@@ -106,6 +106,9 @@ func (w *window) advance(now fabric.Time, final bool, standing map[claim]bool) {
 		if !final && p.head >= last-p.grain-2 {
 			w.settled = min(w.settled, max(p.head, last-w.slots(patience)))
 		}
+		if p.Lost {
+			p.lostUntil = last
+		}
 		for c, t := range p.clues {
 			if t >= w.first {
 				w.flagged[c] = append(w.flagged[c], p)
