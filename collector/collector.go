@@ -15,10 +15,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"railscope/fabric"
-	"railscope/internal/access"
 	"railscope/internal/api"
 	"railscope/internal/export"
 	"railscope/internal/shard"
+	"railscope/internal/support/wait"
 	"railscope/normalize"
 	"railscope/store"
 )
@@ -116,11 +116,12 @@ func (c *Collector) Run(ctx context.Context) error {
 }
 
 func (c *Collector) sweepEachInterval(ctx context.Context) error {
-	return every(ctx, min(c.config.Load().Interval, time.Second), func() {
+	for range wait.Every(ctx, min(c.config.Load().Interval, time.Second)) {
 		c.sweeping.Lock()
 		defer c.sweeping.Unlock()
 		c.sweep(c.normalizer.Sweep)
-	})
+	}
+	return nil
 }
 
 // outlets keep a large site's sweep out of memory. A shard needs its samples whole, for the frames that it sends.
@@ -207,25 +208,13 @@ func (c *Collector) restoreState(ctx context.Context) {
 
 // whenHistoryAnswers calls read until it works or ctx ends. The store already logs why the database is down.
 func whenHistoryAnswers(ctx context.Context, read func(context.Context) error) {
-	for retry := (access.Backoff{Min: 200 * time.Millisecond, Max: 10 * time.Second}); ; {
+	retry := wait.Backoff{Min: 200 * time.Millisecond, Max: 10 * time.Second}
+	for {
 		attempt, cancel := context.WithTimeout(ctx, time.Minute)
 		err := read(attempt)
-		if cancel(); err == nil || !retry.Wait(ctx) {
+		cancel()
+		if err == nil || !retry.Wait(ctx) {
 			return
-		}
-	}
-}
-
-// every calls do once a period until ctx ends.
-func every(ctx context.Context, period time.Duration, do func()) error {
-	ticker := time.NewTicker(period)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticker.C:
-			do()
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"railscope/internal/actions"
 	"railscope/internal/health"
 	"railscope/internal/maintenance"
+	"railscope/internal/support/wait"
 )
 
 const (
@@ -61,10 +62,11 @@ func (c *Collector) addHealth(config Config) error {
 	c.registry.MustRegister(leaderMetrics{monitor, c.leads}, leaderMetrics{actor, c.leads})
 	c.parts = append(c.parts, c.onceRestored(monitor), actor, runnerFunc(func(ctx context.Context) error {
 		whenHistoryAnswers(ctx, readWindows)
-		return every(ctx, windowsPeriod, func() {
+		for range wait.Every(ctx, windowsPeriod) {
 			whenHistoryAnswers(ctx, readWindows)
 			whenHistoryAnswers(ctx, c.readNICReleases)
-		})
+		}
+		return nil
 	}))
 	c.onReload = append(c.onReload, func(config Config) {
 		monitor.SetConfig(config.Health.Verdicts)

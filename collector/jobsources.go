@@ -13,6 +13,7 @@ import (
 
 	"railscope/fabric"
 	"railscope/internal/jobapi"
+	"railscope/internal/support/wait"
 	"railscope/sources"
 )
 
@@ -168,10 +169,10 @@ func (j *jobSources) start(ctx context.Context, feed *jobFeed) (stop func()) {
 func (j *jobSources) listNodes(ctx context.Context, feed *jobFeed, source cluster) {
 	var due time.Time
 	var failure string
-	_ = every(ctx, time.Second, func() { // it ends only with ctx
+	for range wait.Every(ctx, time.Second) {
 		wanted := slices.ContainsFunc(j.collector.config.Load().Targets, func(t target) bool { return t.FromScheduler })
 		if !wanted || !feed.up.Load() || time.Now().Before(due) {
-			return
+			continue
 		}
 		due = time.Now().Add(nodesPeriod)
 		if nodes, err := source.Nodes(ctx); err == nil {
@@ -181,7 +182,7 @@ func (j *jobSources) listNodes(ctx context.Context, feed *jobFeed, source cluste
 			failure = err.Error()
 			j.collector.log.Warn("cannot list the scheduler's nodes, and their targets stay as they are", "source", feed.String(), "error", err)
 		}
-	})
+	}
 }
 
 // nodes lists the schedulers' nodes, for targets that come from them.

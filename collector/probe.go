@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"railscope/fabric"
+	"railscope/internal/support/wait"
 	"railscope/normalize"
 )
 
@@ -125,15 +126,13 @@ func (c Config) probe(ctx context.Context, t target, timeout time.Duration, rece
 	_, probe.Err = sink.outcome()
 	var watcher sync.WaitGroup
 	watcher.Go(func() {
-		_ = every(ctx, 50*time.Millisecond, func() {
+		for range wait.Every(ctx, 50*time.Millisecond) {
 			var over bool
-			if ctx.Err() != nil {
-				return // what the source says while it stops is no finding
-			}
-			if over, probe.Err = sink.outcome(); over {
+			over, probe.Err = sink.outcome()
+			if over {
 				cancel()
 			}
-		})
+		}
 	})
 	err = source.Run(ctx)
 	cancel()

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"railscope/fabric"
+	"railscope/internal/support/wait"
 	"railscope/normalize"
 	"railscope/sources/recording"
 )
@@ -34,8 +35,10 @@ func Record(ctx context.Context, config Config, recorder *recording.Recorder, lo
 		group.Go(func() error { return part.Run(running) })
 	}
 	set.set(targets)
-	err = every(running, time.Second, func() { normalizer.Sweep(fabric.Now()) })
+	for range wait.Every(running, time.Second) {
+		normalizer.Sweep(fabric.Now())
+	}
 	set.set(nil)
 	stopWriting()
-	return errors.Join(err, group.Wait())
+	return group.Wait()
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"railscope/internal/support/wait"
 )
 
 // discoveryPeriod is how often file_sd files and the schedulers' nodes are looked at.
@@ -91,9 +93,10 @@ func (c *Collector) refreshTargets() {
 }
 
 func (c *Collector) discover(ctx context.Context) error {
-	return every(ctx, discoveryPeriod, func() {
+	for range wait.Every(ctx, discoveryPeriod) {
 		if slices.ContainsFunc(c.config.Load().Targets, target.discovered) {
 			c.refreshTargets()
 		}
-	})
+	}
+	return nil
 }

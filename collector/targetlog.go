@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"railscope/fabric"
+	"railscope/internal/support/wait"
 )
 
 // repeatAfter spaces the log's lines about a target that stays down, whose error may be worded anew each time.
@@ -18,7 +19,7 @@ func (c *Collector) logTargets(ctx context.Context) error {
 		problems []string
 	}
 	last := map[targetKey]told{}
-	return every(ctx, time.Second, func() {
+	for range wait.Every(ctx, time.Second) {
 		now, next := fabric.Now(), map[targetKey]told{}
 		for _, state := range c.normalizer.OwnTargets(now) {
 			key := targetKey{state.Device, state.Source}
@@ -39,5 +40,6 @@ func (c *Collector) logTargets(ctx context.Context) error {
 			next[key] = told{was.downAt, state.Problems}
 		}
 		last = next
-	})
+	}
+	return nil
 }

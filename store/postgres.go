@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"strconv"
-	"strings"
 	"time"
+
+	"railscope/internal/access"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
@@ -32,12 +32,9 @@ func openPostgres(cfg Config, readOnly bool) (*database, error) {
 		if cfg.PasswordFile == "" {
 			return nil
 		}
-		text, err := os.ReadFile(cfg.PasswordFile)
-		if err != nil {
-			return fmt.Errorf("store.password_file cannot be read: %w", err)
-		}
-		c.Password = strings.TrimRight(strings.TrimPrefix(string(text), "\uFEFF"), "\r\n")
-		return nil
+		password, err := access.ReadSecret("store.password_file", cfg.PasswordFile)
+		c.Password = password
+		return err
 	}))
 	address := net.JoinHostPort(parsed.Host, strconv.Itoa(int(parsed.Port)))
 	name := fmt.Sprintf("database %s at %s", cmp.Or(parsed.Database, parsed.User), address)

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"sync"
 	"time"
+
+	"railscope/internal/support/wait"
 )
 
 const (
@@ -29,7 +31,7 @@ func (s *Store) Run(ctx context.Context) error {
 	defer cancel()
 	janitor.Go(func() { s.tendSpool(ctx) })
 
-	retry, lastUpkeep := minRetry, time.Time{}
+	retry, lastUpkeep := wait.Backoff{Min: minRetry, Max: maxRetry}, time.Time{}
 	for ctx.Err() == nil {
 		busy, err := s.storeChunk(ctx)
 		if err == nil && (!busy || time.Since(lastUpkeep) > upkeepEvery) {
@@ -41,29 +43,20 @@ func (s *Store) Run(ctx context.Context) error {
 		case errors.Is(err, ErrNewerSchema):
 			return err
 		case err != nil:
-			pause(ctx, retry, nil)
-			retry = min(2*retry, maxRetry)
+			retry.Wait(ctx)
 		case !busy:
-			retry = minRetry
-			pause(ctx, upkeepEvery, s.appended)
+			retry.Reset()
+			wait.ForOrWake(ctx, upkeepEvery, s.appended)
 		}
 	}
 	return nil
-}
-
-func pause(ctx context.Context, d time.Duration, wake <-chan struct{}) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	case <-wake:
-	}
 }
 
 // tendSpool runs apart from the database, which may hang.
 func (s *Store) tendSpool(ctx context.Context) {
 	var lastErr string
 	reported, lastReport := map[string]int64{}, time.Time{}
-	for ; ctx.Err() == nil; pause(ctx, time.Second, nil) {
+	for range wait.NowAndEvery(ctx, time.Second) {
 		if err := s.explainDisk(errors.Join(s.spool.Sync(), s.spool.Tidy())); err == nil {
 			lastErr = ""
 		} else if err.Error() != lastErr {

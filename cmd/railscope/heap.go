@@ -5,6 +5,8 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
+
+	"railscope/internal/support/wait"
 )
 
 // roomForGarbage is what the heap may grow by between collections, within the bounds of gcPercent.
@@ -16,16 +18,12 @@ func gcPercent(liveBytes uint64) int { return int(min(50, max(10, 100*roomForGar
 // lasts, so Go's default of doubling it is waste; but a small one is not worth collecting so often.
 func paceGC(ctx context.Context) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	for ticks, set := time.Tick(time.Second), 0; ; {
+	set := 0
+	for range wait.NowAndEvery(ctx, time.Second) {
 		metrics.Read(live)
 		if percent := gcPercent(live[0].Value.Uint64()); percent != set {
 			debug.SetGCPercent(percent)
 			set = percent
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
 		}
 	}
 }

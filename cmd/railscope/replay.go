@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"railscope/collector"
+	"railscope/internal/support/wait"
 	"railscope/sources/recording"
 )
 
@@ -57,12 +58,7 @@ func (c replayCommand) Run(ctx context.Context, env *environment) error {
 }
 
 func showProgress(ctx context.Context, env *environment, records *recording.Reader) {
-	for ticker := time.Tick(3 * time.Second); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker:
-		}
+	for range wait.Every(ctx, 3*time.Second) {
 		if read, size := records.Progress(); size > 0 {
 			env.say("%d%% read", 100*read/size)
 		} else {

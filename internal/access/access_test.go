@@ -1,7 +1,6 @@
 package access
 
 import (
-	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
@@ -13,8 +12,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"testing/synctest"
-	"time"
 )
 
 func write(t *testing.T, path string, data []byte) string {
@@ -89,17 +86,4 @@ func TestIsLoopback(t *testing.T) {
 			t.Errorf("IsLoopback(%q) is not %v", address, want)
 		}
 	}
-}
-
-func TestBackoffDoublesUpToMax(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		b := Backoff{Min: time.Second, Max: 4 * time.Second}
-		for _, most := range []time.Duration{time.Second, 2 * time.Second, 4 * time.Second, 4 * time.Second} {
-			start := time.Now()
-			b.Wait(context.Background())
-			if waited := time.Since(start); waited < most/2 || waited > most {
-				t.Errorf("waited %v, want %v to %v", waited, most/2, most)
-			}
-		}
-	})
 }

@@ -13,6 +13,7 @@ import (
 
 	"railscope/fabric"
 	"railscope/internal/health"
+	"railscope/internal/support/wait"
 	"railscope/sources"
 )
 
@@ -83,12 +84,7 @@ func (a *Actor) Run(ctx context.Context) error {
 	var steps sync.WaitGroup
 	defer steps.Wait()
 	var busy sync.Map
-	for ticks := time.Tick(time.Second); ; {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticks:
-		}
+	for range wait.Every(ctx, time.Second) {
 		for _, w := range a.current() {
 			if _, stepping := busy.LoadOrStore(w.ClusterID, true); !stepping {
 				steps.Go(func() {
@@ -98,6 +94,7 @@ func (a *Actor) Run(ctx context.Context) error {
 			}
 		}
 	}
+	return nil
 }
 
 func gauge(name, help string) *prometheus.Desc {

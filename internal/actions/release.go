@@ -10,6 +10,7 @@ import (
 	"railscope/fabric"
 	"railscope/internal/api"
 	"railscope/internal/health"
+	"railscope/internal/support/wait"
 	"railscope/sources"
 )
 
@@ -68,15 +69,12 @@ func (a *Actor) release(r *http.Request) (Released, error) {
 func (a *Actor) awaitRelease(ctx context.Context, node string) health.Verdict {
 	ctx, cancel := context.WithTimeout(ctx, releaseSeenWithin)
 	defer cancel()
-	for ticks := time.Tick(100 * time.Millisecond); ; {
-		v, _ := a.deps.Health(node)
+	var v health.Verdict
+	for range wait.NowAndEvery(ctx, 100*time.Millisecond) {
+		v, _ = a.deps.Health(node)
 		if !slices.ContainsFunc(v.Reasons, func(r health.Reason) bool { return r.Traits().Link == fabric.LinkLosesNIC }) {
-			return v
-		}
-		select {
-		case <-ctx.Done():
-			return v
-		case <-ticks:
+			break
 		}
 	}
+	return v
 }

@@ -10,6 +10,7 @@ import (
 
 	"railscope/fabric"
 	"railscope/internal/api"
+	"railscope/internal/support/wait"
 	"railscope/sources/kubernetes"
 	"railscope/store"
 )
@@ -95,13 +96,8 @@ func (m *Monitor) Run(ctx context.Context) error {
 
 // repeat calls do until ctx ends, and rests in between for as long as it asks, or longer if it was slow.
 func repeat(ctx context.Context, wake <-chan struct{}, do func() time.Duration) {
-	for rest := checkPeriod; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-wake:
-		case <-time.After(rest):
-		}
+	rest := checkPeriod
+	for wait.ForOrWake(ctx, rest, wake) {
 		start := time.Now()
 		least := do()
 		rest = max(least, min(restFactor*time.Since(start), longestRest))

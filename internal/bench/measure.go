@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"railscope/internal/loadgen"
+	"railscope/internal/support/wait"
 	"railscope/internal/testenv/freeport"
 )
 
@@ -109,10 +110,7 @@ func (c child) measure(during func() error) (cpu, updates float64, err error) {
 }
 
 func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
+	wait.For(ctx, d)
 	return ctx.Err()
 }
 

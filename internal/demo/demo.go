@@ -19,6 +19,7 @@ import (
 	"railscope/fabric"
 	"railscope/internal/sim"
 	"railscope/internal/sim/serve"
+	"railscope/internal/support/wait"
 	"railscope/store"
 )
 
@@ -201,12 +202,8 @@ func (d *demo) collect(ctx context.Context, site *serve.Site, out io.Writer) err
 	d.introduce(out, running.URL())
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return running.Run(ctx) })
-	for ticker := time.Tick(5 * time.Second); ctx.Err() == nil; {
-		select {
-		case <-ctx.Done():
-		case <-ticker:
-			running.Add(&fabric.Batch{StepTimes: d.underRunIDs(site.TakeStepTimes())})
-		}
+	for range wait.Every(ctx, 5*time.Second) {
+		running.Add(&fabric.Batch{StepTimes: d.underRunIDs(site.TakeStepTimes())})
 	}
 	return group.Wait()
 }

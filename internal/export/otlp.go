@@ -24,6 +24,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"railscope/internal/access"
+	"railscope/internal/support/wait"
 )
 
 const (
@@ -91,15 +92,8 @@ func NewPusher(cfg OTLPConfig, exporter *Exporter) (*Pusher, error) {
 // cumulative, so the next one makes up for it.
 func (p *Pusher) Run(ctx context.Context) error {
 	log := p.exporter.deps.Log.With("endpoint", p.cfg.Endpoint)
-	ticker := time.NewTicker(p.cfg.Interval)
-	defer ticker.Stop()
 	reported := codes.OK
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticker.C:
-		}
+	for range wait.Every(ctx, p.cfg.Interval) {
 		err := p.push(ctx)
 		if ctx.Err() != nil {
 			return nil
@@ -116,6 +110,7 @@ func (p *Pusher) Run(ctx context.Context) error {
 			log.Info("metrics are reaching the OTLP receiver again")
 		}
 	}
+	return nil
 }
 
 func explainPush(err error) error {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"railscope/fabric"
+	"railscope/internal/support/wait"
 )
 
 // Config is how verdicts are reached.
@@ -97,14 +98,10 @@ func (m *Monitor) SetConfig(config Config) {
 
 // Run judges once a second until ctx ends.
 func (m *Monitor) Run(ctx context.Context) error {
-	for ticks := time.Tick(time.Second); ; {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticks:
-			m.judge(fabric.Now())
-		}
+	for range wait.Every(ctx, time.Second) {
+		m.judge(fabric.Now())
 	}
+	return nil
 }
 
 func (m *Monitor) judge(now fabric.Time) {

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"railscope/internal/support/wait"
 	"railscope/store"
 )
 
@@ -35,15 +36,6 @@ func (s *Shard) warn(ctx context.Context, what string, err error) {
 	}
 }
 
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}
-
 // join returns true once the collector has an epoch, and false when ctx ends.
 func (s *Shard) join(ctx context.Context) bool {
 	for s.current().Epoch == 0 {
@@ -59,7 +51,7 @@ func (s *Shard) join(ctx context.Context) bool {
 			s.Store.SetEpoch(epoch)
 			s.warn(ctx, "cannot note the leases", s.update(func(st *state) { *st = state{Epoch: epoch} }))
 			s.Log.Info("joined the shards", "url", s.url, "epoch", epoch)
-		} else if !pause(ctx, min(s.beat(), time.Second)) {
+		} else if !wait.For(ctx, min(s.beat(), time.Second)) {
 			return false
 		}
 	}
@@ -73,7 +65,7 @@ func (s *Shard) serveEpoch(ctx context.Context, afterBeat func()) {
 	renewed := make(chan struct{}, 1)
 	mover.Go(func() { s.keepBalanced(moving, renewed) })
 	var err error
-	for first, next := true, time.Now(); pause(ctx, time.Until(next)); first = false {
+	for first, next := true, time.Now(); wait.For(ctx, time.Until(next)); first = false {
 		next = time.Now().Add(s.beat())
 		if err = s.renew(ctx); errors.Is(err, store.ErrSuperseded) {
 			break

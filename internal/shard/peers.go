@@ -15,6 +15,7 @@ import (
 
 	"railscope/fabric"
 	"railscope/internal/access"
+	"railscope/internal/support/wait"
 	"railscope/normalize"
 	"railscope/store"
 )
@@ -78,7 +79,7 @@ func (s *Shard) followPeers(ctx context.Context, followers *sync.WaitGroup) {
 func (s *Shard) follow(ctx context.Context, p *peer) {
 	var known dictionary
 	var said string
-	for retry := (access.Backoff{Min: 200 * time.Millisecond, Max: 2 * time.Second}); ; {
+	for retry := (wait.Backoff{Min: 200 * time.Millisecond, Max: 2 * time.Second}); ; {
 		err := s.stream(ctx, p, &known, func() {
 			said = ""
 			retry.Reset()

@@ -4,11 +4,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 
 	"railscope/fabric"
+	"railscope/internal/support/atomicfile"
 	"railscope/store"
 )
 
@@ -41,14 +43,7 @@ func loadState(dir string) (state, error) {
 }
 
 func (s state) save(dir string) error {
-	path := filepath.Join(dir, stateFile)
-	file, err := os.OpenFile(path+".tmp", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err == nil {
-		err = errors.Join(json.NewEncoder(file).Encode(s), file.Sync(), file.Close())
-	}
-	if err == nil {
-		err = os.Rename(file.Name(), path)
-	}
+	err := atomicfile.Replace(filepath.Join(dir, stateFile), func(out io.Writer) error { return json.NewEncoder(out).Encode(s) })
 	if err != nil {
 		return fmt.Errorf("%w; check that the disk of data_dir has room", err)
 	}

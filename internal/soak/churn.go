@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"railscope/internal/soak/rig"
+	"railscope/internal/support/wait"
 )
 
 const (
@@ -80,7 +81,7 @@ func (t *trial) churnOnce(ctx context.Context, began time.Time, step int, least 
 	if err := errors.Join(t.collector.WriteFile("jobs.csv", jobs), t.collector.Reconfigure(t.churnConfig(step))); err != nil {
 		return err
 	}
-	sleep(ctx, max(churnStep/2, time.Until(began.Add(time.Duration(step)*churnStep))))
+	wait.For(ctx, max(churnStep/2, time.Until(began.Add(time.Duration(step)*churnStep))))
 	m, err := t.collector.Scrape()
 	*least = usage{
 		min(least.goroutines, m["go_goroutines"]),

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"railscope/internal/soak/rig"
+	"railscope/internal/support/wait"
 )
 
 // outage checks that collection and gauges go on while rows wait, for half of the growth.
@@ -15,7 +16,7 @@ func (t *trial) outage(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	sleep(ctx, t.growth/2)
+	wait.For(ctx, t.growth/2)
 	if err := t.awaitReadings(ctx, 2); err != nil {
 		return err
 	}
@@ -56,7 +57,7 @@ func databaseCutInCopy(ctx context.Context, t *trial) error {
 		if err := await(ctx, t.proxy.Watch("PGCOPY", true), "a COPY"); err != nil {
 			return err
 		}
-		sleep(ctx, time.Second)
+		wait.For(ctx, time.Second)
 	}
 	return nil
 }
@@ -87,9 +88,9 @@ func switchesReboot(_ context.Context, t *trial) error {
 func switchHangs(ctx context.Context, t *trial) error {
 	t.load.Switches[0].Hang(true)
 	t.load.Switches[1].Hang(true)
-	sleep(ctx, time.Second)
+	wait.For(ctx, time.Second)
 	t.load.Switches[0].Hang(false)
-	sleep(ctx, max(t.growth/2, 5*time.Second)) // long enough to be a gap
+	wait.For(ctx, max(t.growth/2, 5*time.Second)) // long enough to be a gap
 	t.load.Switches[1].Hang(false)
 	return nil
 }
@@ -97,7 +98,7 @@ func switchHangs(ctx context.Context, t *trial) error {
 func switchFloods(ctx context.Context, t *trial) error {
 	t.load.Switches[0].Flood(true)
 	defer t.load.Switches[0].Flood(false)
-	sleep(ctx, t.growth/7)
+	wait.For(ctx, t.growth/7)
 	return t.awaitReadings(ctx, 2)
 }
 
@@ -105,7 +106,7 @@ func clocksJump(ctx context.Context, t *trial) error {
 	for _, by := range []time.Duration{time.Hour, -3 * time.Hour, 1500 * time.Millisecond} {
 		t.load.Switches[0].JumpClock(by)
 		t.load.Switches[1].JumpClock(-by)
-		sleep(ctx, t.growth/4)
+		wait.For(ctx, t.growth/4)
 	}
 	return nil
 }
@@ -129,7 +130,7 @@ func reloads(ctx context.Context, t *trial) error {
 			if err := t.collector.Reconfigure(t.config(targets)); err != nil {
 				return err
 			}
-			sleep(ctx, 700*time.Millisecond)
+			wait.For(ctx, 700*time.Millisecond)
 		}
 	}
 	return nil

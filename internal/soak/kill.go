@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"syscall"
 	"time"
+
+	"railscope/internal/support/wait"
 )
 
 // A moment is when a round's kill comes: just after the collector has sent some text to the database, or at random.
@@ -61,7 +63,7 @@ func killRounds(ctx context.Context, o options) (string, error) {
 
 func (t *trial) kill(ctx context.Context, m moment) error {
 	if m == atRandom {
-		sleep(ctx, rand.N(3*time.Second))
+		wait.For(ctx, rand.N(3*time.Second))
 		return t.collector.Kill()
 	}
 	if m.stopping {
@@ -74,6 +76,6 @@ func (t *trial) kill(ctx context.Context, m moment) error {
 		_ = t.collector.Signal(syscall.SIGTERM) // Kill tells if it had ended
 	}
 	err := await(ctx, seen, "its "+m.name)
-	sleep(ctx, rand.N(2*time.Millisecond))
+	wait.For(ctx, rand.N(2*time.Millisecond))
 	return errors.Join(err, t.collector.Kill())
 }

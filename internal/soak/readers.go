@@ -11,6 +11,7 @@ import (
 
 	"railscope/fabric"
 	"railscope/internal/soak/rig"
+	"railscope/internal/support/wait"
 )
 
 const (
@@ -50,7 +51,7 @@ func greedyReaders(ctx context.Context, t *trial) error {
 		ended <- err
 	})
 	for range 2 {
-		sleep(ctx, t.growth/3)
+		wait.For(ctx, t.growth/3)
 		if err := t.awaitRows(ctx); err != nil {
 			return err
 		}

@@ -12,6 +12,7 @@ import (
 
 	"railscope/internal/loadgen"
 	"railscope/internal/soak/rig"
+	"railscope/internal/support/wait"
 )
 
 // tick is the time between samples.
@@ -121,11 +122,11 @@ func (t *trial) begin(ctx context.Context) error {
 	if err := t.collector.AwaitMetric(ctx, "railscope_target_up", float64(t.switches)); err != nil {
 		return err
 	}
-	wait := time.Until(t.load.Settled()) - t.growth
-	if wait < 2*tick {
+	delay := time.Until(t.load.Settled()) - t.growth
+	if delay < 2*tick {
 		return errors.New("the first readings came too late to be a baseline; run the soak on a machine that is less busy")
 	}
-	sleep(ctx, wait)
+	wait.For(ctx, delay)
 	return nil
 }
 
@@ -135,7 +136,7 @@ func (t *trial) growing(ctx context.Context) bool {
 
 // finish lets the collector read the final values, stops it, and compares the totals.
 func (t *trial) finish(ctx context.Context) error {
-	sleep(ctx, time.Until(t.load.Settled()))
+	wait.For(ctx, time.Until(t.load.Settled()))
 	if err := t.collector.AwaitMetric(ctx, "railscope_target_up", float64(t.switches)); err != nil {
 		return err
 	}
@@ -176,18 +177,11 @@ func exactly(fault func(context.Context, *trial) error) func(context.Context, op
 			if err := t.begin(ctx); err != nil {
 				return err
 			}
-			sleep(ctx, time.Second)
+			wait.For(ctx, time.Second)
 			if err := fault(ctx, t); err != nil {
 				return err
 			}
 			return t.finish(ctx)
 		})
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
 	}
 }

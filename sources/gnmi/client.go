@@ -13,6 +13,7 @@ import (
 
 	"railscope/fabric"
 	"railscope/internal/access"
+	"railscope/internal/support/wait"
 )
 
 // Config says how to reach one target. What to ask of it comes from the sink's Plan.
@@ -94,10 +95,10 @@ type pace struct {
 	// freshLogin is how long an accepted login shows that a denial is about a path and not about the password.
 	freshLogin time.Duration
 	// reconnect spaces sessions, retry the failed calls of a stream, and again those for a refused path.
-	reconnect, retry, again access.Backoff
+	reconnect, retry, again wait.Backoff
 	// loginSoon has the first waits after a refused login, and loginLater the rest.
 	loginSoon  []time.Duration
-	loginLater access.Backoff
+	loginLater wait.Backoff
 }
 
 var defaultPace = pace{
@@ -105,11 +106,11 @@ var defaultPace = pace{
 	setUp:      3 * time.Second,
 	proven:     2 * time.Second,
 	freshLogin: 10 * time.Second,
-	reconnect:  access.Backoff{Min: 500 * time.Millisecond, Max: 15 * time.Second},
-	retry:      access.Backoff{Min: 500 * time.Millisecond, Max: 30 * time.Second},
-	again:      access.Backoff{Min: 10 * time.Second, Max: 30 * time.Minute},
+	reconnect:  wait.Backoff{Min: 500 * time.Millisecond, Max: 15 * time.Second},
+	retry:      wait.Backoff{Min: 500 * time.Millisecond, Max: 30 * time.Second},
+	again:      wait.Backoff{Min: 10 * time.Second, Max: 30 * time.Minute},
 	loginSoon:  []time.Duration{5 * time.Second, 25 * time.Second, 90 * time.Second},
-	loginLater: access.Backoff{Min: 10 * time.Minute, Max: time.Hour},
+	loginLater: wait.Backoff{Min: 10 * time.Minute, Max: time.Hour},
 }
 
 // Client streams from one target.
@@ -181,10 +182,7 @@ func (c *Client) awaitLogin(ctx context.Context) bool {
 		if left <= 0 {
 			return true
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(min(left, c.pace.watch)):
-		}
+		wait.For(ctx, min(left, c.pace.watch))
 	}
 	return false
 }

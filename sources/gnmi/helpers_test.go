@@ -20,6 +20,7 @@ import (
 
 	"railscope/fabric"
 	"railscope/internal/access"
+	"railscope/internal/support/wait"
 )
 
 func TestMain(m *testing.M) {
@@ -265,7 +266,7 @@ func run(t *testing.T, cfg Config, sink fabric.Sink, changes ...func(*Client)) {
 }
 
 func hurry(c *Client) {
-	quick := access.Backoff{Min: 5 * time.Millisecond, Max: 50 * time.Millisecond}
+	quick := wait.Backoff{Min: 5 * time.Millisecond, Max: 50 * time.Millisecond}
 	c.pace.watch, c.pace.setUp, c.pace.proven = 5*time.Millisecond, time.Minute, time.Minute
 	c.pace.reconnect, c.pace.retry, c.pace.again = quick, quick, quick
 	c.pace.loginSoon = []time.Duration{10 * time.Millisecond, 20 * time.Millisecond, 30 * time.Millisecond}

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"railscope/internal/support/wait"
+
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-
-	"railscope/internal/access"
 )
 
 const (
@@ -28,7 +28,7 @@ type logins struct {
 	limit int
 	// soon has the first waits, and later the rest.
 	soon  []time.Duration
-	later access.Backoff
+	later wait.Backoff
 
 	// good is the password that was last accepted, and bad the one last refused.
 	good, bad  string

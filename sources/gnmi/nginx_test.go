@@ -20,6 +20,7 @@ import (
 
 	"railscope/fabric"
 	"railscope/internal/access"
+	"railscope/internal/support/wait"
 	"railscope/internal/testenv"
 	"railscope/normalize"
 	"railscope/normalize/profile"
@@ -113,7 +114,7 @@ func (p *proxiedSwitch) start(t *testing.T, settings string) Config {
 }
 
 // retryRefusedSoon makes a call each second for a path that the target lacks.
-func retryRefusedSoon(c *Client) { c.pace.again = access.Backoff{Min: time.Second, Max: time.Second} }
+func retryRefusedSoon(c *Client) { c.pace.again = wait.Backoff{Min: time.Second, Max: time.Second} }
 
 func TestRealNginx(t *testing.T) {
 	t.Parallel()

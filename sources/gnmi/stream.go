@@ -5,9 +5,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	pb "github.com/openconfig/gnmi/proto/gnmi"
+	"railscope/internal/support/wait"
 
-	"railscope/internal/access"
+	pb "github.com/openconfig/gnmi/proto/gnmi"
 )
 
 // A stream is a batch of subscriptions, which one Subscribe call after another carries. Its fields are the session's.
@@ -16,7 +16,7 @@ type stream struct {
 	// call is nil while the stream waits to start, which it does no sooner than due.
 	call         *attempt
 	due          time.Time
-	retry, again access.Backoff
+	retry, again wait.Backoff
 	// resumes says that the next call replaces one that worked.
 	resumes bool
 

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"railscope/fabric"
+	"railscope/internal/support/wait"
 )
 
 // How often each kind of thing is read. Counters follow Config.Interval.
@@ -140,9 +141,7 @@ func (s *Source) survey(ctx context.Context, surveys chan<- survey) {
 		case <-ctx.Done():
 			return
 		}
-		select {
-		case <-time.After(discoveryInterval):
-		case <-ctx.Done():
+		if !wait.For(ctx, discoveryInterval) {
 			return
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"railscope/fabric"
+	"railscope/internal/support/wait"
 	"railscope/sources"
 )
 
@@ -49,16 +50,10 @@ func New(cfg Config, sink sources.RunSink, log *slog.Logger) (*Source, error) {
 // While the file is missing or bad, the sink is told so and keeps its runs.
 func (s *Source) Run(ctx context.Context) error {
 	// Polling, because change notifications do not work on the network file systems of clusters.
-	ticker := time.NewTicker(lookInterval)
-	defer ticker.Stop()
-	for {
+	for range wait.NowAndEvery(ctx, lookInterval) {
 		s.look()
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticker.C:
-		}
 	}
+	return nil
 }
 
 // look reads a changed file once it has stayed the same since the last look, so not half written.

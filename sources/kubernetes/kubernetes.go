@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"railscope/fabric"
+	"railscope/internal/support/wait"
 	"railscope/sources"
 	"railscope/sources/internal/scheduler"
 )
@@ -95,19 +96,13 @@ func (s *Source) Run(ctx context.Context) error {
 	watches.Go(func() {
 		follow(ctx, s, watch[slice]{name: "resourceslices", paths: draPaths("resourceslices"), put: (*ledger).putSlice, remove: (*ledger).removeSlice, keep: (*ledger).keepSlices})
 	})
-	ticker := time.NewTicker(flushInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticker.C:
-		}
+	for range wait.Every(ctx, flushInterval) {
 		var runs []fabric.Run
 		if s.locked(func(l *ledger) { runs = l.changes(fabric.Now()) }); len(runs) > 0 {
 			s.sink.Put(runs...)
 		}
 	}
+	return nil
 }
 
 func (s *Source) putPod(l *ledger, p pod) {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"railscope/fabric"
-	"railscope/internal/access"
+	"railscope/internal/support/wait"
 )
 
 // watchLength bounds how long a connection that has died unnoticed can pass for a quiet cluster.
@@ -46,7 +46,7 @@ type watch[T any] struct {
 
 // follow lists, then watches. It lists again only when the server no longer has the changes since the last one seen.
 func follow[T any](ctx context.Context, s *Source, w watch[T]) {
-	retry := access.Backoff{Min: 200 * time.Millisecond, Max: 5 * time.Second}
+	retry := wait.Backoff{Min: 200 * time.Millisecond, Max: 5 * time.Second}
 	for {
 		began := time.Now()
 		var err error
@@ -67,11 +67,11 @@ func follow[T any](ctx context.Context, s *Source, w watch[T]) {
 		if time.Since(began) > retry.Max {
 			retry.Reset()
 		}
-		wait := &retry
+		backoff := &retry
 		if w.down == nil && (refusedWith(err, http.StatusNotFound) || refusedWith(err, http.StatusForbidden)) {
-			w.version, wait = "", &access.Backoff{Min: time.Minute, Max: time.Minute}
+			w.version, backoff = "", &wait.Backoff{Min: time.Minute, Max: time.Minute}
 		}
-		if !wait.Wait(ctx) {
+		if !backoff.Wait(ctx) {
 			return
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"railscope/fabric"
 	"railscope/internal/access"
+	"railscope/internal/support/wait"
 )
 
 // DefaultInterval is the Interval of a Config that sets none. The sink should expect the same.
@@ -101,7 +102,7 @@ func baseURL(cfg Config) (string, error) {
 // Run polls until ctx ends. Rounds never overlap: a slow switch is simply read less often.
 func (p *Poller) Run(ctx context.Context) error {
 	defer p.client.reset()
-	backoff := access.Backoff{Min: minInterval, Max: time.Minute}
+	backoff := wait.Backoff{Min: minInterval, Max: time.Minute}
 	for {
 		start := time.Now()
 		err := p.round(ctx)
@@ -116,10 +117,8 @@ func (p *Poller) Run(ctx context.Context) error {
 			continue
 		}
 		backoff.Reset()
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, rest(p.cfg.Interval, time.Since(start))) {
 			return nil
-		case <-time.After(rest(p.cfg.Interval, time.Since(start))):
 		}
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"railscope/fabric"
 	"railscope/internal/access"
 	"railscope/internal/agent/snapshot"
+	"railscope/internal/support/wait"
 	"railscope/sources"
 )
 
@@ -89,9 +90,7 @@ func New(cfg Config, sink fabric.Sink, log *slog.Logger) (*Source, error) {
 // Run scrapes until ctx ends. Scrapes never overlap.
 func (s *Source) Run(ctx context.Context) error {
 	defer s.disconnect()
-	tick := time.NewTicker(s.cfg.Interval)
-	defer tick.Stop()
-	for {
+	for range wait.NowAndEvery(ctx, s.cfg.Interval) {
 		err := s.scrape(ctx)
 		if ctx.Err() != nil {
 			return nil
@@ -101,12 +100,8 @@ func (s *Source) Run(ctx context.Context) error {
 			s.sink.Down(err)
 			s.log.Debug("the scrape failed", "error", err)
 		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-tick.C:
-		}
 	}
+	return nil
 }
 
 func (s *Source) scrape(ctx context.Context) error {

@@ -13,6 +13,7 @@ import (
 
 	"railscope/fabric"
 	"railscope/internal/access"
+	"railscope/internal/support/wait"
 	"railscope/sources"
 	"railscope/sources/internal/scheduler"
 )
@@ -149,9 +150,8 @@ func (s *Source) Run(ctx context.Context) error {
 
 // repeat logs a failure when it begins or changes.
 func (s *Source) repeat(ctx context.Context, interval time.Duration, what string, read func(context.Context) error) {
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	for failure := ""; ; {
+	failure := ""
+	for range wait.NowAndEvery(ctx, interval) {
 		switch err := read(ctx); {
 		case ctx.Err() != nil:
 			return
@@ -161,11 +161,6 @@ func (s *Source) repeat(ctx context.Context, interval time.Duration, what string
 		case err != nil && err.Error() != failure:
 			failure = err.Error()
 			s.log.Warn("cannot read "+what, "err", err)
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
 		}
 	}
 }

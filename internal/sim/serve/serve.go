@@ -22,6 +22,7 @@ import (
 	"railscope/internal/access"
 	"railscope/internal/agent"
 	"railscope/internal/sim"
+	"railscope/internal/support/wait"
 )
 
 const (
@@ -141,14 +142,8 @@ func (s *Site) play(ctx context.Context) {
 	if lag >= 0 && lag <= fabric.Span(longestCatchUp) {
 		lag = 0
 	}
-	ticker := time.NewTicker(tick)
-	defer ticker.Stop()
-	for ctx.Err() == nil {
+	for range wait.NowAndEvery(ctx, tick) {
 		s.stepTo(fabric.Now() - lag)
-		select {
-		case <-ctx.Done():
-		case <-ticker.C:
-		}
 	}
 }
 

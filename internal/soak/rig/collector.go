@@ -2,7 +2,6 @@ package rig
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"railscope/internal/support/atomicfile"
 	"railscope/internal/testenv/freeport"
 )
 
@@ -55,7 +55,10 @@ func NewCollector(program, dir string) (*Collector, error) {
 // WriteFile replaces a file of the collector's folder in one step.
 func (c *Collector) WriteFile(name, text string) error {
 	path := filepath.Join(c.Dir, name)
-	return errors.Join(os.WriteFile(path+".new", []byte(text), 0o600), os.Rename(path+".new", path))
+	return atomicfile.Replace(path, func(out io.Writer) error {
+		_, err := io.WriteString(out, text)
+		return err
+	})
 }
 
 // Configure writes the configuration, to which it adds the listen key.

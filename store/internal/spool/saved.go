@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"railscope/internal/support/atomicfile"
 )
 
 // The checkpoint holds the latest saved values of all segments up to some order. Each of its
@@ -131,12 +133,12 @@ func (s *Spool) fold(sealed []*segment) error {
 	for _, g := range sealed {
 		// The checkpoint must never be ahead of the rows.
 		if g.order > s.folded {
-			if err := syncPath(s.path(g)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			if err := atomicfile.Sync(s.path(g)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
 		}
 	}
-	err := replaceFile(s.checkpointPath(), func(out io.Writer) error {
+	err := atomicfile.Replace(s.checkpointPath(), func(out io.Writer) error {
 		var entries, buf []byte
 		flush := func() error {
 			buf, _ = encode(buf, Record{Saved: entries}, through)

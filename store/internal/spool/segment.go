@@ -1,11 +1,8 @@
 package spool
 
 import (
-	"bufio"
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -14,7 +11,6 @@ import (
 
 const (
 	segmentSuffix = ".spool"
-	tempSuffix    = ".tmp"
 )
 
 // segment is one file of records. Its name is its place in the order and a random part, so that
@@ -83,28 +79,4 @@ func scanFile(path string) ([]frame, int64, error) {
 	}
 	frames, err := scan(file, info.Size())
 	return frames, info.Size(), err
-}
-
-// replaceFile gives path the contents that write produces, or leaves it as it was.
-func replaceFile(path string, write func(io.Writer) error) error {
-	file, err := os.OpenFile(path+tempSuffix, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	out := bufio.NewWriter(file)
-	if err = errors.Join(write(out), out.Flush(), file.Sync(), file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
-	}
-	return syncPath(filepath.Dir(path))
-}
-
-func syncPath(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
 }

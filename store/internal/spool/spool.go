@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"railscope/internal/support/atomicfile"
 )
 
 // Why rows were dropped.
@@ -75,7 +77,7 @@ func Open(dir string, capacity int64) (*Spool, error) {
 		return nil, err
 	}
 	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), tempSuffix) {
+		if strings.HasSuffix(entry.Name(), atomicfile.TempSuffix) {
 			err = os.Remove(filepath.Join(dir, entry.Name()))
 		} else if name, ok := strings.CutSuffix(entry.Name(), segmentSuffix); ok {
 			var g *segment

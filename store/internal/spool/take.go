@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"railscope/internal/support/atomicfile"
 )
 
 // Chunk is consecutive records of one segment.
@@ -88,7 +90,7 @@ func (s *Spool) load(chunk *Chunk, frames []frame) error {
 		return err
 	}
 	if frames[0].offset == 0 {
-		if err := syncPath(s.dir); err != nil {
+		if err := atomicfile.Sync(s.dir); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+
+	"railscope/internal/support/atomicfile"
 )
 
 // Tidy removes the segments that are stored, and brings the spool under its cap: first it gives
@@ -72,7 +74,7 @@ func (s *Spool) strip(g *segment) error {
 	}
 	defer file.Close()
 	next := segment{name: g.name, order: g.order, stripped: true}
-	err = replaceFile(s.path(g), func(out io.Writer) error {
+	err = atomicfile.Replace(s.path(g), func(out io.Writer) error {
 		for _, f := range g.pending() {
 			if f.events == 0 {
 				continue

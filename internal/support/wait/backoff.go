@@ -1,4 +1,4 @@
-package access
+package wait
 
 import (
 	"context"
@@ -19,14 +19,7 @@ func (b *Backoff) Next() time.Duration {
 }
 
 // Wait sleeps before the next try, and reports false if ctx ended first.
-func (b *Backoff) Wait(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(b.Next()):
-		return true
-	}
-}
+func (b *Backoff) Wait(ctx context.Context) bool { return For(ctx, b.Next()) }
 
 // Reset starts again from Min, after a success.
 func (b *Backoff) Reset() { b.last = 0 }
