@@ -90,6 +90,10 @@ func (c Config) Check(ctx context.Context, timeout time.Duration) ([]CheckResult
 		addLacks(&targets[i], site[targets[i].Subject])
 	}
 	results := []CheckResult{c.checkDatabase(ctx, timeout)}
+	misplaced := c.misplacedKeys()
+	if misplaced != nil {
+		results = append(results, CheckResult{Subject: "configuration", Status: CheckPartial, Detail: "some keys are ignored", Remedies: misplaced})
+	}
 	if c.Topology.Plan != "" {
 		plan := checked("plan", "", fmt.Sprintf("%d cables", len(cables)), nil)
 		if plan.Remedies = warnings; warnings != nil {

@@ -51,8 +51,9 @@ type Collector struct {
 	// leading is as of the last sweep. Each of promoted is signalled when it becomes true.
 	leading  bool
 	promoted []chan struct{}
-	// wanted is every target of the site. reloading covers it.
-	wanted []target
+	// wanted is every target of the site, and stopped says that Run reads none any more. reloading covers both.
+	wanted  []target
+	stopped bool
 
 	// parts run beside the sources, and stop before the last sweep.
 	parts []runner
@@ -110,7 +111,7 @@ func (c *Collector) Run(ctx context.Context) error {
 	c.ready.Store(true)
 	c.log.Info("collecting", "url", c.URL(), "data_dir", c.config.Load().DataDir)
 	err := group.Wait()
-	c.targets.set(nil)
+	c.stopTargets()
 	c.flush(context.WithoutCancel(ctx))
 	return errors.Join(err, c.close())
 }
@@ -118,8 +119,8 @@ func (c *Collector) Run(ctx context.Context) error {
 func (c *Collector) sweepEachInterval(ctx context.Context) error {
 	for range wait.Every(ctx, min(c.config.Load().Interval, time.Second)) {
 		c.sweeping.Lock()
-		defer c.sweeping.Unlock()
 		c.sweep(c.normalizer.Sweep)
+		c.sweeping.Unlock()
 	}
 	return nil
 }

@@ -43,6 +43,14 @@ func (c *Collector) readTargets(facts *fabric.Facts) {
 	c.forget(removed)
 }
 
+// stopTargets stops every source for good. The sweeps that follow spool the rest.
+func (c *Collector) stopTargets() {
+	c.reloading.Lock()
+	defer c.reloading.Unlock()
+	c.stopped = true
+	c.targets.set(nil)
+}
+
 // abandonTargets stops every source and spools nothing more of them, since other collectors have taken them over.
 func (c *Collector) abandonTargets() {
 	c.reloading.Lock()

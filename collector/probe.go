@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"railscope/fabric"
+	"railscope/internal/site/source"
 	"railscope/internal/support/wait"
 	"railscope/normalize"
 )
@@ -96,7 +97,7 @@ func (c Config) ProbeTargets(ctx context.Context, timeout time.Duration, report 
 	for _, t := range targets {
 		probes.Go(func() error {
 			var probe Probe
-			if (t.DialOut || t.Source == "otlp") && listening.Err() != nil {
+			if t.transport() == source.DeviceDials && listening.Err() != nil {
 				probe.Err = fmt.Errorf("it connects to us, and we cannot listen: %w; stop the running collector to try it", context.Cause(listening))
 			} else {
 				probe = c.probe(ctx, t, timeout, receivers)
@@ -117,7 +118,7 @@ func (c Config) probe(ctx context.Context, t target, timeout time.Duration, rece
 		return Probe{Err: err}
 	}
 	sink := &probeSink{Inspector: normalize.NewInspectorFor(selection)}
-	source, err := t.newSource(sink, c.Interval, receivers, slog.New(slog.DiscardHandler))
+	reader, err := t.newSource(sink, c.Interval, receivers, slog.New(slog.DiscardHandler))
 	if err != nil {
 		return Probe{Err: err}
 	}
@@ -134,7 +135,7 @@ func (c Config) probe(ctx context.Context, t target, timeout time.Duration, rece
 			}
 		}
 	})
-	err = source.Run(ctx)
+	err = reader.Run(ctx)
 	cancel()
 	watcher.Wait()
 	if probe.Inspection = sink.Result(); err != nil {

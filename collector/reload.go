@@ -2,6 +2,7 @@ package collector
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -31,6 +32,9 @@ func (c *Collector) Reload() error {
 }
 
 func (c *Collector) reload() error {
+	if c.stopped {
+		return errors.New("the collector has stopped; make a new one")
+	}
 	old := c.config.Load()
 	config, err := LoadConfig(old.path)
 	if err != nil {
@@ -71,6 +75,12 @@ func (c *Config) fixedKeysChanged(next Config) (keys []string) {
 	if c.Web.TLS != next.Web.TLS {
 		keys = append(keys, "web.tls")
 	}
+	if c.Web.Profiling != next.Web.Profiling {
+		keys = append(keys, "web.profiling")
+	}
+	if slices.Equal(c.Profiles, next.Profiles) && c.profiles.Checksum() != next.profiles.Checksum() {
+		keys = append(keys, "a file under profiles")
+	}
 	if c.Metrics.Window != next.Metrics.Window {
 		keys = append(keys, "metrics.window")
 	}
@@ -81,6 +91,9 @@ func (c *Config) fixedKeysChanged(next Config) (keys []string) {
 func (c *Collector) refreshTargets() {
 	c.reloading.Lock()
 	defer c.reloading.Unlock()
+	if c.stopped {
+		return
+	}
 	targets, err := c.config.Load().allTargets(c.jobs.nodes())
 	if err != nil {
 		c.log.Warn("discovery failed, and the targets stay as they are", "error", err)

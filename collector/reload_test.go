@@ -52,14 +52,14 @@ func TestPushedCountersSurviveAReload(t *testing.T) {
 	conn, err := grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()))
 	s.must(err)
 	defer conn.Close()
+	client, request := collectormetrics.NewMetricsServiceClient(conn), new(collectormetrics.ExportMetricsServiceRequest)
 	push := func(bytes int) {
-		request := new(collectormetrics.ExportMetricsServiceRequest)
 		s.must(protojson.Unmarshal(fmt.Appendf(nil, `{"resourceMetrics": [{
 			"resource": {"attributes": [{"key": "net.host.name", "value": {"stringValue": "LEAF1.example.com"}}]},
 			"scopeMetrics": [{"metrics": [{"name": "nvswitch_interface_if_out_octets", "gauge": {"dataPoints": [{
 				"attributes": [{"key": "interface", "value": {"stringValue": "swp1"}}], "asDouble": %d}]}}]}]}]}`, bytes), request))
 		testenv.Eventually(t, func() error {
-			if _, err := collectormetrics.NewMetricsServiceClient(conn).Export(t.Context(), request); err != nil {
+			if _, err := client.Export(t.Context(), request); err != nil {
 				return err
 			}
 			want := fmt.Sprintf("} %d\n", bytes-1000)
@@ -76,8 +76,59 @@ func TestPushedCountersSurviveAReload(t *testing.T) {
 	s.configure(config + "  role: leaf\n")
 	s.must(c.Reload())
 	push(1700)
+	s.configure(fmt.Sprintf("receivers: {otlp: {listen: %q}}", address))
+	s.must(c.Reload())
+	answer, err := client.Export(t.Context(), request)
+	s.must(err)
+	if !strings.Contains(answer.GetPartialSuccess().GetErrorMessage(), "is no target") {
+		t.Errorf("a target that was removed is answered %v", answer)
+	}
 	stop()
 	if got := s.query("SELECT device, SUM(tx_bytes) FROM port_samples GROUP BY 1"); got != "leaf1 700" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestAReloadTakesARoleAway(t *testing.T) {
+	t.Parallel()
+	load := startLoad(t, loadgen.Config{Switches: 1, Ports: 1, Interval: 200 * time.Millisecond})
+	plain := fmt.Sprintf("targets:\n- name: sw\n  address: %q\n  plaintext: true\n", load.Switches[0].Address)
+	const asSpine, asUnknown = `{device="sw",port="swp1",role="spine"`, `{device="sw",port="swp1",role="unknown"`
+	s := newSite(t, plain+"  role: spine\n")
+	c, _ := s.start()
+	awaitMetrics(t, c, asSpine)
+	secondSource := plain + "- {name: sw, source: agent, address: \"127.0.0.1:1\", role: spine}\n"
+	for _, step := range [][2]string{{plain, asUnknown}, {secondSource, asSpine}, {plain, asUnknown}} {
+		s.configure(step[0])
+		s.must(c.Reload())
+		awaitMetrics(t, c, step[1])
+	}
+}
+
+func TestAReloadRefusesWhatItCannotApply(t *testing.T) {
+	t.Parallel()
+	const config, ownProfile = "profiles: [own.yaml]\nweb: {profiling: %t}\n", "name: own\nsources: [gnmi]\nextends: openconfig\n"
+	s := newSite(t, fmt.Sprintf(config, true))
+	s.write("own.yaml", ownProfile)
+	c, stop := s.start()
+	expect := func(want string) {
+		t.Helper()
+		err := c.Reload()
+		if !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("the reload gives %v, want %q", err, want)
+		}
+	}
+	expect("<nil>")
+	s.write("own.yaml", ownProfile+"min_interval: 5s\n")
+	expect("a change to a file under profiles needs a restart")
+	s.write("own.yaml", ownProfile)
+	s.configure(fmt.Sprintf(config, false))
+	expect("a change to web.profiling needs a restart")
+
+	stop()
+	s.configure(fmt.Sprintf(config, true) + "targets: [{name: sw, address: \"127.0.0.1:1\"}]")
+	expect("the collector has stopped")
+	if len(c.targets.devices()) > 0 {
+		t.Error("a source runs after the collector has stopped")
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"railscope/fabric"
+	"railscope/internal/site/source"
 	"railscope/normalize"
 	"railscope/sources/recording"
 )
@@ -119,13 +120,13 @@ func (r *replay) source(record *recording.Record) (*replayedSource, error) {
 }
 
 // feedFor matches a recording's source to a target's name or address. Any other becomes a device of that name.
-func feedFor(targets []target, source, kind string) normalize.FeedConfig {
-	config := normalize.FeedConfig{Device: hostOf(source), Source: cmp.Or(kind, "gnmi")}
+func feedFor(targets []target, sender, kind string) normalize.FeedConfig {
+	config := normalize.FeedConfig{Device: hostOf(sender), Source: cmp.Or(kind, source.GNMI)}
 	for _, matches := range []func(target) bool{
-		func(t target) bool { return strings.EqualFold(t.Address, source) || strings.EqualFold(t.Name, source) },
+		func(t target) bool { return strings.EqualFold(t.Address, sender) || strings.EqualFold(t.Name, sender) },
 		func(t target) bool {
 			// An address that names another port is another device.
-			return strings.EqualFold(t.Name, config.Device) || strings.EqualFold(t.Address, config.Device) || strings.EqualFold(hostOf(t.Address), source)
+			return strings.EqualFold(t.Name, config.Device) || strings.EqualFold(t.Address, config.Device) || strings.EqualFold(hostOf(t.Address), sender)
 		},
 	} {
 		name := ""
@@ -133,7 +134,7 @@ func feedFor(targets []target, source, kind string) normalize.FeedConfig {
 			if !matches(t) {
 				continue
 			}
-			if name = t.Name; t.Source == config.Source || kind == "" && t.Source == "agent" {
+			if name = t.Name; t.Source == config.Source || kind == "" && t.Source == source.Agent {
 				return t.feedConfig()
 			}
 		}

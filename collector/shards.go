@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"railscope/fabric"
 	"railscope/internal/api"
 	"railscope/internal/shard"
+	"railscope/internal/site/source"
 )
 
 func (c Config) validateShards() error {
@@ -21,9 +24,10 @@ func (c Config) validateShards() error {
 		return errors.New("shards need a database that all collectors reach; set store.url to a PostgreSQL one")
 	}
 	for _, t := range c.Targets {
-		if t = t.withDefaults(); t.Source == "local" || t.Source == "otlp" || t.DialOut {
-			return fmt.Errorf("target %.60s cannot move between shards, since it is local, pushes OTLP or dials out; "+
-				"read it with gnmi, nvue, agent or scrape, or turn shards off", t.Name)
+		t = t.withDefaults()
+		if t.transport() != source.CollectorDials {
+			return fmt.Errorf("target %.60s cannot move between shards, since the collector does not dial it; read it with one of %s, or turn shards off",
+				t.Name, strings.Join(source.Names(source.Source.CanMove), ", "))
 		}
 	}
 	if len(c.Web.Users) > 0 && c.Shards.Peers.PasswordFile+c.Shards.Peers.PasswordEnv == "" {
@@ -43,6 +47,7 @@ func (c *Collector) addShards(config Config) (err error) {
 	}
 	c.shard, err = shard.New(config.Shards, shard.Deps{
 		Store: c.store, History: c.history, Normalizer: c.normalizer, DataDir: config.DataDir, Log: c.log,
+		Leases:    func(period time.Duration) shard.Leases { return c.store.Leases(period) },
 		Listening: scheme + c.listener.Addr().String(), Observe: c.observe, ShowIncidents: c.showIncidents, Abandon: c.abandonTargets,
 		Read: func(facts *fabric.Facts) {
 			c.reloading.Lock()
@@ -104,7 +109,7 @@ func (c *Collector) handler() http.Handler {
 func kindsOf(targets []target) map[string]shard.Kind {
 	kinds := map[string]shard.Kind{}
 	for _, t := range targets {
-		kinds[t.Name] = kinds[t.Name] || t.Source == "agent" || t.Source == "scrape"
+		kinds[t.Name] = kinds[t.Name] || shard.Kind(t.declared().ReadsHosts())
 	}
 	return kinds
 }

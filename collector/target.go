@@ -2,10 +2,8 @@ package collector
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"os"
 	"slices"
@@ -15,13 +13,11 @@ import (
 	"railscope/fabric"
 	"railscope/internal/access"
 	"railscope/internal/hostlist"
+	"railscope/internal/site/source"
 	"railscope/internal/strictyaml"
 	"railscope/normalize"
 	"railscope/normalize/profile"
-	"railscope/sources/gnmi"
 	"railscope/sources/host"
-	"railscope/sources/nvue"
-	"railscope/sources/scrape"
 )
 
 // A target is an entry of the configuration's list and, once its name is expanded, one source of one device.
@@ -55,19 +51,27 @@ type target struct {
 	streamed bool
 }
 
-var (
-	sourceNames = []string{"gnmi", "nvue", "agent", "scrape", "local", "otlp"}
-	roleNames   = []fabric.Role{"", fabric.Host, fabric.Leaf, fabric.Spine, fabric.Core}
-)
+var roleNames = []fabric.Role{"", fabric.Host, fabric.Leaf, fabric.Spine, fabric.Core}
 
 // A targetKey is unique among targets.
 type targetKey struct{ name, source string }
 
 func (t target) key() targetKey { return targetKey{t.Name, t.Source} }
 
+func (t target) declared() source.Source { return source.Named(t.Source) }
+
+// transport is the source's, unless the device dials out.
+func (t target) transport() source.Transport {
+	if t.DialOut && slices.Contains(t.declared().Keys, "dial_out") {
+		return source.DeviceDials
+	}
+	return t.declared().Transport
+}
+
 func (t target) discovered() bool { return len(t.FileSD) > 0 || t.FromScheduler }
 
 func (t target) validate(profiles *profile.Set) error {
+	sourceNames := source.Names(func(source.Source) bool { return true })
 	switch {
 	case !slices.Contains(sourceNames, t.Source):
 		return fmt.Errorf("source %q is unknown; the nearest is %q, of %s", t.Source, strictyaml.Nearest(t.Source, sourceNames), strings.Join(sourceNames, ", "))
@@ -85,11 +89,11 @@ func (t target) validate(profiles *profile.Set) error {
 }
 
 func (t target) validateAccess() error {
-	connects := t.Source != "local" && t.Source != "otlp"
+	connects := t.transport() == source.CollectorDials
 	switch {
-	case t.Proxy != access.Proxy{} && (!connects || t.DialOut):
+	case t.Proxy != access.Proxy{} && !connects:
 		return errors.New("proxy has no effect where the collector does not connect to the device; remove it")
-	case len(t.Fingerprints) > 0 && (!connects || t.Access.Plaintext):
+	case len(t.Fingerprints) > 0 && (!t.declared().CanMove() || t.Access.Plaintext):
 		return errors.New("fingerprints has no effect without a TLS connection to the device; remove it, or plaintext: true")
 	case len(t.Fingerprints) > 0 && t.Access.TLS.InsecureSkipVerify:
 		return errors.New("fingerprints and tls.insecure_skip_verify are both set, so a misspelt name would be trusted unchecked; keep one")
@@ -123,7 +127,8 @@ func (t target) withDefaults() target {
 	}
 	t.Fingerprints = pins
 	t.Role = fabric.Role(strings.ToLower(string(t.Role)))
-	if t.Source = strings.ToLower(cmp.Or(t.Source, "gnmi")); t.Source == "local" && t.Name == "" {
+	t.Source = strings.ToLower(cmp.Or(t.Source, source.GNMI))
+	if t.transport() == source.SameMachine && t.Name == "" {
 		t.Name, _ = os.Hostname() // without one, validation asks for a name
 	}
 	return t
@@ -159,65 +164,24 @@ func (c Config) listedTargets() ([]target, error) {
 	return pairSources(targets), nil
 }
 
-// pairSources gives the sources of one device one spelling of its name, and tells NVUE what is streamed.
+// pairSources gives the sources of one device one spelling of its name, and tells a polled one what is streamed.
 func pairSources(targets []target) []target {
 	spelling, streamed := map[string]string{}, map[string]bool{}
 	for i, t := range targets {
 		folded := strings.ToLower(t.Name)
 		spelling[folded] = cmp.Or(spelling[folded], t.Name)
 		targets[i].Name = spelling[folded]
-		streamed[spelling[folded]] = streamed[spelling[folded]] || t.Source == "gnmi" || t.Source == "otlp"
+		streamed[spelling[folded]] = streamed[spelling[folded]] || !t.declared().IsPolled()
 	}
 	for i, t := range targets {
-		targets[i].streamed = t.Source == "nvue" && streamed[t.Name]
+		targets[i].streamed = t.declared().IsPolled() && streamed[t.Name]
 	}
 	return targets
 }
 
 func (t target) feedConfig() normalize.FeedConfig {
-	config := normalize.FeedConfig{Device: t.Name, Source: t.Source, Profile: t.Profile, Interval: t.Interval, Role: t.Role, Release: t.Release, Queues: t.Queues}
-	if t.Source == "nvue" || t.Source == "scrape" {
-		config.Interval = cmp.Or(t.Interval, pollInterval)
+	return normalize.FeedConfig{
+		Device: t.Name, Source: t.Source, Profile: t.Profile, Interval: cmp.Or(t.Interval, t.declared().PollInterval),
+		Role: t.Role, Release: t.Release, Queues: t.Queues,
 	}
-	return config
-}
-
-// pollInterval is gentle with servers that do much work for each answer.
-const pollInterval = 10 * time.Second
-
-// A runner is a part that works until its context ends.
-type runner interface {
-	Run(ctx context.Context) error
-}
-
-type runnerFunc func(ctx context.Context) error
-
-func (f runnerFunc) Run(ctx context.Context) error { return f(ctx) }
-
-// newSource builds the source that reads a target into sink. interval is the collector's.
-func (t target) newSource(sink fabric.Sink, interval time.Duration, receivers *receivers, log *slog.Logger) (runner, error) {
-	log = log.With("device", t.Name, "source", t.Source)
-	interval = cmp.Or(t.Interval, interval)
-	switch t.Source {
-	case "nvue":
-		return nvue.New(nvue.Config{Address: t.Address, Access: t.Access, Interval: t.feedConfig().Interval, Timeout: t.Timeout, Streamed: t.streamed}, sink, log)
-	case "local":
-		t.Local.Interval = cmp.Or(t.Local.Interval, interval)
-		return host.New(t.Local, sink, log)
-	case "scrape":
-		return scrape.New(scrape.Config{Address: t.Address, Access: t.Access, Interval: t.feedConfig().Interval, Timeout: t.Timeout, Ports: t.RDMAPorts}, sink, log)
-	case "otlp":
-		return receivers.otlpTarget(t, sink)
-	}
-	config := gnmi.Config{
-		Address: t.Address, Access: t.Access, Timeout: t.Timeout,
-		SuppressRedundant: t.SuppressRedundant, Gzip: t.Gzip, MaxFailedLogins: t.MaxFailedLogins,
-	}
-	if t.DialOut {
-		if receivers.tunnels == nil {
-			return nil, errors.New("dial_out needs a listener; set receivers.dial_out.listen")
-		}
-		config.Dial = receivers.tunnels.Dial
-	}
-	return gnmi.New(config, sink, log)
 }

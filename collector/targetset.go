@@ -109,6 +109,9 @@ func (c Config) openTargets(log *slog.Logger) (*receivers, []target, error) {
 	if err != nil {
 		return nil, nil, c.mistake(err)
 	}
+	for _, warning := range c.misplacedKeys() {
+		log.Warn("a key of the configuration is ignored", "error", warning)
+	}
 	sink := normalize.NewInspector(c.profiles)
 	for _, t := range targets {
 		if _, err := t.newSource(sink, c.Interval, receivers, log); err != nil {

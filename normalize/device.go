@@ -19,17 +19,19 @@ type device struct {
 	name  string
 	epoch atomic.Uint64
 
-	feeds    []*Feed
-	role     fabric.Role
-	queues   profile.Queues // the user's word
-	self     *port          // holds the facts of the device as a whole
-	ports    []*port
-	byKey    map[string]*port
-	aliases  map[string]*port
-	tracks   []*track
-	counters counterTable
-	saved    map[fabric.Series]fabric.Saved
-	doubts   map[*counter]uint64
+	feeds []*Feed
+	// feedClosed says that role and queues may rest on a feed that has gone.
+	feedClosed bool
+	role       fabric.Role
+	queues     profile.Queues // the user's word
+	self       *port          // holds the facts of the device as a whole
+	ports      []*port
+	byKey      map[string]*port
+	aliases    map[string]*port
+	tracks     []*track
+	counters   counterTable
+	saved      map[fabric.Series]fabric.Saved
+	doubts     map[*counter]uint64
 
 	// sweptAt is 0 until the first sweep.
 	sweptAt fabric.Time

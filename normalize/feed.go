@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"railscope/fabric"
+	"railscope/internal/site/source"
 	"railscope/normalize/profile"
 )
 
@@ -26,9 +27,6 @@ type FeedConfig struct {
 	Release string
 	Queues  profile.Queues
 }
-
-// sourcesByRank orders sources for a counter that several report: the faster and more direct first.
-var sourcesByRank = []string{"gnmi", "agent", "local", "otlp", "scrape", "nvue"}
 
 // Feed is the fabric.Sink of one source of one device.
 type Feed struct {
@@ -77,13 +75,23 @@ func (n *Normalizer) Feed(config FeedConfig) (*Feed, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	f := &Feed{
-		device: d, config: config, selection: selection, rank: slices.Index(sourcesByRank, config.Source),
+		device: d, config: config, selection: selection, rank: source.Rank(config.Source),
 		mappings: map[mappingKey]*mapping{}, problems: map[string]error{},
 	}
-	d.feeds, d.role, d.queues, d.reshaped = append(d.feeds, f), cmp.Or(config.Role, d.role), overlay(d.queues, config.Queues), true
+	d.feeds = append(d.feeds, f)
 	f.replan()
-	d.remapQueues(d.ports...)
+	d.takeOverrides()
 	return f, nil
+}
+
+// takeOverrides works the device's role and queues out from the feeds that are open.
+func (d *device) takeOverrides() {
+	d.role, d.queues = "", profile.Queues{}
+	for _, f := range d.feeds {
+		d.role, d.queues = cmp.Or(f.config.Role, d.role), overlay(d.queues, f.config.Queues)
+	}
+	d.feedClosed, d.reshaped = false, true
+	d.remapQueues(d.ports...)
 }
 
 // Close removes the feed. Another feed that reads the same paths carries its counters on.
@@ -92,6 +100,7 @@ func (f *Feed) Close() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	f.closed, d.feeds = true, slices.DeleteFunc(d.feeds, func(other *Feed) bool { return other == f })
+	d.feedClosed = true
 }
 
 // replan works out the interval again, and tells the source if it has changed.

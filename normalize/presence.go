@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"railscope/fabric"
+	"railscope/internal/site/source"
 	"railscope/internal/topology"
 )
 
@@ -135,7 +136,7 @@ func (p *port) lacks(v hostView) (loss string, certain bool) {
 
 // mayBeInPod reports whether a pod was given the port itself, on a host whose sources cannot tell that from a loss.
 func (w *sweeper) mayBeInPod(d *device, p *port) bool {
-	hasAgent := slices.ContainsFunc(d.feeds, func(f *Feed) bool { return f.config.Source != "scrape" })
+	hasAgent := slices.ContainsFunc(d.feeds, func(f *Feed) bool { return source.Named(f.config.Source).Reads != source.HostsInPart })
 	if hasAgent && d.self.fact(fabric.SystemNICs) != "" {
 		return false
 	}

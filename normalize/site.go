@@ -100,6 +100,10 @@ func (w *sweeper) collectFacts(devices []*device) (functionsMoved bool) {
 		if expire {
 			d.expireFacts(w.now)
 		}
+		// A device whose last source has stopped keeps its labels, so that stopping changes nothing in the history.
+		if d.feedClosed && len(d.feeds) > 0 {
+			d.takeOverrides()
+		}
 		if d.isHost() {
 			w.watchNICs(d)
 		}

@@ -30,8 +30,14 @@ func (s *Shard) current() state {
 	return s.state
 }
 
+// warn logs a failure when it begins or changes. A nil err ends it.
 func (s *Shard) warn(ctx context.Context, what string, err error) {
-	if err != nil && ctx.Err() == nil && s.lastWarning.Swap(what+err.Error()) != what+err.Error() {
+	if err == nil || ctx.Err() != nil {
+		s.warnings.Delete(what)
+		return
+	}
+	before, _ := s.warnings.Swap(what, err.Error())
+	if before != err.Error() {
 		s.Log.Warn(what, "error", err)
 	}
 }

@@ -20,10 +20,36 @@ import (
 	"railscope/store"
 )
 
+// Leases is the database's part in sharing devices out: see store.Leases.
+type Leases interface {
+	Join(ctx context.Context, url string) (store.Epoch, error)
+	Renew(ctx context.Context, self store.Member) (store.Roster, error)
+	Claim(ctx context.Context, epoch store.Epoch, devices []string) ([]string, error)
+	Release(ctx context.Context, epoch store.Epoch, devices []string) error
+	Leave(ctx context.Context, epoch store.Epoch) (othersRemain bool, err error)
+	Saved(ctx context.Context, devices []string) ([]fabric.Saved, error)
+}
+
+// Spool is what a Shard needs of a store.Store.
+type Spool interface {
+	SetEpoch(store.Epoch)
+	AppendLeased(*fabric.Batch) error
+	Settle(context.Context) error
+	Stats() store.Stats
+}
+
+// History is what a Shard needs of a store.Reader.
+type History interface {
+	Check(context.Context) error
+	Facts(ctx context.Context, at fabric.Time, devices ...string) (*fabric.Facts, error)
+}
+
 // Deps is the collector that a Shard steers.
 type Deps struct {
-	Store      *store.Store
-	History    *store.Reader
+	Store   Spool
+	History History
+	// Leases gives leases that run out after a period.
+	Leases     func(period time.Duration) Leases
 	Normalizer *normalize.Normalizer
 	DataDir    string
 	// Listening is the URL of the collector's listener.
@@ -46,7 +72,7 @@ type Shard struct {
 	Deps
 	cfg       Config
 	url       string
-	leases    *store.Leases
+	leases    Leases
 	transport *http.Transport
 	started   time.Time
 
@@ -60,11 +86,12 @@ type Shard struct {
 	wanted   map[string]Kind
 	peers    map[store.Epoch]*peer
 
-	saving      sync.Mutex
-	lastWarning atomic.Value
-	publisher   publisher
-	reading     atomic.Pointer[map[string]fabric.Time]
-	ended       atomic.Int64
+	saving sync.Mutex
+	// warnings has the error that was last logged for each thing that is failing.
+	warnings  sync.Map
+	publisher publisher
+	reading   atomic.Pointer[map[string]fabric.Time]
+	ended     atomic.Int64
 }
 
 // Kind tells devices of different cost apart. Each kind is shared out evenly.
@@ -87,7 +114,7 @@ func New(cfg Config, deps Deps) (*Shard, error) {
 		return nil, fmt.Errorf("shards: %w", err)
 	}
 	s := &Shard{
-		Deps: deps, cfg: cfg, url: url, leases: deps.Store.Leases(cfg.Lease), started: time.Now(),
+		Deps: deps, cfg: cfg, url: url, leases: deps.Leases(cfg.Lease), started: time.Now(),
 		transport: newTransport(cfg.Peers), peers: map[store.Epoch]*peer{},
 	}
 	s.reading.Store(&map[string]fabric.Time{})

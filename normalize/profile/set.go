@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"embed"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"slices"
 	"strings"
 	"sync"
 
 	"railscope/fabric"
+	"railscope/internal/site/source"
 	"railscope/internal/strictyaml"
 )
 
@@ -20,7 +22,10 @@ var builtin embed.FS
 const generic = "openconfig"
 
 // Set is the profiles in use.
-type Set struct{ profiles []*Profile }
+type Set struct {
+	profiles []*Profile
+	checksum uint32
+}
 
 var builtinSet = sync.OnceValue(func() *Set {
 	set, err := Load()
@@ -63,6 +68,7 @@ func (s *Set) add(data []byte) error {
 			return fmt.Errorf("the subscription to %s has both poll and on_change; remove one", sub.Path)
 		}
 	}
+	s.checksum = crc32.Update(s.checksum, crc32.IEEETable, data)
 	s.profiles = append(slices.DeleteFunc(s.profiles, func(old *Profile) bool { return old.Name == p.Name }), p)
 	return nil
 }
@@ -86,6 +92,9 @@ func (s *Set) link() (err error) {
 	slices.SortStableFunc(s.profiles, func(a, b *Profile) int { return cmp.Compare(rank(b), rank(a)) })
 	return nil
 }
+
+// Checksum changes when a file that the set was loaded from does.
+func (s *Set) Checksum() uint32 { return s.checksum }
 
 // All lists every profile.
 func (s *Set) All() []*Profile { return s.profiles }
@@ -111,21 +120,21 @@ type Selection struct {
 
 // Select starts from the named profile, or else from all that serve the source. An empty source means any.
 // A gNMI server may be our own agent, so host profiles are candidates for gnmi too.
-func (s *Set) Select(source, name string) (*Selection, error) {
+func (s *Set) Select(from, name string) (*Selection, error) {
 	if name != "" {
 		p, err := s.Named(name)
 		return &Selection{candidates: []*Profile{p}, settled: true}, err
 	}
 	var candidates, last []*Profile
 	for _, p := range s.profiles {
-		if source == "" || slices.Contains(p.Sources, source) {
+		if from == "" || slices.Contains(p.Sources, from) {
 			candidates = append(candidates, p)
-		} else if source == "gnmi" && slices.Contains(p.Sources, "agent") {
+		} else if from == source.GNMI && slices.Contains(p.Sources, source.Agent) {
 			last = append(last, p)
 		}
 	}
 	if len(candidates) == 0 {
-		return nil, fmt.Errorf("no profile serves the source %q; add one under profiles", source)
+		return nil, fmt.Errorf("no profile serves the source %q; add one under profiles", from)
 	}
 	return &Selection{candidates: append(candidates, last...)}, nil
 }

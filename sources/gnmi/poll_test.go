@@ -98,8 +98,8 @@ func TestPollsKeepToTheirBeat(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		began, p := time.Now(), newPoller(time.Second, 10*time.Second)
 		var polled []float64
-		for _, took := range []time.Duration{300, 100, 1200, 4500, 100} {
-			time.Sleep(took * time.Millisecond)
+		for _, took := range []int{300, 100, 1200, 4500, 100} {
+			time.Sleep(time.Duration(took) * time.Millisecond)
 			p.answered()
 			<-p.due.C
 			polled = append(polled, time.Since(began).Seconds())

@@ -34,9 +34,10 @@ func (m *machine) switchdevCard(rail, planes int) (functions []string) {
 	m.write(device, "hw_counters/np_cnp_sent=777", "hw_counters/rp_cnp_handled=0", "hw_counters/roce_adp_retrans=0")
 	for i := range planes * block {
 		state, retransmits := "1: DOWN", 0
-		if i%block == 1 {
+		switch i % block {
+		case 1:
 			state, retransmits = "4: ACTIVE", 4242+i/block
-		} else if i%block == block-1 {
+		case block - 1:
 			state = "4: ACTIVE"
 		}
 		m.write(fmt.Sprint(device, "/ports/", i+1), "link_layer=Ethernet", "state="+state, "counters/port_xmit_data=10",

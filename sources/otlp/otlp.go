@@ -178,6 +178,13 @@ func (r *Receiver) device(name string) (*device, error) {
 	return r.devices[key], nil
 }
 
+// Forget drops a device's sink, so that its next metrics are given a new one, or refused.
+func (r *Receiver) Forget(device string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.devices, fabric.DeviceKey(device))
+}
+
 type service struct {
 	collectorpb.UnimplementedMetricsServiceServer
 	*Receiver

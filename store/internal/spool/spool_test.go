@@ -11,6 +11,8 @@ import (
 	"sync"
 	"testing"
 
+	"railscope/internal/support/atomicfile"
+
 	"github.com/google/go-cmp/cmp"
 )
 
@@ -113,6 +115,24 @@ func TestSavedValuesOutliveTheirRecords(t *testing.T) {
 	again := open(t, f.dir, 64<<10)
 	again.fill(22, 23)
 	equal(t, again.saved(), []string{"a=21", "b=22", "c=20"})
+}
+
+func TestStoredSegmentsGoThoughTheCheckpointCannotBeWritten(t *testing.T) {
+	f := open(t, t.TempDir(), 1<<20)
+	for n := range 5 {
+		f.fill(n, n+1)
+		f.seal()
+	}
+	f.must(f.Tidy())
+	f.fill(5, 6)
+	f.seal()
+	f.must(os.Mkdir(f.checkpointPath()+atomicfile.TempSuffix, 0o700)) // stands for a full disk
+	f.drain()
+	if f.Tidy() == nil {
+		t.Error("the failure is not reported")
+	}
+	equal(t, len(f.files()), 1)
+	equal(t, f.saved(), []string{"a=3", "b=4", "c=5"})
 }
 
 func TestStoredRecordsLeaveMemoryLongBeforeASegmentIsFull(t *testing.T) {

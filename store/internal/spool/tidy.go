@@ -21,10 +21,20 @@ func (s *Spool) Tidy() error {
 		sealed = sealed[:len(sealed)-1]
 	}
 	s.mu.Unlock()
-	if err := s.fold(sealed); err != nil {
+	// Folding needs room on the disk, so what is stored and folded already must be able to go without it.
+	err := s.shrink(sealed)
+	if err != nil {
 		return err
 	}
+	err = s.fold(sealed)
+	if err != nil {
+		return err
+	}
+	return s.shrink(sealed)
+}
 
+// shrink leaves alone the segments whose saved values are not yet in the checkpoint.
+func (s *Spool) shrink(sealed []*segment) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	over := func() bool { return s.diskBytes() > s.capacity }
@@ -37,7 +47,7 @@ func (s *Spool) Tidy() error {
 		{func(*segment) bool { return over() }, s.remove},
 	} {
 		for _, g := range sealed {
-			if g != s.taken && slices.Contains(s.segments, g) && pass.applies(g) {
+			if g.order <= s.folded && g != s.taken && slices.Contains(s.segments, g) && pass.applies(g) {
 				if err := pass.do(g); err != nil {
 					return err
 				}
