@@ -43,7 +43,7 @@ func TestGuestTheImageRunsAgentAndCollector(t *testing.T) {
 	// The mounts and groups are those of the Helm chart's agent.lldpGroups.
 	m.run(confined + `--name=agent --entrypoint=railscope-agent \
 		-v /usr/sbin/lldpcli:/usr/bin/lldpcli:ro -v /usr/lib:/usr/lib:ro -v /usr/lib:/lib:ro -v /usr/lib64:/lib64:ro \
-		-v /run/lldpd.socket:/var/run/lldpd.socket \
+		-v /run/lldpd.socket:/run/lldpd.socket -v /run/lldpd.socket:/var/run/lldpd.socket \
 		--group-add "$(stat -c %g /usr/sbin/lldpcli)" --group-add "$(stat -c %g /run/lldpd.socket)" railscope`)
 	m.run(confined + "--name=collector -v /etc/railscope:/etc/railscope:ro -v /var/lib/railscope railscope")
 	m.awaitReading()

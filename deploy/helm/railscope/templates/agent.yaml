@@ -79,6 +79,8 @@ spec:
             - {name: libraries, mountPath: /usr/lib, readOnly: true}
             - {name: libraries, mountPath: /lib, readOnly: true}
             - {name: loader, mountPath: /lib64, readOnly: true}
+            {{- /* lldpcli is built with one of these paths, and the image has no link from one to the other. */}}
+            - {name: lldpd, mountPath: /run/lldpd.socket}
             - {name: lldpd, mountPath: /var/run/lldpd.socket}
             {{- end }}
       volumes:
