@@ -5,7 +5,6 @@ import (
 
 	"railscope/internal/api"
 	"railscope/internal/audit"
-	"railscope/sources/kubernetes"
 )
 
 type auditConfig struct {
@@ -17,10 +16,20 @@ func (c auditConfig) validate() error { return c.Validate() }
 func (c *Collector) addAudit(config Config) error {
 	monitor := audit.NewMonitor(config.Audit.Config, audit.Deps{
 		Site: c.normalizer.Site, VisitLive: c.normalizer.VisitTotals, History: c.history, Leads: c.leads, Log: c.log,
-		Claims: func(ctx context.Context) ([]kubernetes.LeakedClaim, error) { return c.config.Load().LeakedClaims(ctx) },
+		Claims: func(ctx context.Context) ([]audit.Claim, error) { return c.config.Load().AuditClaims(ctx) },
 	})
 	c.parts = append(c.parts, monitor)
 	c.onReload = append(c.onReload, func(config Config) { monitor.SetConfig(config.Audit.Config) })
 	c.router.Handle("GET /api/v1/audit", api.Read, monitor.Handler())
 	return c.registry.Register(leaderMetrics{monitor, c.leads})
+}
+
+// AuditClaims is LeakedClaims as the audit takes them.
+func (c Config) AuditClaims(ctx context.Context) ([]audit.Claim, error) {
+	leaked, err := c.LeakedClaims(ctx)
+	var claims []audit.Claim
+	for _, claim := range leaked {
+		claims = append(claims, audit.Claim(claim))
+	}
+	return claims, err
 }

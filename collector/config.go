@@ -14,7 +14,6 @@ import (
 	"railscope/internal/diagnose"
 	"railscope/internal/export"
 	"railscope/internal/shard"
-	"railscope/internal/sheet"
 	"railscope/internal/strictyaml"
 	"railscope/internal/topology"
 	"railscope/normalize"
@@ -92,7 +91,7 @@ func LoadConfig(path string) (Config, error) {
 		return c, c.mistake(errors.New("there is no such file; give another with --config, or write one with `railscope init`"))
 	}
 	if err == nil {
-		err = strictyaml.Unmarshal(sheet.Text(data), &c)
+		err = strictyaml.Unmarshal(data, &c)
 	}
 	if err != nil {
 		return c, c.mistake(err)

@@ -3,6 +3,7 @@ package collector
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -101,11 +102,24 @@ func TestAFileSavedAnotherWayIsTheSame(t *testing.T) {
 	}
 	for name, text := range map[string]string{
 		"Notepad": "\ufeff" + strings.ReplaceAll(example, "\n", "\r\n"), "UTF-16": string(wide),
-		"copied from a page": "```yaml\n" + strings.ReplaceAll(example, " ", "\u00a0") + "```\n", "capitals": strings.Replace(example, "full", "Full", 1),
+		"a no-break space in a comment": "# 2\u00a0racks\n" + example, "capitals": strings.Replace(example, "full", "Full", 1),
 		"Windows-1252": "# caf\xe9\n" + example, "document marks": "---\n" + example + "...\n",
 	} {
 		if s.write("railscope.yaml", text); !reflect.DeepEqual(s.config(), want) {
 			t.Errorf("%s gives %+v", name, s.config())
+		}
+	}
+}
+
+func TestTextCopiedFromAPageIsRefusedByItsLine(t *testing.T) {
+	for text, want := range map[string]string{"```yaml\ninterval: 1s\n```\n": "line 1:", "# ours\ndata_dir: /data\u00a0\n": "line 2:"} {
+		path := filepath.Join(t.TempDir(), "railscope.yaml")
+		err := os.WriteFile(path, []byte(text), 0o600)
+		if err == nil {
+			_, err = LoadConfig(path)
+		}
+		if !strings.Contains(fmt.Sprint(err), want+" it holds a no-break space or a ``` line") {
+			t.Errorf("%q gives %v", text, err)
 		}
 	}
 }

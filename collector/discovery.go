@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"railscope/internal/hostlist"
-	"railscope/internal/sheet"
 	"railscope/internal/strictyaml"
 	"railscope/sources"
 )
@@ -78,7 +77,7 @@ func (t target) readFileSD(file string) (found []target, err error) {
 		return nil, err
 	}
 	var groups []fileGroup
-	if err := strictyaml.Unmarshal(sheet.Text(data), &groups); err != nil {
+	if err := strictyaml.Unmarshal(data, &groups); err != nil {
 		return nil, err
 	}
 	for _, group := range groups {

@@ -58,6 +58,35 @@ func (t *Topology) Devices() []string { return t.names }
 // Device lists the ports of one device in order.
 func (t *Topology) Device(name string) []Port { return t.devices[name] }
 
+// FindDevice is Device for any spelling of the name.
+func (t *Topology) FindDevice(name string) []Port {
+	if len(t.devices[name]) > 0 {
+		return t.devices[name]
+	}
+	key := DeviceKey(name)
+	for _, known := range t.names {
+		if DeviceKey(known) == key {
+			return t.devices[known]
+		}
+	}
+	return nil
+}
+
+// FindPort is Port for any spelling of the device and the port.
+func (t *Topology) FindPort(id PortID) *Port {
+	exact := t.Port(id)
+	if exact != nil {
+		return exact
+	}
+	ports, key := t.FindDevice(id.Device), PortKey(id.Port)
+	for i := range ports {
+		if PortKey(ports[i].Port) == key {
+			return &ports[i]
+		}
+	}
+	return nil
+}
+
 // Position is where id stands in Ports.
 func (t *Topology) Position(id PortID) (int, bool) {
 	i, ok := t.index[id]

@@ -10,6 +10,7 @@ import (
 
 	"railscope/fabric"
 	"railscope/internal/site/source"
+	"railscope/internal/support/usertext"
 	"railscope/normalize/profile"
 )
 
@@ -152,7 +153,7 @@ func (f *Feed) Resolve(path fabric.Path) fabric.Slot {
 	if from == nil || match.Ignored || len(match.Port)+len(match.Function)+len(match.Item) > maxTextLength {
 		return fabric.NoSlot
 	}
-	match.Port, match.Function, match.Item = storable(match.Port), storable(match.Function), storable(match.Item)
+	match.Port, match.Function, match.Item = ownText(match.Port), ownText(match.Function), ownText(match.Item)
 	if match.Rule.Event != "" {
 		return f.resolveEvent(match)
 	}
@@ -267,7 +268,6 @@ func (f *Feed) state(now fabric.Time) fabric.TargetState {
 	return state
 }
 
-// storable makes a device's text fit for a database or a label, and frees it from the buffer that it came in.
-func storable(text string) string {
-	return strings.Clone(strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "\ufffd"))
-}
+// ownText makes a device's text fit for a database or a label, and frees it from the buffer that it came in.
+// Devices pad fixed-width fields with NULs.
+func ownText(sent string) string { return strings.Clone(usertext.Storable(strings.Trim(sent, "\x00"))) }

@@ -5,9 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strconv"
 	"strings"
 	"time"
+
+	"railscope/internal/support/quantity"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -84,25 +85,14 @@ type Period time.Duration
 
 // UnmarshalText reads a number with a unit, or anything that time.ParseDuration does.
 func (p *Period) UnmarshalText(text []byte) error {
-	units := map[string]float64{"d": float64(day), "w": float64(7 * day), "y": float64(365 * day)}
-	if n, ok := parseQuantity(string(text), units); ok {
-		*p = Period(n)
-		return nil
+	length, err := quantity.ParsePeriod(string(text))
+	if err == nil {
+		*p = Period(length)
 	}
-	d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(string(text), " ", "")))
-	if err != nil || d <= 0 {
-		return fmt.Errorf("%q is not a length of time; write it as 36h, 30d, 2w or 1y", text)
-	}
-	*p = Period(d)
-	return nil
+	return err
 }
 
-func (p Period) String() string {
-	if time.Duration(p)%day == 0 {
-		return fmt.Sprintf("%dd", time.Duration(p)/day)
-	}
-	return time.Duration(p).String()
-}
+func (p Period) String() string { return quantity.FormatPeriod(time.Duration(p)) }
 
 // MarshalText is the inverse of UnmarshalText.
 func (p Period) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
@@ -112,21 +102,9 @@ type Size int64
 
 // UnmarshalText reads a number with an optional unit.
 func (s *Size) UnmarshalText(text []byte) error {
-	n, ok := parseQuantity(string(text), map[string]float64{
-		"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12,
-		"kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30, "ti": 1 << 40,
-	})
-	if !ok {
-		return fmt.Errorf("%q is not a size; write it as 500MB or 4GiB", text)
+	n, err := quantity.ParseSize(string(text))
+	if err == nil {
+		*s = Size(n)
 	}
-	*s = Size(n)
-	return nil
-}
-
-func parseQuantity(text string, units map[string]float64) (int64, bool) {
-	text = strings.ToLower(strings.TrimSpace(text))
-	unit := strings.TrimLeft(text, "0123456789.")
-	n, err := strconv.ParseFloat(strings.TrimSuffix(text, unit), 64)
-	n *= units[strings.TrimSpace(unit)]
-	return int64(n), err == nil && n >= 1 && n < math.MaxInt64
+	return err
 }

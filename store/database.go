@@ -5,13 +5,14 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
-	"unicode/utf8"
 
 	"railscope/fabric"
+	"railscope/internal/support/usertext"
 )
 
 // forever is the stored end of an interval that has not ended.
@@ -93,29 +94,26 @@ type session struct {
 
 func (s session) bind(query string, values args) (string, args) {
 	for i, v := range values {
-		if text, ok := v.(string); ok && !isClean(text) {
-			values[i] = clean(text)
+		written, isText := v.(string)
+		if isText && !usertext.IsStorable(written) {
+			values[i] = usertext.Storable(written)
 		}
 	}
 	if !s.postgres || len(values) == 0 {
 		return query, values
 	}
-	var numbered strings.Builder
-	for i, part := range strings.Split(query, "?") {
-		if i > 0 {
-			numbered.WriteString("$" + strconv.Itoa(i))
+	count := 0
+	return placeholderOrNoise.ReplaceAllStringFunc(query, func(found string) string {
+		if found != "?" {
+			return found
 		}
-		numbered.WriteString(part)
-	}
-	return numbered.String(), values
+		count++
+		return "$" + strconv.Itoa(count)
+	}), values
 }
 
-func isClean(text string) bool { return utf8.ValidString(text) && strings.IndexByte(text, 0) < 0 }
-
-// clean replaces what PostgreSQL cannot hold in text, on every engine alike.
-func clean(text string) string {
-	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
-}
+// placeholderOrNoise steps over comments and quoted text, in which a ? is no placeholder.
+var placeholderOrNoise = regexp.MustCompile(sqlNoise.String() + `|\?`)
 
 func (s session) exec(ctx context.Context, query string, values ...any) error {
 	query, values = s.bind(query, values)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"railscope/fabric"
+	"railscope/internal/support/usertext"
 	"railscope/store/internal/codec"
 )
 
@@ -66,7 +67,7 @@ func (w *writer) useDevices(ctx context.Context, devices []string) error {
 	now := w.now()
 	for _, device := range devices {
 		if _, cached := w.used[device]; !cached {
-			missing = append(missing, clean(device))
+			missing = append(missing, usertext.Storable(device))
 		}
 		w.used[device] = now
 	}
@@ -152,7 +153,7 @@ func (w *writer) numberPorts(ctx context.Context, ports []fabric.PortID) error {
 		return err
 	}
 	return number(ctx, w, "port_names", "device port", w.ports, ports, func(p fabric.PortID) args {
-		return args{clean(p.Device), clean(p.Port)}
+		return args{usertext.Storable(p.Device), usertext.Storable(p.Port)}
 	})
 }
 
@@ -191,6 +192,6 @@ func (d *delivery) numberSeries(ctx context.Context, rows []codec.Row) error {
 		if s.Function != "" {
 			d.reassignFrom(d.ports[s.PortID], 0)
 		}
-		return args{int64(d.ports[s.PortID]), int64(s.Scope), int64(s.Index), clean(s.Function)}
+		return args{int64(d.ports[s.PortID]), int64(s.Scope), int64(s.Index), usertext.Storable(s.Function)}
 	})
 }

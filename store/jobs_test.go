@@ -98,12 +98,16 @@ func records(h *history) {
 	}
 	for filter, want := range map[IncidentFilter][]fabric.Incident{
 		{}: {ended}, {Job: "7", Kind: fabric.NICPauseStorm}: {ended}, {Device: "leaf1", Port: "swp1"}: {ended},
+		{Device: "LEAF1.example.com"}: {ended}, {Device: "leaf[1-4]", Port: "swp[1,9]", Limit: 1}: {ended}, {Device: "leaf[2-4]"}: nil,
 		{Device: "leaf1", Port: "eth0"}: nil, {Open: true}: nil, {Job: "8"}: nil, {During: span(hour, 2*hour)}: nil,
 	} {
 		got, err := h.reader.Incidents(h.ctx, filter)
 		h.must(err)
 		equal(h.t, got, want)
 	}
+	marks, err := h.reader.Query(h.ctx, "SELECT 'why?' /* ? */, CAST(? AS TEXT)", "so")
+	h.must(err)
+	equal(h.t, marks.Rows, [][]any{{"why?", "so"}})
 	whole, err := h.reader.Incident(h.ctx, "i1")
 	h.must(err)
 	incident.End = ended.End

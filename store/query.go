@@ -8,8 +8,9 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
+
+	"railscope/internal/support/usertext"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"modernc.org/sqlite"
@@ -69,7 +70,8 @@ func (r *Reader) Stream(ctx context.Context, query string, values []any, header 
 		return fmt.Errorf("the query is %d bytes long, and the limit is %d", len(query), maxQueryBytes)
 	}
 	// This gives the usual mistakes a clear message. What keeps the history safe is the connection.
-	if query = strings.TrimPrefix(query, "\uFEFF"); !readsOnly.MatchString(sqlNoise.ReplaceAllString(query, " ")) {
+	query = string(usertext.Decode([]byte(query)))
+	if !readsOnly.MatchString(sqlNoise.ReplaceAllString(query, " ")) {
 		return ErrNotReadOnly
 	}
 	if err := r.ready(ctx); err != nil {

@@ -3,16 +3,19 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"slices"
 
 	"github.com/klauspost/compress/s2"
 
 	"railscope/fabric"
+	"railscope/internal/hostlist"
 )
 
 // IncidentFilter picks incidents. A field that is left empty picks all.
 type IncidentFilter struct {
 	Kind fabric.IncidentKind
-	// Device and Port are those of the root cause or of its peer.
+	// Device and Port are those of the root cause or of its peer: hostlists, in any spelling.
 	Device, Port string
 	// Job is the run ID or job ID of a run that was affected.
 	Job    string
@@ -22,23 +25,86 @@ type IncidentFilter struct {
 	Limit int
 }
 
+// Matcher returns the filter as a test of one incident, or says what is wrong with it.
+func (f IncidentFilter) Matcher() (func(*fabric.Incident) bool, error) {
+	if f.Kind != "" && !slices.Contains(fabric.IncidentKinds(), f.Kind) {
+		return nil, fmt.Errorf("kind %.40q is unknown; use one of %v", f.Kind, fabric.IncidentKinds())
+	}
+	names, err := f.names()
+	return func(i *fabric.Incident) bool {
+		ofKind := f.Kind == "" || f.Kind == i.Kind
+		ofJob := f.Job == "" || slices.Contains(i.Jobs, f.Job) || slices.Contains(i.Runs, f.Job)
+		inTime := i.Overlaps(f.During) && (!f.Open || i.End == 0)
+		return ofKind && ofJob && inTime && (names(i.PortID) || names(i.Peer))
+	}, err
+}
+
+func (f IncidentFilter) names() (func(fabric.PortID) bool, error) {
+	devices, err := hostlist.ParseNames(f.Device)
+	if err != nil {
+		return nil, fmt.Errorf("device: %w", err)
+	}
+	ports, err := hostlist.ParseNames(f.Port)
+	if err != nil {
+		return nil, fmt.Errorf("port: %w", err)
+	}
+	return func(id fabric.PortID) bool { return devices.Has(id.Device) && ports.Has(id.Port) }, nil
+}
+
 // Incidents lists incidents without their windows, the latest first.
 func (r *Reader) Incidents(ctx context.Context, f IncidentFilter) ([]fabric.Incident, error) {
+	names, err := f.names()
+	if err != nil {
+		return nil, err
+	}
 	var q filter
 	q.match("kind = ?", string(f.Kind))
-	if f.Device != "" && f.Port != "" {
-		q.add("(device = ? AND port = ?) OR (peer_device = ? AND peer_port = ?)", f.Device, f.Port, f.Device, f.Port)
-	}
-	q.match("device = ? OR peer_device = ?", f.Device)
-	q.match("port = ? OR peer_port = ?", f.Port)
 	q.match("id IN (SELECT incident_id FROM incident_runs WHERE run_id = ? OR job_id = ?)", f.Job)
 	q.overlaps(f.During)
 	if f.Open {
 		q.add("end_ms = ?", forever)
 	}
 	return read(ctx, r, func(s session) ([]fabric.Incident, error) {
-		return loadIncidents(ctx, s, "SELECT document, NULL FROM incident_records"+q.where()+"ORDER BY start_ms DESC, id"+limit(f.Limit), q.values)
+		if f.Device == "" && f.Port == "" {
+			return loadIncidents(ctx, s, selectIncidents+q.where()+latestFirst+limit(f.Limit), q.values)
+		}
+		return incidentsAt(ctx, s, q, names, f.Limit)
 	})
+}
+
+const (
+	selectIncidents = "SELECT document, NULL FROM incident_records"
+	latestFirst     = "ORDER BY start_ms DESC, id"
+)
+
+// incidentsAt compares names here, since SQL does not know their spellings.
+func incidentsAt(ctx context.Context, s session, q filter, names func(fabric.PortID) bool, most int) ([]fabric.Incident, error) {
+	var (
+		ids        args
+		id         string
+		root, peer fabric.PortID
+	)
+	query := "SELECT id, device, port, coalesce(peer_device, ''), coalesce(peer_port, '') FROM incident_records" + q.where() + latestFirst
+	err := s.each(ctx, query, q.values, args{&id, &root.Device, &root.Port, &peer.Device, &peer.Port}, func() error {
+		hasRoom := most <= 0 || len(ids) < most
+		if hasRoom && (names(root) || names(peer)) {
+			ids = append(ids, id)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	const idsPerQuery = 500
+	var all []fabric.Incident
+	for some := range slices.Chunk(ids, idsPerQuery) {
+		found, err := loadIncidents(ctx, s, selectIncidents+" WHERE id IN "+placeholders(1, len(some))+" "+latestFirst, some)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, found...)
+	}
+	return all, nil
 }
 
 // Incident returns one incident with its window, or nil if there is none with that ID.

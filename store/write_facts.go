@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"railscope/fabric"
+	"railscope/internal/support/usertext"
 )
 
 type factKey struct {
@@ -26,7 +27,7 @@ func (d *delivery) writeFacts(ctx context.Context, changes []fabric.FactChange) 
 		return err
 	}
 	facts, changesOf := groupBy(changes, func(c *fabric.FactChange) factKey {
-		return factKey{d.ports[c.PortID], clean(string(c.Name)), clean(c.Item)}
+		return factKey{d.ports[c.PortID], usertext.Storable(string(c.Name)), usertext.Storable(c.Item)}
 	})
 	for part := range slices.Chunk(facts, 10*perStatement) {
 		if err := d.changeFacts(ctx, part, changesOf); err != nil {
@@ -46,7 +47,7 @@ func (d *delivery) changeFacts(ctx context.Context, facts []factKey, changesOf m
 		line := lines[key]
 		before := line.stretches()
 		for _, c := range changesOf[key] {
-			line = line.set(c.Time, clean(c.Value), nil)
+			line = line.set(c.Time, usertext.Storable(c.Value), nil)
 		}
 		after := line.stretches()
 		same := commonPrefix(before, after)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"railscope/fabric"
+	"railscope/internal/support/usertext"
 )
 
 // portState is a row of port_history. A port that exists has a role.
@@ -34,7 +35,7 @@ func (d *delivery) stateOf(c *fabric.PortChange) portState {
 		return portState{}
 	}
 	return portState{
-		fabric.Role(clean(string(cmp.Or(c.Role, fabric.UnknownRole)))), c.Rail, c.Plane, c.GPU, c.RoCEQueue, c.CNPQueue,
+		fabric.Role(usertext.Storable(string(cmp.Or(c.Role, fabric.UnknownRole)))), c.Rail, c.Plane, c.GPU, c.RoCEQueue, c.CNPQueue,
 		d.ports[c.Peer], d.ports[c.Planned], c.Observed, c.Measured, c.Virtual,
 	}
 }

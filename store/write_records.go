@@ -7,6 +7,7 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"railscope/fabric"
+	"railscope/internal/support/usertext"
 )
 
 func (d *delivery) writeIncidents(ctx context.Context, incidents []fabric.Incident) error {
@@ -82,7 +83,7 @@ func (d *delivery) writeNotes(ctx context.Context, notes []fabric.Note) error {
 		if err := checkTimes(n.Start, n.End); err != nil {
 			return err
 		}
-		rows = append(rows, args{clean(n.Kind), clean(n.ID), n.Start, storedEnd(n.End), n.Author, n.Subject, n.Text, n.Detail, d.now()})
+		rows = append(rows, args{usertext.Storable(n.Kind), usertext.Storable(n.ID), n.Start, storedEnd(n.End), n.Author, n.Subject, n.Text, n.Detail, d.now()})
 	}
 	return d.replace(ctx, "note_records", "kind id", "start_ms end_ms author subject text detail written_ms", rows)
 }
@@ -93,7 +94,7 @@ func (d *delivery) writeStepTimes(ctx context.Context, steps []fabric.StepTime) 
 		if err := cmp.Or(checkTimes(s.Time), checkFinite(s.Seconds)); err != nil {
 			return err
 		}
-		rows = append(rows, args{clean(s.RunID), s.Step, s.Time, s.Seconds, d.now()})
+		rows = append(rows, args{usertext.Storable(s.RunID), s.Step, s.Time, s.Seconds, d.now()})
 	}
 	return d.replace(ctx, "step_records", "run_id step", "time_ms seconds written_ms", rows)
 }
@@ -105,7 +106,7 @@ func (d *delivery) writeBenchmarks(ctx context.Context, benchmarks []fabric.Benc
 			return err
 		}
 		rows = append(rows, args{
-			clean(b.ID), clean(b.Collective), b.SizeBytes, b.RunID, b.Time, b.Ranks, b.Hosts, b.Seconds, b.AlgBandwidth, b.BusBandwidth, b.Wrong, d.now(),
+			usertext.Storable(b.ID), usertext.Storable(b.Collective), b.SizeBytes, b.RunID, b.Time, b.Ranks, b.Hosts, b.Seconds, b.AlgBandwidth, b.BusBandwidth, b.Wrong, d.now(),
 		})
 	}
 	return d.replace(ctx, "benchmark_records", "benchmark_id collective size_bytes",

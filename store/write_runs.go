@@ -10,6 +10,7 @@ import (
 
 	"railscope/fabric"
 	"railscope/internal/support/spans"
+	"railscope/internal/support/usertext"
 )
 
 // claim is a row of claims, less its run and its end.
@@ -114,7 +115,7 @@ func (d *delivery) claimsOf(ctx context.Context, allocations []fabric.Allocation
 	for _, a := range allocations {
 		held, ok := spans.Overlap(fabric.Interval{Start: a.Start, End: storedEnd(a.End)}, during)
 		if ok && a.Port != "" && held.Start > 0 {
-			c := claim{d.ports[fabric.PortID{Device: a.Node, Port: a.Port}], clean(a.Function), clean(a.Pod), a.Rank, held.Start}
+			c := claim{d.ports[fabric.PortID{Device: a.Node, Port: a.Port}], usertext.Storable(a.Function), usertext.Storable(a.Pod), a.Rank, held.Start}
 			claims[c] = max(claims[c], held.End)
 		}
 	}

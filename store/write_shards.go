@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"railscope/fabric"
+	"railscope/internal/support/usertext"
 	"railscope/store/internal/codec"
 	"railscope/store/internal/spool"
 )
@@ -85,7 +86,7 @@ func (d *delivery) writeSaved(ctx context.Context, records []spool.Record) error
 			if err != nil {
 				return errUnfit
 			}
-			devices, series, values = append(devices, clean(s.Device)), append(series, []byte(key)), append(values, latest[key])
+			devices, series, values = append(devices, usertext.Storable(s.Device)), append(series, []byte(key)), append(values, latest[key])
 		}
 		return d.exec(ctx, `WITH given (device, series, value) AS (SELECT * FROM unnest(?::text[], ?::bytea[], ?::bytea[])),
 			removed AS (DELETE FROM shard_saved WHERE (device, series) IN (SELECT device, series FROM given WHERE value IS NULL))

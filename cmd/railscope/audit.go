@@ -16,13 +16,14 @@ import (
 	"railscope/internal/audit"
 	"railscope/internal/hostlist"
 	"railscope/internal/report"
+	"railscope/internal/support/usertext"
 	"railscope/store"
 )
 
 type auditCommand struct {
 	formatFlag
-	Kind    audit.Kind  `help:"Only findings of this kind."`
-	Devices audit.Names `placeholder:"NAMES" help:"Only what concerns these devices, such as leaf[01-04]."`
+	Kind    audit.Kind     `help:"Only findings of this kind."`
+	Devices hostlist.Names `placeholder:"NAMES" help:"Only what concerns these devices, such as leaf[01-04]."`
 
 	Optics   bool   `xor:"list" help:"Rank the optics instead: replace these first."`
 	Capacity bool   `xor:"list" help:"List oversubscription by plane, rail and leaf instead."`
@@ -56,7 +57,7 @@ func (c auditCommand) Run(ctx context.Context, env *environment) error {
 		}
 		asking, cancel := context.WithTimeout(ctx, 30*time.Second)
 		defer cancel()
-		if snapshot.Claims, err = config.LeakedClaims(asking); err != nil {
+		if snapshot.Claims, err = config.AuditClaims(asking); err != nil {
 			env.say("Leaked claims are unknown: %v", err)
 		}
 		return c.printFindings(env, snapshot, audit.Check(snapshot, config.Audit.Config, fabric.Now()))
@@ -117,10 +118,10 @@ func findingsText(findings []audit.Finding) string {
 		if f.Waived {
 			state = "waived"
 		}
-		fmt.Fprintf(&text, "%s  %s  %s\n", state, f.Kind, report.Printable(place))
+		fmt.Fprintf(&text, "%s  %s  %s\n", state, f.Kind, usertext.Printable(place))
 		for _, line := range [][2]string{{"expected", f.Expected}, {"seen", f.Seen}, {"remedy", f.Remedy}, {"waiver", f.Waiver}} {
 			if line[1] != "" {
-				fmt.Fprintf(&text, "  %-9s %s\n", line[0], report.Printable(line[1]))
+				fmt.Fprintf(&text, "  %-9s %s\n", line[0], usertext.Printable(line[1]))
 			}
 		}
 		text.WriteString("\n")

@@ -10,6 +10,7 @@ import (
 	"railscope/collector"
 	"railscope/internal/hostlist"
 	"railscope/internal/report"
+	"railscope/internal/support/usertext"
 )
 
 type checkCommand struct {
@@ -62,7 +63,7 @@ func printChecks(env *environment, results []collector.CheckResult) error {
 	err := out.Close()
 	for _, note := range notes {
 		if err == nil {
-			_, err = fmt.Fprintf(env.stdout, "\n%s\n", report.Printable(hostlist.Compress(slices.Compact(subjects[note]))+": "+note))
+			_, err = fmt.Fprintf(env.stdout, "\n%s\n", usertext.Printable(hostlist.Compress(slices.Compact(subjects[note]))+": "+note))
 		}
 	}
 	return err

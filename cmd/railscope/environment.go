@@ -10,6 +10,7 @@ import (
 	"railscope/collector"
 	"railscope/internal/demo"
 	"railscope/internal/report"
+	"railscope/internal/support/usertext"
 	"railscope/store"
 )
 
@@ -34,7 +35,7 @@ func (e *environment) log() *slog.Logger {
 
 // say tells the user something that is no part of a report.
 func (e *environment) say(format string, args ...any) {
-	_, _ = fmt.Fprintln(e.stderr, report.Printable(fmt.Sprintf(format, args...)))
+	_, _ = fmt.Fprintln(e.stderr, usertext.Printable(fmt.Sprintf(format, args...)))
 }
 
 func exists(path string) bool {

@@ -16,17 +16,19 @@ type incidentsCommand struct {
 	formatFlag
 	periodFlags
 	Kind   fabric.IncidentKind `help:"Only of this kind."`
-	Device string              `help:"Only those rooted at this device, or at the far end of its cables."`
+	Device string              `help:"Only those rooted at these devices, such as leaf[01-04], or at the far end of their cables."`
 	Job    string              `help:"Only those that touched this job."`
 	Open   bool                `help:"Only those that have not ended."`
 }
 
 func (c incidentsCommand) Run(ctx context.Context, env *environment) error {
-	if c.Kind != "" && !slices.Contains(fabric.IncidentKinds(), c.Kind) {
-		return usageError{fmt.Errorf("--kind %q is unknown; use one of %v", c.Kind, fabric.IncidentKinds())}
+	filter := store.IncidentFilter{Kind: c.Kind, Device: c.Device, Job: c.Job, Open: c.Open, During: c.interval()}
+	_, err := filter.Matcher()
+	if err != nil {
+		return usageError{fmt.Errorf("--%w", err)}
 	}
 	return env.withHistory(func(_ collector.Config, history *store.Reader) error {
-		incidents, err := history.Incidents(ctx, store.IncidentFilter{Kind: c.Kind, Device: c.Device, Job: c.Job, Open: c.Open, During: c.interval()})
+		incidents, err := history.Incidents(ctx, filter)
 		if err != nil {
 			return err
 		}

@@ -10,7 +10,7 @@ import (
 	"railscope/internal/actions"
 	"railscope/internal/client"
 	"railscope/internal/health"
-	"railscope/internal/report"
+	"railscope/internal/support/usertext"
 )
 
 type releaseCommand struct {
@@ -35,7 +35,7 @@ func (c releaseCommand) Run(ctx context.Context, env *environment) error {
 		if len(released.Clusters) == 0 {
 			outcome = "is released. No scheduler was changed."
 		}
-		_, err = fmt.Fprintln(env.stdout, report.Printable(c.Node), outcome)
+		_, err = fmt.Fprintln(env.stdout, usertext.Printable(c.Node), outcome)
 		return err
 	})
 }

@@ -6,6 +6,8 @@ import (
 	"os/signal"
 	"syscall"
 
+	"railscope/internal/support/heap"
+
 	"railscope/collector"
 )
 
@@ -20,7 +22,7 @@ func (runCommand) Run(ctx context.Context, env *environment) error {
 		return err
 	}
 	if os.Getenv("GOGC") == "" {
-		go paceGC(ctx)
+		go heap.Pace(ctx)
 	}
 	running, err := collector.New(config, env.log())
 	if err != nil {

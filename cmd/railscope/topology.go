@@ -2,12 +2,10 @@ package main
 
 import (
 	"context"
-	"errors"
 
 	"railscope/collector"
 	"railscope/fabric"
 	"railscope/internal/report"
-	"railscope/internal/topology"
 	"railscope/store"
 )
 
@@ -32,21 +30,6 @@ func (c topologyCommand) Run(ctx context.Context, env *environment) error {
 	})
 }
 
-// site returns the topology and facts of a past time as stored. For the present (zero) it sets
-// what devices last said against the plan as it is now, so it works before anything has been collected.
-func (e *environment) site(ctx context.Context, config collector.Config, history *store.Reader, at fabric.Time) (site fabric.Site, err error) {
-	cables, err := config.Plan(func(err error) { e.say("a cable is left out: %v", err) })
-	if err != nil {
-		return site, err
-	}
-	if site.Topology, err = history.Topology(ctx, at); err == nil {
-		site.Facts, err = history.Facts(ctx, at)
-	}
-	if errors.Is(err, store.ErrNoHistory) && config.Topology.Plan != "" {
-		site.Topology, site.Facts, err = fabric.NewTopology(nil, nil), fabric.NewFacts(nil), nil
-	}
-	if err == nil && at == 0 && config.Topology.Plan != "" {
-		site.Topology = topology.Rebuild(site, cables, config.Topology.Rules)
-	}
-	return site, err
+func (e *environment) site(ctx context.Context, config collector.Config, history *store.Reader, at fabric.Time) (fabric.Site, error) {
+	return config.Site(ctx, history, at, func(err error) { e.say("a cable is left out: %v", err) })
 }

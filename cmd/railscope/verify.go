@@ -12,6 +12,7 @@ import (
 	"railscope/collector"
 	"railscope/fabric"
 	"railscope/internal/audit"
+	"railscope/internal/hostlist"
 	"railscope/internal/report"
 	"railscope/internal/verify"
 	"railscope/store"
@@ -19,16 +20,16 @@ import (
 
 type verifyCommand struct {
 	formatFlag
-	Devices audit.Names `placeholder:"NAMES" help:"Links of these devices, such as gpu[01-32]."`
-	Ports   audit.Names `placeholder:"NAMES" help:"Links at these ports, such as swp[1-4]."`
-	Rail    *int        `help:"Links of this rail."`
-	Plane   *int        `help:"Links of this plane."`
-	Pod     string      `help:"Links of this pod of the plan."`
-	Since   moment      `placeholder:"TIME" help:"From this time, or from this long ago; the last hour of the history by default."`
-	MinLoad float64     `default:"0.1" help:"The share of its speed that a link must have carried each way."`
-	OneEnd  bool        `help:"Let a link pass of which only one end is read, as where hosts have no agent."`
-	Save    string      `placeholder:"FILE" help:"Also write the report to this new file."`
-	Before  string      `placeholder:"FILE" help:"Show each link beside this saved report."`
+	Devices hostlist.Names `placeholder:"NAMES" help:"Links of these devices, such as gpu[01-32]."`
+	Ports   hostlist.Names `placeholder:"NAMES" help:"Links at these ports, such as swp[1-4]."`
+	Rail    *int           `help:"Links of this rail."`
+	Plane   *int           `help:"Links of this plane."`
+	Pod     string         `help:"Links of this pod of the plan."`
+	Since   moment         `placeholder:"TIME" help:"From this time, or from this long ago; the last hour of the history by default."`
+	MinLoad float64        `default:"0.1" help:"The share of its speed that a link must have carried each way."`
+	OneEnd  bool           `help:"Let a link pass of which only one end is read, as where hosts have no agent."`
+	Save    string         `placeholder:"FILE" help:"Also write the report to this new file."`
+	Before  string         `placeholder:"FILE" help:"Show each link beside this saved report."`
 }
 
 func (c verifyCommand) Run(ctx context.Context, env *environment) error {

@@ -12,6 +12,8 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"railscope/internal/support/usertext"
 )
 
 // Config is how to reach one server. Secrets stay in files or the environment, and are
@@ -76,7 +78,7 @@ func ReadSecret(key, path string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s: %w; correct the path, or let this user read the file", key, err)
 	}
-	return strings.TrimRight(strings.TrimPrefix(string(data), "\ufeff"), "\r\n"), nil
+	return strings.TrimRight(string(usertext.Decode(data)), "\n"), nil
 }
 
 // TLSConfig reads the certificates. It returns nil with Plaintext.

@@ -8,6 +8,8 @@ import (
 	"io"
 	"net/http"
 	"time"
+
+	"railscope/internal/support/usertext"
 )
 
 // MaxBodyBytes limits a request's body.
@@ -81,7 +83,7 @@ func ReadJSON[T any](r *http.Request) (value T, err error) {
 	if err != nil {
 		return value, err
 	}
-	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(body, []byte("\ufeff"))))
+	decoder := json.NewDecoder(bytes.NewReader(usertext.Decode(body)))
 	decoder.DisallowUnknownFields()
 	if err = decoder.Decode(&value); err == nil && decoder.More() {
 		err = errors.New("more follows the first value")

@@ -15,7 +15,6 @@ import (
 	"railscope/internal/strictyaml"
 	"railscope/internal/testenv"
 	"railscope/normalize"
-	"railscope/sources/kubernetes"
 	"railscope/sources/nvue"
 	"railscope/store"
 )
@@ -90,7 +89,7 @@ func FuzzConfig(f *testing.F) {
 func TestAClustersLeakedClaims(t *testing.T) {
 	p := newPod(t)
 	s := p.live()
-	s.Claims = []kubernetes.LeakedClaim{{Claim: "ml/nics", Pod: "ml/gone", Node: "GPU02.example.com", Devices: []string{"vf3"}}, {Claim: "ml/shared", Pod: "ml/gone"}}
+	s.Claims = []audit.Claim{{Claim: "ml/nics", Pod: "ml/gone", Node: "GPU02.example.com", Devices: []string{"vf3"}}, {Claim: "ml/shared", Pod: "ml/gone"}}
 	expect(t, p.check(s), []string{"leaked_claim warning gpu02:|ml/nics", "leaked_claim warning kubernetes:|ml/shared"})
 }
 
@@ -155,7 +154,7 @@ func TestMetricsAreBounded(t *testing.T) {
 	defer history.Close()
 	monitor := audit.NewMonitor(audit.Config{}, audit.Deps{
 		Site: p.normalizer.Site, History: history, Leads: func() bool { return true },
-		Claims: func(context.Context) ([]kubernetes.LeakedClaim, error) { return nil, nil }, Log: slog.New(slog.DiscardHandler),
+		Claims: func(context.Context) ([]audit.Claim, error) { return nil, nil }, Log: slog.New(slog.DiscardHandler),
 		VisitLive: func(_ fabric.Time, visit func([]fabric.Live)) { p.normalizer.VisitLive(s.At, visit) },
 	})
 	registry := prometheus.NewPedanticRegistry()

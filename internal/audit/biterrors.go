@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"railscope/fabric"
-	"railscope/store"
+	"railscope/internal/support/quantity"
 )
 
 // Pre-FEC bit error ratios. RS(544,514) fails at about 2.4e-4, and sooner when errors come in bursts.
@@ -108,7 +108,7 @@ func (a *auditor) checkBitErrors() {
 		}
 		if t.rising() {
 			age := time.Duration(t.latest.End-t.earliest.End) * time.Millisecond
-			f.Seen += fmt.Sprintf(", up from %.1e in %s", t.earliest.BER, store.Period(max(time.Hour, age.Round(time.Hour))))
+			f.Seen += fmt.Sprintf(", up from %.1e in %s", t.earliest.BER, quantity.FormatPeriod(max(time.Hour, age.Round(time.Hour))))
 		}
 		switch {
 		case t.latest.BER >= criticalBER:

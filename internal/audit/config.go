@@ -13,6 +13,7 @@ import (
 	"railscope/fabric"
 	"railscope/internal/hostlist"
 	"railscope/internal/strictyaml"
+	"railscope/internal/support/quantity"
 )
 
 // Config is the audit section of the configuration.
@@ -23,17 +24,17 @@ type Config struct {
 
 // Intent is how a group of devices is meant to be set. A selector that is left out picks all.
 type Intent struct {
-	Devices  Names       `yaml:"devices"`
-	Role     fabric.Role `yaml:"role"`
-	Ports    Names       `yaml:"ports"`
-	Settings Settings    `yaml:"settings"`
+	Devices  hostlist.Names `yaml:"devices"`
+	Role     fabric.Role    `yaml:"role"`
+	Ports    hostlist.Names `yaml:"ports"`
+	Settings Settings       `yaml:"settings"`
 }
 
 // Waiver accepts findings until a time. A selector that is left out picks all.
 type Waiver struct {
 	Kind    Kind            `yaml:"kind"`
-	Devices Names           `yaml:"devices"`
-	Ports   Names           `yaml:"ports"`
+	Devices hostlist.Names  `yaml:"devices"`
+	Ports   hostlist.Names  `yaml:"ports"`
 	Setting fabric.FactName `yaml:"setting"`
 	Until   Deadline        `yaml:"until"`
 	Reason  string          `yaml:"reason"`
@@ -63,7 +64,7 @@ func (w Waiver) validate() error {
 		return errors.New("it never expires; add until, such as 2027-01-31")
 	case strings.TrimSpace(w.Reason) == "":
 		return errors.New("it has no reason; add one for whoever meets it next")
-	case w.Kind == "" && w.Devices.keys == nil && w.Setting == "":
+	case w.Kind == "" && w.Devices.IsZero() && w.Setting == "":
 		return errors.New("it would waive everything; add kind, devices or setting")
 	case w.Setting != "":
 		return errors.Join(checkSetting(w.Setting), CheckKind(w.Kind))
@@ -98,54 +99,6 @@ func nearest[T ~string](word T, known []T) string {
 	return strictyaml.Nearest(string(word), words)
 }
 
-// scalars reads one value or a list of them, as written.
-func scalars(node *yaml.Node) ([]string, error) {
-	nodes := []*yaml.Node{strictyaml.Follow(node)}
-	if nodes[0].Kind == yaml.SequenceNode {
-		nodes = nodes[0].Content
-	}
-	var texts []string
-	for _, n := range nodes {
-		if n = strictyaml.Follow(n); n.Kind == yaml.ScalarNode && n.Tag != "!!null" && strings.TrimSpace(n.Value) != "" {
-			texts = append(texts, strings.TrimSpace(n.Value))
-		}
-	}
-	if len(texts) == 0 || len(texts) < len(nodes) {
-		return nil, errors.New("write a value, or a list of values")
-	}
-	return texts, nil
-}
-
-// Names is a set of devices or ports, written as hostlist ranges. The zero Names has them all.
-type Names struct{ keys map[string]bool }
-
-// nameKey is equal for every spelling of a device or port.
-func nameKey(name string) string { return fabric.PortKey(fabric.DeviceKey(name)) }
-
-// UnmarshalText adds the names of a hostlist.
-func (n *Names) UnmarshalText(text []byte) error {
-	names, err := hostlist.Expand(string(text))
-	if n.keys == nil {
-		n.keys = map[string]bool{}
-	}
-	for _, name := range names {
-		n.keys[nameKey(name)] = true
-	}
-	return err
-}
-
-// UnmarshalYAML also takes a list of hostlists.
-func (n *Names) UnmarshalYAML(node *yaml.Node) error {
-	lists, err := scalars(node)
-	if err != nil {
-		return err
-	}
-	return n.UnmarshalText([]byte(strings.Join(lists, ",")))
-}
-
-// Has reports whether a name is in the set.
-func (n Names) Has(name string) bool { return n.keys == nil || n.keys[nameKey(name)] }
-
 // Settings are declared values by name, or by name/item.
 type Settings struct{ values map[settingKey]string }
 
@@ -163,7 +116,7 @@ func (s *Settings) UnmarshalYAML(node *yaml.Node) error {
 	s.values = map[settingKey]string{}
 	for key, value := range written {
 		name, item, _ := strings.Cut(key, "/")
-		texts, err := scalars(&value)
+		texts, err := strictyaml.Scalars(&value)
 		if err != nil {
 			return fmt.Errorf("%.40s: %w", key, err)
 		}
@@ -201,14 +154,13 @@ type Deadline fabric.Time
 
 // UnmarshalYAML reads 2027-01-31 or RFC 3339.
 func (d *Deadline) UnmarshalYAML(node *yaml.Node) error {
-	t, err := time.Parse(time.RFC3339, node.Value)
-	if err != nil {
-		t, err = time.Parse(time.DateOnly, node.Value)
-		t = t.AddDate(0, 0, 1)
-	}
-	if err != nil {
+	at, isDate := quantity.ParseDate(node.Value)
+	if !isDate {
 		return fmt.Errorf("%.40q is no date; write 2027-01-31 or 2027-01-31T12:00:00Z", node.Value)
 	}
-	*d = Deadline(fabric.TimeOf(t))
+	if len(node.Value) == len(time.DateOnly) {
+		at += day
+	}
+	*d = Deadline(at)
 	return nil
 }

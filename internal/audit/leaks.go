@@ -8,6 +8,13 @@ import (
 	"railscope/fabric"
 )
 
+// Claim is a scheduler's claim that holds devices for a pod that is gone or long over.
+type Claim struct {
+	// Claim and Pod are "namespace/name". Node is empty where the claim is tied to none.
+	Claim, Pod, Node string
+	Devices          []string
+}
+
 // releaseTime is how long a pod may take to give its devices back.
 const releaseTime = 10 * fabric.Minute
 

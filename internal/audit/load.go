@@ -24,7 +24,7 @@ var trendHours = []fabric.Time{trendLength, 14 * day, 7 * day, 3 * day, day, 6 *
 
 // LoadSnapshot reads a site as it stood at the end of the history, however long ago that is.
 func LoadSnapshot(ctx context.Context, history *store.Reader, site fabric.Site) (*Snapshot, error) {
-	at, err := lastRowTime(ctx, history)
+	at, err := history.LastRowTime(ctx)
 	if errors.Is(err, store.ErrNoHistory) {
 		return NewSnapshot(fabric.Now(), site, Past{}), nil // a plan can be checked by itself
 	}
@@ -72,18 +72,6 @@ func loadTrendsAndPods(ctx context.Context, history *store.Reader, s *Snapshot) 
 	return loadPast(ctx, history, s, latest)
 }
 
-func lastRowTime(ctx context.Context, history *store.Reader) (fabric.Time, error) {
-	hour, err := queryTime(ctx, history, "SELECT max(end_ms) FROM hours")
-	if err != nil || hour == 0 {
-		return 0, err
-	}
-	at, err := queryTime(ctx, history, "SELECT max(time_ms) FROM port_rows WHERE time_ms > ?", int64(hour-2*fabric.Hour))
-	if err == nil && at == 0 {
-		at, err = queryTime(ctx, history, "SELECT max(time_ms) FROM optic_rows WHERE time_ms > ?", int64(hour-2*fabric.Hour))
-	}
-	return at, err
-}
-
 func recentRows(ctx context.Context, history *store.Reader, at fabric.Time) ([]fabric.Row, error) {
 	return history.Rows(ctx, store.RowQuery{Scope: fabric.ScopePort, During: fabric.Interval{Start: at - recent}, Total: true})
 }
@@ -115,7 +103,7 @@ func loadOptics(ctx context.Context, history *store.Reader, s *Snapshot) error {
 }
 
 func loadPast(ctx context.Context, history *store.Reader, s *Snapshot, latest []fabric.Row) (past Past, err error) {
-	swapped, err := moduleSwaps(ctx, history, s.At-trendLength-fabric.Hour)
+	swapped, err := history.LastChanges(ctx, fabric.ModuleSerial, s.At-trendLength-fabric.Hour)
 	if err != nil {
 		return past, err
 	}
@@ -142,59 +130,11 @@ func loadPast(ctx context.Context, history *store.Reader, s *Snapshot, latest []
 	return past, err
 }
 
-// moduleSwaps gives the last time at which each port's module showed another serial.
-func moduleSwaps(ctx context.Context, history *store.Reader, since fabric.Time) (map[fabric.PortID]fabric.Time, error) {
-	table, err := history.Query(ctx, "SELECT device, port, max(time_ms) FROM config_changes WHERE time_ms > ? AND setting = ? GROUP BY device, port",
-		int64(since), string(fabric.ModuleSerial))
-	if err != nil {
-		return nil, err
-	}
-	swaps := map[fabric.PortID]fabric.Time{}
-	for _, row := range table.Rows {
-		swaps[portIn(row)] = fabric.Time(numberIn(row[2]))
-	}
-	return swaps, nil
-}
-
 // podEnds looks only on a site where pods hold functions.
 func podEnds(ctx context.Context, history *store.Reader, s *Snapshot) (map[string]fabric.Time, error) {
 	holdsPod := func(f fabric.Fact) bool { return f.Name == fabric.VFPod }
 	if !slices.ContainsFunc(s.Topology.Ports(), func(p fabric.Port) bool { return slices.ContainsFunc(s.Facts.Of(p.PortID), holdsPod) }) {
 		return nil, nil
 	}
-	ends := map[string]fabric.Time{}
-	const query = `SELECT pod, CASE WHEN count(end_ms) = count(*) THEN max(end_ms) END FROM job_ports
-		WHERE pod IN (SELECT value FROM facts WHERE name = ? AND end_ms IS NULL) GROUP BY pod`
-	table, err := history.Query(ctx, query, string(fabric.VFPod))
-	if err != nil {
-		return nil, err
-	}
-	for _, row := range table.Rows {
-		pod, _ := row[0].(string)
-		ends[pod] = fabric.Time(numberIn(row[1]))
-	}
-	return ends, nil
-}
-
-func queryTime(ctx context.Context, history *store.Reader, query string, values ...any) (fabric.Time, error) {
-	table, err := history.Query(ctx, query, values...)
-	if err != nil {
-		return 0, err
-	}
-	return fabric.Time(numberIn(table.Rows[0][0])), nil
-}
-
-func portIn(row []any) (id fabric.PortID) {
-	id.Device, _ = row[0].(string)
-	id.Port, _ = row[1].(string)
-	return id
-}
-
-// numberIn reads a cell, and takes NULL as 0.
-func numberIn(cell any) float64 {
-	if n, ok := cell.(int64); ok {
-		return float64(n)
-	}
-	x, _ := cell.(float64)
-	return x
+	return history.PodEnds(ctx)
 }

@@ -11,7 +11,6 @@ import (
 	"railscope/fabric"
 	"railscope/internal/api"
 	"railscope/internal/support/wait"
-	"railscope/sources/kubernetes"
 	"railscope/store"
 )
 
@@ -30,7 +29,7 @@ type Deps struct {
 	Site      func() fabric.Site
 	VisitLive func(fabric.Time, func([]fabric.Live))
 	History   *store.Reader
-	Claims    func(context.Context) ([]kubernetes.LeakedClaim, error)
+	Claims    func(context.Context) ([]Claim, error)
 	// Leads is false on a collector that leaves the audit to another.
 	Leads func() bool
 	Log   *slog.Logger
@@ -41,7 +40,7 @@ type Monitor struct {
 	deps   Deps
 	config atomic.Pointer[Config]
 	past   atomic.Pointer[Past]
-	claims atomic.Pointer[[]kubernetes.LeakedClaim]
+	claims atomic.Pointer[[]Claim]
 	latest atomic.Pointer[Report]
 	wake   chan struct{}
 }
@@ -57,7 +56,7 @@ func NewMonitor(config Config, deps Deps) *Monitor {
 	m := &Monitor{deps: deps, wake: make(chan struct{}, 1)}
 	m.config.Store(&config)
 	m.past.Store(&Past{})
-	m.claims.Store(new([]kubernetes.LeakedClaim))
+	m.claims.Store(new([]Claim))
 	m.latest.Store(&Report{Findings: []Finding{}})
 	return m
 }

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"railscope/fabric"
+	"railscope/internal/topology"
 )
 
 const (
@@ -26,22 +26,7 @@ type module struct {
 
 // ModuleOf is the name under which a port's module reports: its own, or its cage's.
 func (s *Snapshot) ModuleOf(id fabric.PortID) fabric.PortID {
-	hasModule := func(id fabric.PortID) bool {
-		return s.optics[id] != nil || s.ownFact(id, fabric.ModuleSerial, "") != ""
-	}
-	if hasModule(id) {
-		return id
-	}
-	cages := []string{s.ownFact(id, fabric.LinkModule, "")}
-	if cut := strings.LastIndexAny(id.Port, "s/:"); cut > 0 {
-		cages = append(cages, id.Port[:cut])
-	}
-	for _, name := range cages {
-		if cage := (fabric.PortID{Device: id.Device, Port: name}); name != "" && hasModule(cage) {
-			return cage
-		}
-	}
-	return id
+	return topology.ModuleOf(s.Facts, id, func(name fabric.PortID) bool { return s.optics[name] != nil })
 }
 
 // LightKnown reports whether a port's module gives its light levels, or has none to give.

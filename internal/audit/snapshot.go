@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"railscope/fabric"
-	"railscope/sources/kubernetes"
 )
 
 // Snapshot is all that the checks look at.
@@ -14,7 +13,7 @@ type Snapshot struct {
 	fabric.Site
 	Past
 	// Claims are those that the clusters have leaked.
-	Claims []kubernetes.LeakedClaim
+	Claims []Claim
 
 	levels map[fabric.PortID]level
 	optics map[fabric.PortID][]lane

@@ -44,7 +44,7 @@ func TestRealTheManualsExamplesRunOnTheDemo(t *testing.T) {
 	explain.Dir = dir
 	out, err := explain.Output()
 	alertsMust(t, err)
-	if first, _, _ := strings.Cut(string(out), "\n"); !strings.Contains(testenv.Manual(t)["../../README.md"], first) {
+	if first, _, _ := strings.Cut(string(out), "\n"); !strings.Contains(testenv.Manual(t)["README.md"], first) {
 		t.Errorf("the README does not show %q", first)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"railscope/fabric"
+	"railscope/internal/support/usertext"
 	"railscope/store"
 )
 
@@ -71,7 +72,7 @@ func nearest(runs []fabric.Run, q Query) string {
 	slices.SortStableFunc(runs, func(a, b fabric.Run) int { return cmp.Compare(likeness[b.ID], likeness[a.ID]) })
 	var lines strings.Builder
 	for _, run := range firstFew(runs, maxInProse) {
-		lines.WriteString("\n  " + harmless(fmt.Sprintf("%s (run %s), started %s", title(run.JobID, run.Name, run.User), run.ID, instant(run.Start))))
+		lines.WriteString("\n  " + usertext.Printable(fmt.Sprintf("%s (run %s), started %s", title(run.JobID, run.Name, run.User), run.ID, instant(run.Start))))
 	}
 	return lines.String()
 }

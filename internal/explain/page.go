@@ -5,33 +5,21 @@ import (
 	"io"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 	"unicode/utf8"
+
+	"railscope/internal/support/usertext"
 )
 
 const pageWidth = 100
 
-// page builds text for a terminal. Everything put on it is made harmless first.
+// page builds text for a terminal. Everything put on it is made printable first.
 type page struct{ strings.Builder }
-
-// harmless spells out what a terminal would obey rather than show: escapes, line ends, changes of direction.
-func harmless(text string) string {
-	var b strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) {
-			b.WriteRune(r)
-		} else {
-			b.WriteString(strings.Trim(fmt.Sprintf("%+q", r), "'"))
-		}
-	}
-	return b.String()
-}
 
 // paragraph wraps text, with lead before its first line and as many blanks before the others.
 func (p *page) paragraph(lead, text string) {
 	p.WriteString(lead)
 	column := len(lead)
-	for i, word := range strings.Fields(harmless(text)) {
+	for i, word := range strings.Fields(usertext.Printable(text)) {
 		width := utf8.RuneCountInString(word)
 		if i > 0 && column+1+width > pageWidth {
 			p.WriteString("\n" + strings.Repeat(" ", len(lead)))
@@ -64,7 +52,7 @@ func (p *page) table(title string, limit int, rows [][]string) {
 	w := tabwriter.NewWriter(p, 0, 0, 2, ' ', 0)
 	for _, row := range firstFew(rows, limit+1) {
 		for i := range row {
-			row[i] = harmless(row[i])
+			row[i] = usertext.Printable(row[i])
 		}
 		fmt.Fprintln(w, "  "+strings.Join(row, "\t"))
 	}

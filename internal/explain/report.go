@@ -1,10 +1,10 @@
 package explain
 
 import (
-	"encoding/json"
 	"math"
 
 	"railscope/fabric"
+	"railscope/internal/support/figure"
 )
 
 // Verdict says what slowed a job.
@@ -22,27 +22,10 @@ const (
 	Unknown Verdict = "unknown"
 )
 
-// Figure is a number that may be unknown: NaN, which is null in JSON.
-type Figure float64
+// Figure is a number that may be unknown.
+type Figure = figure.Figure
 
 var unknown = math.NaN()
-
-// Known reports whether there is a number.
-func (f Figure) Known() bool { return !math.IsNaN(float64(f)) && !math.IsInf(float64(f), 0) }
-
-// MarshalJSON gives the number, or null.
-func (f Figure) MarshalJSON() ([]byte, error) {
-	if !f.Known() {
-		return []byte("null"), nil
-	}
-	return json.Marshal(float32(f)) // further digits are noise
-}
-
-// UnmarshalJSON reads a number or null.
-func (f *Figure) UnmarshalJSON(data []byte) error {
-	*f = Figure(unknown)
-	return json.Unmarshal(data, (*float64)(f))
-}
 
 // Report is the judgement of one run. Its lists are never nil, and shares run from 0 to 1.
 type Report struct {

@@ -27,7 +27,7 @@ func TestTextStartsWithTheVerdictAndObeysNoUser(t *testing.T) {
 	if !strings.HasPrefix(b.String(), "The fabric slowed job 7: a flapping link at leaf1:swp9") || strings.ContainsAny(b.String(), "\x1b\r\t\u202e") {
 		t.Errorf("%q", b.String())
 	}
-	mustSay(t, b.String(), "Fix leaf1:swp9. Look at leaf1:swp9.", `a\x1b[2J\nVerdict\u202eb`, "30 s, 10% of the run; 0.13 GPU-hours on 16 GPUs", "▁▁▁▁▁▁")
+	mustSay(t, b.String(), "Fix leaf1:swp9. Look at leaf1:swp9.", `a\x1b[2J Verdict\u202eb`, "30 s, 10% of the run; 0.13 GPU-hours on 16 GPUs", "▁▁▁▁▁▁")
 }
 
 func TestCompare(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 	"railscope/fabric"
 	"railscope/internal/api"
+	"railscope/internal/support/quantity"
 	"railscope/sources/nccl"
 )
 
@@ -59,9 +60,11 @@ func (a *API) addBenchmarks(r *http.Request) ([]Sweep, error) {
 		return nil, err
 	}
 	at := a.deps.Now()
-	if given := r.URL.Query().Get("time"); given != "" {
-		if at.UnmarshalJSON([]byte(`"`+given+`"`)) != nil {
-			return nil, refuse("time %.40q is not RFC 3339; write it as 2026-11-03T09:00:00Z", given)
+	given := r.URL.Query().Get("time")
+	if given != "" {
+		at, err = quantity.ParseTime(given, at)
+		if err != nil {
+			return nil, refuse("time %v", err)
 		}
 		if err := checkTime("time", at, a.deps.Now()); err != nil {
 			return nil, err

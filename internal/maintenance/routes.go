@@ -7,11 +7,10 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"railscope/fabric"
 	"railscope/internal/api"
-	"railscope/store"
+	"railscope/internal/support/quantity"
 )
 
 const (
@@ -101,17 +100,17 @@ func (r Request) window(user string, now fabric.Time) (w Window, err error) {
 	} else if author != "" && author != user {
 		w.Author = author + " via " + user
 	}
-	var length store.Period
+	length, lengthErr := quantity.ParsePeriod(r.Duration)
 	switch {
 	case max(len(r.Reason), len(r.Author)) > maxText || len(r.Scope) > maxEntries:
 		return w, refuse("reason and author take up to %d bytes, and scope %d entries; use ranges such as gpu[001-500]", maxText, maxEntries)
 	case (r.Duration == "") == (r.End == 0):
 		return w, refuse("a window has to expire; give either a duration, such as 2h, or an end")
 	case r.End != 0:
-	case length.UnmarshalText([]byte(r.Duration)) != nil:
+	case lengthErr != nil:
 		return w, refuse("%.40q is no duration; write it as 45m, 2h or 3d", r.Duration)
 	default:
-		w.End = cmp.Or(r.Start, now) + fabric.Span(time.Duration(length))
+		w.End = cmp.Or(r.Start, now) + fabric.Span(length)
 	}
 	if w.End <= w.Start || w.End-w.Start > longestWindow {
 		return w, refuse("the window would run from %v to %v; it must end in the future, and last at most 30 days", w.Start, w.End)

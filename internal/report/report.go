@@ -12,9 +12,9 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode"
 
 	"railscope/fabric"
+	"railscope/internal/support/usertext"
 )
 
 // Format is how a report is printed.
@@ -81,7 +81,7 @@ func (w *Writer) Row(cells ...any) {
 	texts := make([]string, len(cells))
 	for i, cell := range cells {
 		if texts[i] = text(cell); w.table != nil {
-			texts[i] = Printable(texts[i])
+			texts[i] = usertext.Printable(texts[i])
 		} else if !isNumber(cell) && texts[i] != "" && strings.ContainsRune("=+-@\t\r", rune(texts[i][0])) {
 			texts[i] = "'" + texts[i] // a spreadsheet would run it as a formula
 		}
@@ -169,19 +169,6 @@ func text(cell any) string {
 		return strings.Join(x, " ")
 	}
 	return fmt.Sprint(cell)
-}
-
-// Printable replaces what would move a terminal's cursor or change its state.
-func Printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsSpace(r) {
-			return ' '
-		}
-		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
 }
 
 // Optional makes empty text a null.

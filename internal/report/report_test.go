@@ -10,7 +10,7 @@ import (
 
 func TestFormats(t *testing.T) {
 	for format, want := range map[Format]string{
-		Table: "a      a     b  c\n=1+1\ufffd  -0.5     x y\n",
+		Table: "a         a     b  c\n=1+1\\x1b  -0.5     x y\n",
 		CSV:   "a,a,b,c\n'=1+1\x1b,-0.5,,x y\n",
 		JSON:  "[\n  {\"a\": \"=1+1\\u001b\", \"a_2\": -0.5, \"b\": null, \"c\": [\"x\",\"y\"]}\n]\n",
 	} {

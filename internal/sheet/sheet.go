@@ -1,4 +1,4 @@
-// Package sheet reads tables as people save them: delimited text in any common encoding,
+// Package sheet reads tables as people save them: delimited text
 // or an xlsx workbook. It finds the header, whatever its spelling and order, and hands over clean cells.
 package sheet
 
@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"railscope/internal/support/usertext"
 )
 
 // headerSearchRows is how far down a header may stand, below titles and export details.
@@ -115,7 +117,12 @@ func Scan(data []byte, layouts []Layout, visit func(Row) error) error {
 	case bytes.HasPrefix(data, []byte("\x1f\x8b")):
 		return errors.New("it is compressed with gzip; unpack it first")
 	}
-	return scanText(string(Text(data)), layouts, visit)
+	data = usertext.Decode(data)
+	err := usertext.Check(data)
+	if err != nil {
+		return err
+	}
+	return scanText(string(data), layouts, visit)
 }
 
 // deliver passes a row on, unless it holds no data.

@@ -56,7 +56,6 @@ func TestSameTableSavedOtherWays(t *testing.T) {
 	}
 	for _, e := range []encoding.Encoding{
 		charmap.Windows1252, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
-		unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), utf32.UTF32(utf32.LittleEndian, utf32.UseBOM),
 	} {
 		encoded, err := e.NewEncoder().String(plain)
 		if err != nil {
@@ -67,6 +66,22 @@ func TestSameTableSavedOtherWays(t *testing.T) {
 	for _, way := range ways {
 		if got, err := scan(way); got != want || err != nil {
 			t.Errorf("%q: got %q, %v", way, got, err)
+		}
+	}
+}
+
+func TestAnEncodingThatNoProgramSavesIsRefused(t *testing.T) {
+	for _, e := range []encoding.Encoding{
+		unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
+		utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), utf32.UTF32(utf32.BigEndian, utf32.UseBOM),
+	} {
+		encoded, err := e.NewEncoder().String("host_name,port,note\na,1,é\n")
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, err = scan(encoded)
+		if !strings.Contains(fmt.Sprint(err), "save it as UTF-8") {
+			t.Errorf("%v gives %v", e, err)
 		}
 	}
 }

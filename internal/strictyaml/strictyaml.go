@@ -12,6 +12,8 @@ import (
 	"regexp"
 	"strings"
 
+	"railscope/internal/support/usertext"
+
 	"go.yaml.in/yaml/v3"
 )
 
@@ -32,12 +34,25 @@ func ReadFile(path string) ([]byte, error) {
 	return data, err
 }
 
-var codeFence = regexp.MustCompile("(?m)^```\\w*")
+// pastedMark is what text that was copied from a page brings with it: a code fence, or a no-break space outside quotes and comments.
+var pastedMark = regexp.MustCompile("(?m)^(?:```|[^#\"'\n]*\u00a0)")
+
+func checkText(data []byte) error {
+	at := pastedMark.FindIndex(data)
+	if at != nil {
+		return fmt.Errorf("line %d: it holds a no-break space or a ``` line, as text copied from a page does; use plain spaces, and remove the fence",
+			1+bytes.Count(data[:at[0]], []byte("\n")))
+	}
+	return usertext.Check(data)
+}
 
 // Unmarshal decodes one document into the struct that out points to. An empty one changes nothing.
 func Unmarshal[T any](data []byte, out *T) error {
-	// Text that is copied from a page brings its no-break spaces, and sometimes its code fence.
-	data = codeFence.ReplaceAll(bytes.ReplaceAll(data, []byte("\u00a0"), []byte(" ")), nil)
+	data = usertext.Decode(data)
+	err := checkText(data)
+	if err != nil {
+		return err
+	}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	for decoded := false; ; {
 		var document yaml.Node
@@ -77,4 +92,22 @@ func Follow(node *yaml.Node) *yaml.Node {
 		return node.Alias
 	}
 	return node
+}
+
+// Scalars reads one value or a list of them, as written.
+func Scalars(node *yaml.Node) ([]string, error) {
+	nodes := []*yaml.Node{Follow(node)}
+	if nodes[0].Kind == yaml.SequenceNode {
+		nodes = nodes[0].Content
+	}
+	var texts []string
+	for _, n := range nodes {
+		if n = Follow(n); n.Kind == yaml.ScalarNode && n.Tag != "!!null" && strings.TrimSpace(n.Value) != "" {
+			texts = append(texts, strings.TrimSpace(n.Value))
+		}
+	}
+	if len(texts) == 0 || len(texts) < len(nodes) {
+		return nil, errors.New("write a value, or a list of values")
+	}
+	return texts, nil
 }

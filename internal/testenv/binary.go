@@ -29,6 +29,20 @@ func Agent(t testing.TB) string {
 	return built(t, buildAgent)
 }
 
+var findCheckout = sync.OnceValues(func() (string, error) {
+	module, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		return "", fmt.Errorf("finding the checkout with go env: %w", err)
+	}
+	return filepath.Dir(strings.TrimSpace(string(module))), nil
+})
+
+// Checkout returns the root of the repository.
+func Checkout(t testing.TB) string {
+	t.Helper()
+	return built(t, findCheckout)
+}
+
 func built(t testing.TB, build func() (string, error)) string {
 	t.Helper()
 	path, err := build()
@@ -40,11 +54,10 @@ func built(t testing.TB, build func() (string, error)) string {
 
 // build writes to a fixed place, so that the tests of all packages share one link step.
 func build(name string) (string, error) {
-	module, err := exec.Command("go", "env", "GOMOD").Output()
+	root, err := findCheckout()
 	if err != nil {
-		return "", fmt.Errorf("finding the checkout with go env: %w", err)
+		return "", err
 	}
-	root := filepath.Dir(strings.TrimSpace(string(module)))
 	path := filepath.Join(root, "bin", "test", name)
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return "", err

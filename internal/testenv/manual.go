@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -8,13 +9,14 @@ import (
 	"testing"
 )
 
-// Manual returns the text of the README and of each page of docs/, by path. The caller is two folders below the root.
+// Manual returns the text of the README and of each page of docs/, by its path in the repository.
 func Manual(t testing.TB) map[string]string {
 	t.Helper()
-	pages, _ := filepath.Glob("../../docs/*.md") // the pattern is valid
+	checkout := os.DirFS(Checkout(t))
+	pages, _ := fs.Glob(checkout, "docs/*.md") // the pattern is valid
 	texts := map[string]string{}
-	for _, page := range append(pages, "../../README.md") {
-		data, err := os.ReadFile(page)
+	for _, page := range append(pages, "README.md") {
+		data, err := fs.ReadFile(checkout, page)
 		if err != nil {
 			t.Fatal(err)
 		}

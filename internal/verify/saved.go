@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"railscope/fabric"
-	"railscope/internal/sheet"
+	"railscope/internal/support/usertext"
 )
 
 // MaxReportBytes limits a saved report. One of 25,000 links is about 15 MB.
@@ -26,7 +26,7 @@ func Read(r io.Reader) ([]Link, error) {
 		return nil, fmt.Errorf("it is over %d MiB; verify a narrower scope", MaxReportBytes>>20)
 	}
 	var links []Link
-	if err := json.Unmarshal(sheet.Text(data), &links); err != nil {
+	if err := json.Unmarshal(usertext.Decode(data), &links); err != nil {
 		return nil, fmt.Errorf("%w (%w)", errNoReport, err)
 	}
 	if len(links) == 0 || slices.ContainsFunc(links, func(l Link) bool { return !slices.Contains([]Result{Pass, Fail, Untested}, l.Result) }) {

@@ -11,6 +11,7 @@ import (
 
 	"railscope/fabric"
 	"railscope/internal/audit"
+	"railscope/internal/hostlist"
 	"railscope/store"
 )
 
@@ -50,7 +51,7 @@ func (l *Link) Peer() fabric.PortID { return fabric.PortID{Device: l.PeerDevice,
 
 // Scope picks links. Each part that is given narrows it.
 type Scope struct {
-	Devices, Ports audit.Names
+	Devices, Ports hostlist.Names
 	Rail, Plane    *int
 	Pod            string
 }

@@ -8,6 +8,7 @@ import (
 
 	"railscope/fabric"
 	"railscope/internal/api"
+	"railscope/internal/support/usertext"
 	"railscope/store"
 )
 
@@ -41,8 +42,9 @@ func (s *server) incidents(ctx context.Context, q *request) (incidentList, error
 		Kind: fabric.IncidentKind(q.text("kind")), Device: q.text("device"), Port: q.text("port"), Job: q.text("job"),
 		During: q.period(s.Now()), Open: q.flag("open"), Limit: q.limit(),
 	}
-	if filter.Kind != "" && !slices.Contains(fabric.IncidentKinds(), filter.Kind) {
-		q.refuse("kind must be one of %v", fabric.IncidentKinds())
+	matches, err := filter.Matcher()
+	if err != nil {
+		q.refuse("%v", err)
 	}
 	if err := q.check(); err != nil {
 		return incidentList{}, err
@@ -55,7 +57,7 @@ func (s *server) incidents(ctx context.Context, q *request) (incidentList, error
 		stored, err = s.History.Incidents(ctx, filter)
 		return err
 	})
-	found := merged(s.Incidents(), stored, filter)
+	found := merged(s.Incidents(), stored, matches)
 	list.Incidents, list.More = make([]incidentSummary, 0, len(found)), len(found) > limit || len(stored) > limit
 	for _, i := range first(found, limit) {
 		list.Incidents = append(list.Incidents, incidentSummary{
@@ -67,10 +69,10 @@ func (s *server) incidents(ctx context.Context, q *request) (incidentList, error
 }
 
 // merged prefers what is in memory, which is newer than what is stored. Open incidents come first, then the latest.
-func merged(live, stored []fabric.Incident, filter store.IncidentFilter) (all []fabric.Incident) {
+func merged(live, stored []fabric.Incident, matches func(*fabric.Incident) bool) (all []fabric.Incident) {
 	seen := map[string]bool{}
 	for _, incident := range live {
-		if seen[incident.ID] = true; matches(&incident, filter) {
+		if seen[incident.ID] = true; matches(&incident) {
 			all = append(all, incident)
 		}
 	}
@@ -85,14 +87,6 @@ func merged(live, stored []fabric.Incident, filter store.IncidentFilter) (all []
 	return all
 }
 
-func matches(i *fabric.Incident, f store.IncidentFilter) bool {
-	at := func(p fabric.PortID) bool {
-		return cmp.Or(f.Device, p.Device) == p.Device && cmp.Or(f.Port, p.Port) == p.Port
-	}
-	return cmp.Or(f.Kind, i.Kind) == i.Kind && (at(i.PortID) || at(i.Peer)) && i.Overlaps(f.During) && (!f.Open || i.End == 0) &&
-		(f.Job == "" || slices.Contains(i.Jobs, f.Job) || slices.Contains(i.Runs, f.Job))
-}
-
 type incidentDetail struct {
 	fabric.Incident
 	HopCount    int       `json:"hop_count"`
@@ -103,7 +97,7 @@ type incidentDetail struct {
 
 func (s *server) incident(ctx context.Context, q *request) (detail incidentDetail, err error) {
 	id := q.PathValue("id")
-	if !isText(id) {
+	if !usertext.IsStorable(id) {
 		q.refuse("an incident's ID is text; see /api/v1/incidents")
 	}
 	if err := q.check(); err != nil {

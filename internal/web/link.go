@@ -8,8 +8,9 @@ import (
 
 	"railscope/fabric"
 	"railscope/internal/api"
-	"railscope/internal/explain"
+	"railscope/internal/support/figure"
 	"railscope/internal/support/spans"
+	"railscope/internal/topology"
 	"railscope/store"
 )
 
@@ -43,13 +44,13 @@ type linkEnd struct {
 
 // A series is rows as columns. Times are Unix milliseconds, since there are many.
 type series struct {
-	Scope     string                      `json:"scope"`
-	Index     fabric.Index                `json:"index"`
-	Function  string                      `json:"function,omitempty"`
-	Starts    []int64                     `json:"start_ms"`
-	Ends      []int64                     `json:"end_ms"`
-	Estimated []bool                      `json:"estimated"`
-	Columns   map[string][]explain.Figure `json:"columns"`
+	Scope     string                     `json:"scope"`
+	Index     fabric.Index               `json:"index"`
+	Function  string                     `json:"function,omitempty"`
+	Starts    []int64                    `json:"start_ms"`
+	Ends      []int64                    `json:"end_ms"`
+	Estimated []bool                     `json:"estimated"`
+	Columns   map[string][]figure.Figure `json:"columns"`
 }
 
 func (s *server) link(ctx context.Context, q *request) (link, error) {
@@ -68,16 +69,16 @@ func (s *server) link(ctx context.Context, q *request) (link, error) {
 	}
 	l := link{Interval: during, ConfigChanges: []fabric.ConfigChange{}, Jobs: []job{}}
 	topology := s.Site().Topology
-	if now-during.End > settled || findPort(topology, id) == nil {
+	if now-during.End > settled || topology.FindPort(id) == nil {
 		l.try(ctx, func(ctx context.Context) error {
 			then, err := s.History.Topology(ctx, during.End)
-			if err == nil && findPort(then, id) != nil {
+			if err == nil && then.FindPort(id) != nil {
 				topology = then
 			}
 			return err
 		})
 	}
-	port := findPort(topology, id)
+	port := topology.FindPort(id)
 	if port == nil {
 		return l, api.Errorf(http.StatusNotFound, "no port %.80q is known; /api/v1/ports lists those of a device", id)
 	}
@@ -126,8 +127,9 @@ func (s *server) addSeries(ctx context.Context, l *link, hourly bool) error {
 		query.Step, query.During.End = spans.StepEnd(query.Step, fabric.Hour), spans.StepEnd(l.End, fabric.Hour)
 	}
 	l.StepSeconds = query.Step.Seconds()
+	facts := s.Site().Facts
 	for _, end := range l.Ends {
-		query.Ports = append(query.Ports, end.PortID, s.moduleOf(end.PortID))
+		query.Ports = append(query.Ports, topology.ModuleNames(facts, end.PortID)...)
 	}
 	speeds := make([]float64, len(l.Ends))
 	for _, query.Scope = range fabric.Scopes() {
@@ -139,7 +141,7 @@ func (s *server) addSeries(ctx context.Context, l *link, hourly bool) error {
 			end := &l.Ends[i]
 			owner := end.PortID
 			if query.Scope == fabric.ScopeOptic {
-				owner = s.moduleOf(owner)
+				owner = topology.ModuleOf(facts, owner, func(name fabric.PortID) bool { return len(bySeries(rows, name)) > 0 })
 			}
 			for _, run := range first(bySeries(rows, end.PortID, owner), maxSeries) {
 				if query.Scope == fabric.ScopePort {
@@ -150,12 +152,6 @@ func (s *server) addSeries(ctx context.Context, l *link, hourly bool) error {
 		}
 	}
 	return nil
-}
-
-// moduleOf names the port under which a port's optics report: a breakout's are its cage's.
-func (s *server) moduleOf(id fabric.PortID) fabric.PortID {
-	id.Port = cmp.Or(s.Site().Facts.Get(id, fabric.LinkModule), id.Port)
-	return id
 }
 
 // stepFor gives a step that divides a minute or is whole minutes, since rows end on those.
@@ -186,10 +182,10 @@ func bySeries(rows []fabric.Row, ports ...fabric.PortID) (runs [][]fabric.Row) {
 // asColumns leaves out the counters that no row has.
 func asColumns(rows []fabric.Row, speed float64) series {
 	of := rows[0].Series
-	out := series{Scope: of.Scope.String(), Index: of.Index, Function: of.Function, Columns: map[string][]explain.Figure{}}
-	set := func(column string, i int, x explain.Figure) {
+	out := series{Scope: of.Scope.String(), Index: of.Index, Function: of.Function, Columns: map[string][]figure.Figure{}}
+	set := func(column string, i int, x figure.Figure) {
 		if x.Known() && out.Columns[column] == nil {
-			out.Columns[column] = slices.Repeat([]explain.Figure{unknown}, len(rows))
+			out.Columns[column] = slices.Repeat([]figure.Figure{unknown}, len(rows))
 		}
 		if x.Known() {
 			out.Columns[column][i] = x
@@ -200,7 +196,7 @@ func asColumns(rows []fabric.Row, speed float64) series {
 		out.Starts, out.Ends, out.Estimated = append(out.Starts, int64(row.Start)), append(out.Ends, int64(row.End)), append(out.Estimated, row.Estimated)
 		for _, c := range of.Scope.Counters() {
 			if x, ok := row.Values.Get(c); ok {
-				set(c.Spec().Column, i, explain.Figure(x))
+				set(c.Spec().Column, i, figure.Figure(x))
 			}
 		}
 		if of.Scope == fabric.ScopeQueue {

@@ -4,25 +4,25 @@ import (
 	"math"
 
 	"railscope/fabric"
-	"railscope/internal/explain"
+	"railscope/internal/support/figure"
 )
 
 // idleLoad is the share of its speed below which a port carries only control traffic.
 const idleLoad = 1e-4
 
-var unknown = explain.Figure(math.NaN())
+var unknown = figure.Figure(math.NaN())
 
 // measures is what the heat map can show of a port, as means over a short time.
 type measures struct {
 	Down bool `json:"down"`
 	// Pause is the share of time paused, in the worse direction of the worst queue.
-	Pause explain.Figure `json:"pause"`
+	Pause figure.Figure `json:"pause"`
 	// ECN, CNP and Retransmits are a second: packets marked, notifications that slowed the sender, and retransmissions.
-	ECN         explain.Figure `json:"ecn"`
-	CNP         explain.Figure `json:"cnp"`
-	Retransmits explain.Figure `json:"retransmits"`
+	ECN         figure.Figure `json:"ecn"`
+	CNP         figure.Figure `json:"cnp"`
+	Retransmits figure.Figure `json:"retransmits"`
 	// Load is the share of the link's speed, in the busier direction.
-	Load explain.Figure `json:"load"`
+	Load figure.Figure `json:"load"`
 }
 
 // measuresNeed are the counters that measures are made of.
@@ -34,8 +34,8 @@ var measuresNeed = []fabric.Counter{
 
 var unmeasured = measures{Pause: unknown, ECN: unknown, CNP: unknown, Retransmits: unknown, Load: unknown}
 
-func (m *measures) figures() [5]*explain.Figure {
-	return [...]*explain.Figure{&m.Pause, &m.ECN, &m.CNP, &m.Retransmits, &m.Load}
+func (m *measures) figures() [5]*figure.Figure {
+	return [...]*figure.Figure{&m.Pause, &m.ECN, &m.CNP, &m.Retransmits, &m.Load}
 }
 
 // addPort takes the increases of a port over seconds, and its levels.
@@ -45,7 +45,7 @@ func (m *measures) addPort(increases, levels *fabric.Values, seconds float64) {
 	speed := levels.OrZero(fabric.PortSpeed)
 	for _, c := range [...]fabric.Counter{fabric.PortRxBytes, fabric.PortTxBytes} {
 		if bytes, ok := increases.Get(c); ok && speed > 0 && seconds > 0 {
-			raise(&m.Load, explain.Figure(min(1, bytes*8/seconds/speed)))
+			raise(&m.Load, figure.Figure(min(1, bytes*8/seconds/speed)))
 		}
 	}
 }
@@ -65,39 +65,39 @@ func (m *measures) addFunction(increases *fabric.Values, seconds float64) {
 // worst is the higher of each figure, to three digits.
 func (m measures) worst(other measures) measures {
 	m.Down = m.Down || other.Down
-	for i, figure := range m.figures() {
-		raise(figure, *other.figures()[i])
-		*figure = rounded(*figure)
+	for i, target := range m.figures() {
+		raise(target, *other.figures()[i])
+		*target = rounded(*target)
 	}
 	return m
 }
 
-func pausedShare(queue *fabric.Values, d fabric.Direction, seconds, speed float64) explain.Figure {
+func pausedShare(queue *fabric.Values, d fabric.Direction, seconds, speed float64) figure.Figure {
 	if share, ok := fabric.PausedShare(queue, d, seconds, speed); ok {
-		return explain.Figure(min(1, share))
+		return figure.Figure(min(1, share))
 	}
 	return unknown
 }
 
-func raise(figure *explain.Figure, x explain.Figure) {
-	if !figure.Known() || x > *figure {
-		*figure = x
+func raise(target *figure.Figure, x figure.Figure) {
+	if !target.Known() || x > *target {
+		*target = x
 	}
 }
 
-func addRate(figure *explain.Figure, increases *fabric.Values, c fabric.Counter, seconds float64) {
+func addRate(target *figure.Figure, increases *fabric.Values, c fabric.Counter, seconds float64) {
 	if x, ok := increases.Get(c); ok && seconds > 0 {
-		if !figure.Known() {
-			*figure = 0
+		if !target.Known() {
+			*target = 0
 		}
-		*figure += explain.Figure(x / seconds)
+		*target += figure.Figure(x / seconds)
 	}
 }
 
-func rounded(x explain.Figure) explain.Figure {
+func rounded(x figure.Figure) figure.Figure {
 	if !(x > 0) {
 		return x
 	}
 	scale := math.Pow10(max(0, 2-int(math.Floor(math.Log10(float64(x))))))
-	return explain.Figure(math.Round(float64(x)*scale) / scale)
+	return figure.Figure(math.Round(float64(x)*scale) / scale)
 }

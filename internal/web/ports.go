@@ -29,37 +29,11 @@ func (s *server) ports(ctx context.Context, q *request) (portList, error) {
 		return portList{}, err
 	}
 	list := portList{Live: at == 0, Interval: taken.during}
-	for _, port := range portsOf(taken.topology, device) {
+	for _, port := range taken.topology.FindDevice(device) {
 		list.Ports = append(list.Ports, measuredPort{port, taken.of(port.PortID).worst(unmeasured)})
 	}
 	if len(list.Ports) == 0 {
 		return list, api.Errorf(http.StatusNotFound, "no device %.80q is known at that time; search for a part of its name", device)
 	}
 	return list, nil
-}
-
-// portsOf takes any spelling of a device's name.
-func portsOf(topology *fabric.Topology, device string) []fabric.Port {
-	if ports := topology.Device(device); len(ports) > 0 {
-		return ports
-	}
-	for _, name := range topology.Devices() {
-		if fabric.DeviceKey(name) == fabric.DeviceKey(device) {
-			return topology.Device(name)
-		}
-	}
-	return nil
-}
-
-// findPort takes any spelling of a port's name, and gives nil for an unknown one.
-func findPort(topology *fabric.Topology, id fabric.PortID) *fabric.Port {
-	if port := topology.Port(id); port != nil {
-		return port
-	}
-	for _, port := range portsOf(topology, id.Device) {
-		if fabric.PortKey(port.Port) == fabric.PortKey(id.Port) {
-			return &port
-		}
-	}
-	return nil
 }

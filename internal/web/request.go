@@ -7,12 +7,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
-	"unicode/utf8"
 
 	"railscope/fabric"
 	"railscope/internal/api"
-	"railscope/store"
+	"railscope/internal/support/quantity"
+	"railscope/internal/support/usertext"
 )
 
 const (
@@ -56,15 +55,12 @@ func (q *request) check() error {
 
 func (q *request) text(name string) string {
 	q.known = append(q.known, name)
-	text := strings.TrimSpace(q.values.Get(name))
-	if len(text) > maxParameterBytes || !isText(text) {
+	value := strings.TrimSpace(q.values.Get(name))
+	if len(value) > maxParameterBytes || !usertext.IsStorable(value) {
 		q.refuse("%s must be UTF-8 text of at most %d bytes", name, maxParameterBytes)
 	}
-	return text
+	return value
 }
-
-// isText is false for what PostgreSQL refuses to compare.
-func isText(s string) bool { return utf8.ValidString(s) && !strings.ContainsRune(s, 0) }
 
 func (q *request) required(name string) string {
 	text := q.text(name)
@@ -95,21 +91,17 @@ func (q *request) limit() int {
 	return n
 }
 
-// time reads RFC 3339 or how long before now, and gives zero for a parameter that is left out.
+// time gives zero for a parameter that is left out.
 func (q *request) time(name string, now fabric.Time) fabric.Time {
 	text := q.text(name)
 	if text == "" {
 		return 0
 	}
-	// The plus of a time zone arrives as a space unless it was encoded.
-	if t, err := time.Parse(time.RFC3339Nano, strings.ReplaceAll(text, " ", "+")); err == nil {
-		return max(1, fabric.Time(t.UnixMilli()))
+	at, err := quantity.ParseTime(text, now)
+	if err != nil {
+		q.refuse("%s=%v", name, err)
 	}
-	var ago store.Period
-	if err := ago.UnmarshalText([]byte(text)); err != nil {
-		q.refuse("%s=%.40q is no time; write 2026-11-03T09:00:00Z, or how long ago, such as 2h or 7d", name, text)
-	}
-	return max(1, now-fabric.Span(time.Duration(ago)))
+	return at
 }
 
 func (q *request) period(now fabric.Time) fabric.Interval {

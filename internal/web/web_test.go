@@ -121,6 +121,8 @@ func TestAnswers(t *testing.T) {
 		{up, "search?q=leaf2+et1/1", `"ports":[{"device":"leaf2","port":"Ethernet1/1"}]`, 200},
 		{up, "fabric?at=10m", `"pause":null`, 200},
 		{up, "incidents?device=gpu0", `"incidents":[]`, 200},
+		{down, "incidents?device=GPU[1-4]&since=2020-01-01", `"id":"open"`, 200},
+		{up, "incidents?device=gpu[1-", "device:", 400},
 		{up, "incidents?start=1h", "no parameter", 400},
 		{up, "incidents?since=yesterday", "is no time", 400},
 		{up, "incidents?limit=1001", "1 to 1000", 400},

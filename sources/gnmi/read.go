@@ -13,13 +13,14 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"railscope/fabric"
+	"railscope/internal/support/usertext"
 	"railscope/sources"
 )
 
 // Read is a sources.Reader for SubscribeResponses in protobuf JSON (one, an array, or one a line),
 // and for SONiC's replies and database dumps.
 func Read(name string, data []byte, sink fabric.Sink) error {
-	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
+	data = bytes.TrimSpace(usertext.Decode(data))
 	responses := startsResponse(bytes.TrimPrefix(data, []byte("[")))
 	if responses && len(data) > maxFileBytes {
 		return fmt.Errorf("the file is over the limit of %d MiB; split it", maxFileBytes>>20)

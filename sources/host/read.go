@@ -8,6 +8,7 @@ import (
 
 	"railscope/fabric"
 	"railscope/internal/agent/snapshot"
+	"railscope/internal/support/usertext"
 	"railscope/sources"
 )
 
@@ -19,7 +20,7 @@ var errTooLarge = fmt.Errorf("the output is larger than the limit of %d MiB; sav
 // Read is a sources.Reader for the output of `ethtool -S`, `rdma statistic` as text or JSON, and
 // `lldpcli -f json` or `json0`, and for path:value lines as grep prints them from sysfs.
 func Read(name string, data []byte, sink fabric.Sink) error {
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	data = usertext.Decode(data)
 	if len(data) > maxFileBytes {
 		// Its start tells whether the file is ours to refuse.
 		start := data[:bytes.LastIndexByte(data[:64<<10], '\n')+1]

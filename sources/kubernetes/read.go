@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/yaml"
 
+	"railscope/internal/support/usertext"
 	"railscope/sources"
 )
 
@@ -22,7 +23,7 @@ var savedObject = regexp.MustCompile(`resource\.k8s\.io/|k8s\.v1\.cni\.cncf\.io/
 // ReadDevices gives the devices in saved Pods, ResourceSlices and ResourceClaims, in YAML or JSON: one, a list, or
 // several documents. It also takes a Multus network-status annotation. Data of another kind gives sources.ErrOtherFormat.
 func ReadDevices(data []byte) ([]Device, error) {
-	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
+	data = bytes.TrimSpace(usertext.Decode(data))
 	multus := bytes.HasPrefix(data, []byte("[")) && bytes.Contains(data, []byte(`"device-info"`))
 	switch {
 	case !multus && !savedObject.Match(data[:min(len(data), maxSavedBytes)]):

@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"railscope/fabric"
-	"railscope/internal/sheet"
+	"railscope/internal/support/usertext"
 	"railscope/sources"
 )
 
@@ -45,7 +45,7 @@ func Parse(data []byte) ([]Result, error) {
 	if len(data) > MaxBytes {
 		return nil, fmt.Errorf("the file is over the limit of %d MiB; remove NCCL's log lines with grep -v 'NCCL INFO'", MaxBytes>>20)
 	}
-	data = sheet.Text(data)
+	data = usertext.WithoutColours(usertext.Decode(data))
 	read := readText
 	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
 		read = readJSON

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"railscope/fabric"
-	"railscope/internal/sheet"
+	"railscope/internal/support/usertext"
 	"railscope/sources"
 )
 
@@ -32,7 +32,7 @@ func Read(name string, data []byte, sink fabric.Sink) error {
 		}
 		return sources.ErrOtherFormat
 	}
-	data = bytes.TrimSpace(sheet.Text(data))
+	data = bytes.TrimSpace(usertext.WithoutColours(usertext.Decode(data)))
 	hint := filepath.Base(name)
 	t, err := decode(data)
 	switch {

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 
 	"railscope/fabric"
-	"railscope/internal/sheet"
+	"railscope/internal/support/usertext"
 	"railscope/sources"
 )
 
@@ -24,14 +24,14 @@ var (
 // Read is a sources.Reader for OTLP/JSON of one device: export requests, one or one a line
 // as the OpenTelemetry Collector's file exporter writes them, or bare metrics, one or an array.
 func Read(_ string, data []byte, sink fabric.Sink) error {
-	head := bytes.TrimSpace(sheet.Text(data[:min(len(data), 1<<16)]))
+	head := bytes.TrimSpace(usertext.Decode(data[:min(len(data), 1<<16)]))
 	if !otlpKey.Match(head) || (head[0] != '{' && head[0] != '[') {
 		return sources.ErrOtherFormat
 	}
 	if len(data) > maxMessage {
 		return fmt.Errorf("the OTLP file is larger than the limit of %d MiB; keep only its last lines", maxMessage>>20)
 	}
-	resources, err := decodeFile(sheet.Text(data))
+	resources, err := decodeFile(usertext.Decode(data))
 	if err != nil {
 		return fmt.Errorf("this OTLP/JSON is cut short or damaged (%w); save it again", err)
 	}

@@ -8,12 +8,16 @@ import (
 
 	"railscope/fabric"
 	"railscope/internal/sheet"
+	"railscope/internal/support/usertext"
 )
 
 // graphStart matches comments, then the opening of a graph.
 var graphStart = regexp.MustCompile("(?is)^(?:\\s|(?:#|//|```)[^\n]*\n|/\\*.*?\\*/)*(?:strict\\s+)?(?:di)?graph\\b[^{,;]*\\{")
 
-func isGraph(data []byte) bool { return graphStart.Match(sheet.Text(data[:min(len(data), 64<<10)])) }
+// graphText also takes a graph as a tool printed it to a terminal.
+func graphText(data []byte) []byte { return usertext.WithoutColours(usertext.Decode(data)) }
+
+func isGraph(data []byte) bool { return graphStart.Match(graphText(data[:min(len(data), 64<<10)])) }
 
 // readGraph reads the edges of a Graphviz file: "device":"port" -- "device":"port".
 // Everything else in it (attributes, nodes, subgraphs) says nothing about cables.

@@ -48,7 +48,7 @@ func Parse(data []byte, options Options) ([]fabric.Cable, error) {
 	}
 	var err error
 	if isGraph(data) {
-		err = readGraph(string(sheet.Text(data)), &list)
+		err = readGraph(string(graphText(data)), &list)
 	} else {
 		err = readTable(data, options, &list)
 	}

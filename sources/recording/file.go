@@ -8,8 +8,7 @@ import (
 	"fmt"
 	"io"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"railscope/internal/support/usertext"
 )
 
 // file is one stream of records.
@@ -27,11 +26,11 @@ type file struct {
 const maxLeadingDamage = 1000
 
 func newFile(name string, in io.Reader, table *pathTable) (*file, error) {
-	text, err := plainText(in)
+	plain, err := plainText(in)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return &file{name: name, frames: newFramer(text), decoder: decoder{table: table}}, nil
+	return &file{name: name, frames: newFramer(plain), decoder: decoder{table: table}}, nil
 }
 
 // plainText undoes gzip, and the UTF-16 in which PowerShell saves redirected output.
@@ -44,10 +43,7 @@ func plainText(in io.Reader) (io.Reader, error) {
 		}
 		buffered = bufio.NewReader(unzipped)
 	}
-	if startsWith(buffered, "\xff\xfe") || startsWith(buffered, "\xfe\xff") {
-		return transform.NewReader(buffered, unicode.BOMOverride(transform.Nop)), nil
-	}
-	return buffered, nil
+	return usertext.NewReader(buffered), nil
 }
 
 func startsWith(in *bufio.Reader, magic string) bool {

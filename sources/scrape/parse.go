@@ -87,7 +87,6 @@ func relevant(text []byte) (kept []byte, series int) {
 
 // parse returns the series on NICs, ordered by name.
 func parse(text []byte) ([]sample, error) {
-	text = bytes.TrimPrefix(text, []byte("\ufeff"))
 	if len(text) > maxBytes {
 		if start := text[:64<<10]; !bytes.HasPrefix(start, []byte("# HELP ")) && !wantedLine.Match(start) {
 			return nil, sources.ErrOtherFormat

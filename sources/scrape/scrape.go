@@ -17,6 +17,7 @@ import (
 	"railscope/fabric"
 	"railscope/internal/access"
 	"railscope/internal/agent/snapshot"
+	"railscope/internal/support/usertext"
 	"railscope/internal/support/wait"
 	"railscope/sources"
 )
@@ -183,7 +184,7 @@ func (s *Source) disconnect() {
 
 // Read is a sources.Reader for the saved metrics of node_exporter or rdma_exporter.
 func Read(_ string, data []byte, sink fabric.Sink) error {
-	h, err := translate(data, nil)
+	h, err := translate(usertext.Decode(data), nil)
 	if err != nil {
 		return err
 	}

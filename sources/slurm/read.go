@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"railscope/fabric"
+	"railscope/internal/support/usertext"
 	"railscope/sources"
 	"railscope/sources/internal/scheduler"
 )
@@ -69,7 +70,7 @@ func ReadNodes(data []byte) ([]sources.Node, error) {
 
 // readSaved also takes one job without the envelope. Its reply has no list if the data is not Slurm's.
 func readSaved(data []byte) (reply, error) {
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	data = usertext.Decode(data)
 	if len(data) > maxReplyBytes {
 		return reply{hasJobs: true, hasNodes: true}, errTooLarge
 	}

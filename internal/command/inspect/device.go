@@ -1,4 +1,4 @@
-package main
+package inspect
 
 import (
 	"encoding/json"
@@ -21,8 +21,7 @@ import (
 )
 
 func (i inspection) newInspector() *normalize.Inspector {
-	selection, _ := i.profiles() // Run has checked the name
-	return normalize.NewInspectorFor(selection)
+	return normalize.NewInspectorFor(i.Profiles())
 }
 
 // showRecording keeps devices apart, since they have the same paths.
@@ -38,7 +37,7 @@ func (i inspection) showRecording(data []byte) error {
 		return err
 	}
 	if skipped.Count > 0 {
-		i.env.say("skipped records (%d): %v", skipped.Count, errors.Join(skipped.First...))
+		i.Say("skipped records (%d): %v", skipped.Count, errors.Join(skipped.First...))
 	}
 	return i.printValues(devices)
 }
@@ -101,7 +100,7 @@ func (i inspection) printValues(devices map[string]*normalize.Inspector) error {
 			if len(devices) > 1 {
 				problem = source + ": " + problem
 			}
-			i.env.say("%s", problem)
+			i.Say("%s", problem)
 		}
 		lists.add(source, result)
 	}
@@ -127,7 +126,7 @@ func (i inspection) printValues(devices map[string]*normalize.Inspector) error {
 		if len(devices) > 1 {
 			table.columns = slices.Insert(table.columns, 0, "device")
 		}
-		_, _ = fmt.Fprint(i.env.stdout, gap)
+		_, _ = fmt.Fprint(i.Out, gap)
 		gap = "\n"
 		err := i.printRows(table.rows, table.columns...)
 		if err != nil {
@@ -138,7 +137,7 @@ func (i inspection) printValues(devices map[string]*normalize.Inspector) error {
 }
 
 func (i inspection) printRows(rows []valueRow, columns ...string) error {
-	out := report.New(i.env.stdout, i.Format, columns...)
+	out := report.New(i.Out, i.Format, columns...)
 	for _, row := range rows {
 		cells := make([]any, len(columns))
 		for n, column := range columns {

@@ -1,4 +1,4 @@
-package main
+package inspect
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"railscope/fabric"
+	"railscope/internal/command/benchmarks"
 	"railscope/internal/jobapi"
 	"railscope/internal/report"
 	"railscope/internal/sheet"
@@ -30,7 +31,7 @@ func (i inspection) showSlurmNodes(text []byte) error {
 	if err != nil || len(nodes) == 0 {
 		return cmp.Or(err, holdsNothing("Slurm's list of nodes", "node"))
 	}
-	out := report.New(i.env.stdout, i.Format, "node", "address", "out_of_service", "reason")
+	out := report.New(i.Out, i.Format, "node", "address", "out_of_service", "reason")
 	for _, node := range nodes {
 		out.Row(node.Name, node.Address, node.HeldByUs || node.HeldByOther, node.Reason)
 	}
@@ -42,7 +43,7 @@ func (i inspection) showKubernetes(text []byte) error {
 	if err != nil || len(devices) == 0 {
 		return cmp.Or(err, holdsNothing("Kubernetes objects", "device of a slice, of a claim in use, or of a pod's network-status"))
 	}
-	out, optional := report.New(i.env.stdout, i.Format, "name", "node", "pod", "pci", "pcie_root", "rdma_device", "netdev", "gpu"), report.Optional
+	out, optional := report.New(i.Out, i.Format, "name", "node", "pod", "pci", "pcie_root", "rdma_device", "netdev", "gpu"), report.Optional
 	for _, d := range devices {
 		out.Row(d.Name, optional(d.Node), optional(d.Pod), optional(d.PCI), optional(d.PCIeRoot), optional(d.RDMADevice), optional(d.Netdev), d.GPU)
 	}
@@ -54,7 +55,7 @@ func (i inspection) showBenchmarks(text []byte) error {
 	if err != nil {
 		return err
 	}
-	out := report.New(i.env.stdout, i.Format, "collective", "ranks", "hosts", "size_bytes", "seconds", "bus_bytes_per_second", "average_bus_bytes_per_second", "wrong")
+	out := report.New(i.Out, i.Format, "collective", "ranks", "hosts", "size_bytes", "seconds", "bus_bytes_per_second", "average_bus_bytes_per_second", "wrong")
 	for _, result := range results {
 		var average any
 		if result.HasAverage {
@@ -63,7 +64,7 @@ func (i inspection) showBenchmarks(text []byte) error {
 		for _, b := range result.Benchmarks {
 			out.Row(report.Optional(b.Collective), b.Ranks, b.Hosts, b.SizeBytes, b.Seconds, b.BusBandwidth, average, b.Wrong)
 		}
-		warnOfSweep(i.env, i.File, jobapi.Sweep{Wrong: result.Benchmarks[0].Wrong, Unreadable: result.Unreadable})
+		benchmarks.Warn(i.Say, i.File, jobapi.Sweep{Wrong: result.Benchmarks[0].Wrong, Unreadable: result.Unreadable})
 	}
 	return out.Close()
 }
@@ -75,10 +76,10 @@ func (i inspection) showTable(data []byte) error {
 	if planErr == nil {
 		return i.printCables(cables)
 	}
-	runs, skipped, jobsErr := i.config.Jobs.File.Parse(data)
+	runs, skipped, jobsErr := i.Config.Jobs.File.Parse(data)
 	if jobsErr == nil {
 		for _, err := range skipped {
-			i.env.say("left out: %v", err)
+			i.Say("left out: %v", err)
 		}
 		return i.printRuns(runs)
 	}
@@ -107,8 +108,8 @@ func likeness(err error) int {
 
 // readPlan also takes a plan other than the one that the configuration's columns are for.
 func (i inspection) readPlan(data []byte) ([]fabric.Cable, error) {
-	options := i.config.Topology.Options
-	options.Warn = func(err error) { i.env.say("left out: %v", err) }
+	options := i.Config.Topology.Options
+	options.Warn = func(err error) { i.Say("left out: %v", err) }
 	cables, err := plan.Parse(data, options)
 	miss, inHeader := errors.AsType[*sheet.HeaderError](err)
 	if !inHeader || len(options.Columns) == 0 {
@@ -119,7 +120,7 @@ func (i inspection) readPlan(data []byte) ([]fabric.Cable, error) {
 	if unmappedErr != nil && likeness(unmappedErr) <= miss.Matched() {
 		return nil, err
 	}
-	i.env.say("read without topology.columns, which do not fit this file: %v", miss)
+	i.Say("read without topology.columns, which do not fit this file: %v", miss)
 	return cables, unmappedErr
 }
 
@@ -127,7 +128,7 @@ func (i inspection) printCables(cables []fabric.Cable) error {
 	if len(cables) == 0 {
 		return holdsNothing("a cabling plan", "cable")
 	}
-	out := report.New(i.env.stdout, i.Format, "device", "port", "peer_device", "peer_port", "rail", "plane")
+	out := report.New(i.Out, i.Format, "device", "port", "peer_device", "peer_port", "rail", "plane")
 	for _, cable := range cables {
 		out.Row(cable.A.Device, cable.A.Port, cable.B.Device, cable.B.Port, cable.Rail, cable.Plane)
 	}
@@ -138,7 +139,7 @@ func (i inspection) printRuns(runs []fabric.Run) error {
 	if len(runs) == 0 {
 		return holdsNothing("a job file", "job that has started")
 	}
-	out := report.New(i.env.stdout, i.Format, "job_id", "name", "state", "start_time", "end_time", "gpus", "nodes", "gpu_indices")
+	out := report.New(i.Out, i.Format, "job_id", "name", "state", "start_time", "end_time", "gpus", "nodes", "gpu_indices")
 	for _, run := range runs {
 		var nodes, gpus []string
 		for _, a := range run.Allocations {
