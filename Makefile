@@ -38,19 +38,19 @@ lint:
 bench: bench-collector bench-history
 
 bench-collector:
-	CGO_ENABLED=0 $(GO) run ./internal/bench
+	CGO_ENABLED=0 $(GO) run ./internal/dev/bench
 	CGO_ENABLED=0 $(GO) test -run '^$$' -bench 'EightNICs|AgentMemory' -benchtime 30x ./sources/host ./cmd/railscope-agent
 
 bench-history:
 	CGO_ENABLED=0 $(GO) test $(if $(RAILSCOPE_TEST_POSTGRES),-tags servers) -run '^$$' -bench . -benchtime 1x -timeout 1h ./store
-	CGO_ENABLED=0 $(GO) run ./internal/bench/history
+	CGO_ENABLED=0 $(GO) run ./internal/dev/bench/history
 
 # SOAK takes flags, such as -short or -churn 5m. Without RAILSCOPE_TEST_POSTGRES it starts the test servers.
 soak: build
-	CGO_ENABLED=0 $(if $(RAILSCOPE_TEST_POSTGRES),,.ci/with-servers) $(GO) run ./internal/soak $(SOAK)
+	CGO_ENABLED=0 $(if $(RAILSCOPE_TEST_POSTGRES),,.ci/with-servers) $(GO) run ./internal/dev/soak $(SOAK)
 
 accuracy:
-	CGO_ENABLED=0 $(GO) run ./internal/accuracy
+	CGO_ENABLED=0 $(GO) run ./internal/dev/accuracy
 
 # Go fuzzes one target at a time.
 fuzz:

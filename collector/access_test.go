@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"railscope/internal/api"
+	"railscope/internal/support/api"
 )
 
 func TestEveryRouteNeedsItsOwnCredentials(t *testing.T) {

@@ -3,8 +3,8 @@ package collector
 import (
 	"context"
 
-	"railscope/internal/api"
-	"railscope/internal/audit"
+	"railscope/internal/analysis/audit"
+	"railscope/internal/support/api"
 )
 
 type auditConfig struct {

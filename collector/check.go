@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"railscope/fabric"
-	"railscope/internal/topology"
+	"railscope/internal/site/topology"
 	"railscope/store"
 )
 

@@ -15,9 +15,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"railscope/fabric"
-	"railscope/internal/api"
-	"railscope/internal/export"
-	"railscope/internal/shard"
+	"railscope/internal/operate/shard"
+	"railscope/internal/serve/metrics"
+	"railscope/internal/support/api"
 	"railscope/internal/support/wait"
 	"railscope/normalize"
 	"railscope/store"
@@ -39,7 +39,7 @@ type Collector struct {
 	targets  *targetSet
 	jobs     *jobSources
 	registry *prometheus.Registry
-	exporter *export.Exporter
+	exporter *metrics.Exporter
 	router   *api.Router
 	listener net.Listener
 	ready    atomic.Bool

@@ -10,12 +10,12 @@ import (
 	"time"
 
 	"railscope/fabric"
-	"railscope/internal/api"
-	"railscope/internal/diagnose"
-	"railscope/internal/export"
-	"railscope/internal/shard"
-	"railscope/internal/strictyaml"
-	"railscope/internal/topology"
+	"railscope/internal/analysis/diagnose"
+	"railscope/internal/operate/shard"
+	"railscope/internal/serve/metrics"
+	"railscope/internal/site/topology"
+	"railscope/internal/support/api"
+	"railscope/internal/support/strictyaml"
 	"railscope/normalize"
 	"railscope/normalize/profile"
 	"railscope/sources/plan"
@@ -24,23 +24,23 @@ import (
 
 // Config is the configuration file. docs/configuration.md explains the keys.
 type Config struct {
-	Listen    string            `yaml:"listen"`
-	DataDir   string            `yaml:"data_dir"`
-	Interval  time.Duration     `yaml:"interval"`
-	Web       api.Config        `yaml:"web"`
-	Store     storeConfig       `yaml:"store"`
-	Topology  topologyConfig    `yaml:"topology"`
-	Queues    profile.Queues    `yaml:"queues"`
-	Profiles  []string          `yaml:"profiles"`
-	Targets   []target          `yaml:"targets"`
-	Receivers receiversConfig   `yaml:"receivers"`
-	Jobs      jobsConfig        `yaml:"jobs"`
-	Diagnosis diagnose.Config   `yaml:"diagnosis"`
-	Health    healthConfig      `yaml:"health"`
-	Audit     auditConfig       `yaml:"audit"`
-	Metrics   metricsConfig     `yaml:"metrics"`
-	OTLP      export.OTLPConfig `yaml:"otlp"`
-	Shards    shard.Config      `yaml:"shards"`
+	Listen    string             `yaml:"listen"`
+	DataDir   string             `yaml:"data_dir"`
+	Interval  time.Duration      `yaml:"interval"`
+	Web       api.Config         `yaml:"web"`
+	Store     storeConfig        `yaml:"store"`
+	Topology  topologyConfig     `yaml:"topology"`
+	Queues    profile.Queues     `yaml:"queues"`
+	Profiles  []string           `yaml:"profiles"`
+	Targets   []target           `yaml:"targets"`
+	Receivers receiversConfig    `yaml:"receivers"`
+	Jobs      jobsConfig         `yaml:"jobs"`
+	Diagnosis diagnose.Config    `yaml:"diagnosis"`
+	Health    healthConfig       `yaml:"health"`
+	Audit     auditConfig        `yaml:"audit"`
+	Metrics   metricsConfig      `yaml:"metrics"`
+	OTLP      metrics.OTLPConfig `yaml:"otlp"`
+	Shards    shard.Config       `yaml:"shards"`
 
 	path     string
 	profiles *profile.Set
@@ -58,8 +58,8 @@ type topologyConfig struct {
 }
 
 type metricsConfig struct {
-	export.Config `yaml:",inline"`
-	Window        time.Duration `yaml:"window"`
+	metrics.Config `yaml:",inline"`
+	Window         time.Duration `yaml:"window"`
 }
 
 // ConfigError is a mistake in the configuration, or in a file that it names.

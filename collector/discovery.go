@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"railscope/internal/hostlist"
-	"railscope/internal/strictyaml"
+	"railscope/internal/support/hostlist"
+	"railscope/internal/support/strictyaml"
 	"railscope/sources"
 )
 

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"testing"
 
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
 )
 
 // A site is a folder with a configuration, as a user would have it.

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"railscope/fabric"
-	"railscope/internal/actions"
-	"railscope/internal/health"
-	"railscope/internal/maintenance"
+	"railscope/internal/operate/actions"
+	"railscope/internal/operate/health"
+	"railscope/internal/operate/maintenance"
 	"railscope/internal/support/wait"
 )
 

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"railscope/fabric"
-	"railscope/internal/api"
+	"railscope/internal/support/api"
 )
 
 func (c *Collector) listen(config Config) error {

@@ -12,9 +12,9 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"railscope/fabric"
-	"railscope/internal/access"
-	"railscope/internal/jobapi"
-	"railscope/internal/strictyaml"
+	"railscope/internal/serve/jobapi"
+	"railscope/internal/support/access"
+	"railscope/internal/support/strictyaml"
 	"railscope/sources"
 	"railscope/sources/jobfile"
 	"railscope/sources/kubernetes"

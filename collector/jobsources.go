@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"railscope/fabric"
-	"railscope/internal/jobapi"
+	"railscope/internal/serve/jobapi"
 	"railscope/internal/support/wait"
 	"railscope/sources"
 )

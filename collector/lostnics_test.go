@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
 )
 
 // addRDMAPort puts an RDMA device on a netdev into the site's own sysfs, as Soft-RoCE shows one.

@@ -7,14 +7,14 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
-	"railscope/internal/api"
-	"railscope/internal/export"
-	"railscope/internal/version"
+	"railscope/internal/serve/metrics"
+	"railscope/internal/support/api"
+	"railscope/internal/support/version"
 	"railscope/store"
 )
 
 func (c *Collector) addMetrics(config Config) (err error) {
-	c.exporter, err = export.New(config.Metrics.Config, export.Deps{
+	c.exporter, err = metrics.New(config.Metrics.Config, metrics.Deps{
 		VisitLive: c.normalizer.VisitOwn, Targets: c.normalizer.OwnTargets, Site: c.normalizer.Site,
 		Incidents: c.recentIncidents, Gatherer: c.registry, Log: c.log,
 		Follows: func() bool { return !c.leads() }, ReadElsewhere: c.readElsewhere,
@@ -46,10 +46,10 @@ func (c *Collector) addMetrics(config Config) (err error) {
 		}, func() float64 { return 1 }))
 	}
 
-	if config.OTLP == (export.OTLPConfig{}) {
+	if config.OTLP == (metrics.OTLPConfig{}) {
 		return nil
 	}
-	pusher, err := export.NewPusher(config.OTLP, c.exporter)
+	pusher, err := metrics.NewPusher(config.OTLP, c.exporter)
 	if err == nil {
 		c.registry.MustRegister(pusher)
 		c.parts = append(c.parts, pusher)

@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"railscope/fabric"
-	"railscope/internal/diagnose"
+	"railscope/internal/analysis/diagnose"
 	"railscope/normalize"
 	"railscope/store"
 )

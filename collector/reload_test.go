@@ -11,8 +11,8 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/protobuf/encoding/protojson"
 
-	"railscope/internal/loadgen"
-	"railscope/internal/testenv"
+	"railscope/internal/dev/loadgen"
+	"railscope/internal/dev/testenv"
 )
 
 func TestReloadAndDiscovery(t *testing.T) {

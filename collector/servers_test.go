@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"railscope/fabric"
-	"railscope/internal/loadgen"
+	"railscope/internal/dev/loadgen"
+	"railscope/internal/dev/testenv"
 	"railscope/internal/sim"
-	"railscope/internal/testenv"
 )
 
 func TestRealTotalsAreExactInPostgreSQL(t *testing.T) {

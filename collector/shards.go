@@ -11,9 +11,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"railscope/fabric"
-	"railscope/internal/api"
-	"railscope/internal/shard"
+	"railscope/internal/operate/shard"
 	"railscope/internal/site/source"
+	"railscope/internal/support/api"
 )
 
 func (c Config) validateShards() error {

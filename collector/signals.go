@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"railscope/fabric"
-	"railscope/internal/hostlist"
+	"railscope/internal/support/hostlist"
 )
 
 // A signal is one of the four things that railscope exists to show.

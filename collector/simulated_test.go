@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"railscope/fabric"
+	"railscope/internal/dev/testenv"
 	"railscope/internal/sim"
 	"railscope/internal/sim/serve"
-	"railscope/internal/testenv"
 	"railscope/sources/recording"
 )
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"railscope/fabric"
-	"railscope/internal/topology"
+	"railscope/internal/site/topology"
 	"railscope/store"
 )
 

@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"railscope/fabric"
-	"railscope/internal/access"
-	"railscope/internal/hostlist"
 	"railscope/internal/site/source"
-	"railscope/internal/strictyaml"
+	"railscope/internal/support/access"
+	"railscope/internal/support/hostlist"
+	"railscope/internal/support/strictyaml"
 	"railscope/normalize"
 	"railscope/normalize/profile"
 	"railscope/sources/host"

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"railscope/fabric"
-	"railscope/internal/loadgen"
-	"railscope/internal/testenv"
+	"railscope/internal/dev/loadgen"
+	"railscope/internal/dev/testenv"
 )
 
 func startLoad(t *testing.T, config loadgen.Config) *loadgen.Load {

@@ -2,7 +2,7 @@ package collector
 
 import (
 	"railscope/fabric"
-	"railscope/internal/web"
+	"railscope/internal/serve/web"
 )
 
 func (c *Collector) addWeb(Config) error {

@@ -34,6 +34,6 @@ func TestOpenAPIListsEveryRouteAndNoOther(t *testing.T) {
 		served[strings.TrimSuffix(route.Pattern, "{$}")] = string(route.Needs)
 	}
 	if diff := cmp.Diff(served, documented); diff != "" {
-		t.Errorf("internal/web/openapi.yaml differs from the routes (-served +documented):\n%s", diff)
+		t.Errorf("internal/serve/web/openapi.yaml differs from the routes (-served +documented):\n%s", diff)
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
 )
 
 func TestRealPromtoolPassesTheRules(t *testing.T) {

@@ -9,7 +9,7 @@ ARG TARGETARCH
 ARG VERSION
 RUN export CGO_ENABLED=0 GOARCH="$TARGETARCH" && \
     mkdir -p /out/usr/bin /out/usr/share/doc/railscope /data && \
-    go build -trimpath -ldflags "-s -w -X railscope/internal/version.version=$VERSION" -o /out/usr/bin/ ./cmd/... && \
+    go build -trimpath -ldflags "-s -w -X railscope/internal/support/version.version=$VERSION" -o /out/usr/bin/ ./cmd/... && \
     deploy/licences ./cmd/... >/out/usr/share/doc/railscope/THIRD-PARTY-LICENSES && \
     cp LICENSE /out/usr/share/doc/railscope/ && \
     install -D -m 644 /etc/ssl/certs/ca-certificates.crt /out/etc/ssl/certs/ca-certificates.crt && \

@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"railscope/fabric"
-	"railscope/internal/testenv/property"
+	"railscope/internal/dev/testenv/property"
 )
 
 // rates gives the lowest and highest rate a second of the measured rows.

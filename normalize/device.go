@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"railscope/fabric"
-	"railscope/internal/topology"
+	"railscope/internal/site/topology"
 	"railscope/normalize/profile"
 )
 

@@ -5,7 +5,7 @@ import (
 	"cmp"
 
 	"railscope/fabric"
-	"railscope/internal/topology"
+	"railscope/internal/site/topology"
 	"railscope/normalize/profile"
 )
 

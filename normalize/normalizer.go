@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"railscope/fabric"
-	"railscope/internal/topology"
+	"railscope/internal/site/topology"
 	"railscope/normalize/profile"
 )
 

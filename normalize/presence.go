@@ -6,7 +6,7 @@ import (
 
 	"railscope/fabric"
 	"railscope/internal/site/source"
-	"railscope/internal/topology"
+	"railscope/internal/site/topology"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"railscope/fabric"
-	"railscope/internal/agent/snapshot"
+	"railscope/internal/support/snapshot"
 )
 
 // A labNIC is a port as an agent reports it.

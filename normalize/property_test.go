@@ -7,7 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"railscope/fabric"
-	"railscope/internal/testenv/property"
+	"railscope/internal/dev/testenv/property"
 )
 
 // Whatever happens to the readings and to the collector, rows add up to what the device

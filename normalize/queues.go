@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"railscope/fabric"
-	"railscope/internal/topology"
+	"railscope/internal/site/topology"
 	"railscope/normalize/profile"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"railscope/fabric"
-	"railscope/internal/topology"
+	"railscope/internal/site/topology"
 )
 
 // Peers is the other collectors of a site that several share.

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
 )
 
 // It follows docs/storage.md, and needs a pg_dump that is at least as new as the server.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"railscope/fabric"
-	"railscope/internal/loadgen"
+	"railscope/internal/dev/loadgen"
 )
 
 func switchPorts(n int) (series []*fabric.Series) {

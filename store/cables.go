@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"railscope/fabric"
+	"railscope/internal/site/topology"
 	"railscope/internal/support/spans"
-	"railscope/internal/topology"
 )
 
 // heldCable is the cable of a host port that a run claimed, for a time in which its labels stayed the same.

@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"railscope/fabric"
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
 )
 
 // Each dump in testdata is a PostgreSQL database as an earlier format left it. With -update, the present

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"railscope/fabric"
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
 )
 
 // copyFolder stands for a crash, or for a copy of the data folder: nothing was closed.

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"time"
 
-	"railscope/internal/access"
+	"railscope/internal/support/access"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"

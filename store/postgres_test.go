@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"railscope/fabric"
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
 )
 
 func plainPostgres(t testing.TB) Config { return Config{URL: testenv.Postgres(t), PlainTables: true} }

@@ -9,7 +9,7 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"railscope/fabric"
-	"railscope/internal/hostlist"
+	"railscope/internal/support/hostlist"
 )
 
 // IncidentFilter picks incidents. A field that is left empty picks all.

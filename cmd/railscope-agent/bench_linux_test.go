@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"railscope/internal/access"
+	"railscope/internal/support/access"
 	"railscope/normalize"
 )
 

@@ -16,9 +16,9 @@ import (
 	"github.com/alecthomas/kong"
 	"golang.org/x/sync/errgroup"
 
-	"railscope/internal/access"
 	"railscope/internal/agent"
-	"railscope/internal/version"
+	"railscope/internal/support/access"
+	"railscope/internal/support/version"
 	"railscope/sources/host"
 )
 

@@ -20,7 +20,7 @@ import (
 	"time"
 
 	"railscope/fabric"
-	"railscope/internal/access"
+	"railscope/internal/support/access"
 	"railscope/normalize"
 	"railscope/normalize/profile"
 	"railscope/sources/gnmi"

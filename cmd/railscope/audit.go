@@ -13,9 +13,9 @@ import (
 
 	"railscope/collector"
 	"railscope/fabric"
-	"railscope/internal/audit"
-	"railscope/internal/hostlist"
-	"railscope/internal/report"
+	"railscope/internal/analysis/audit"
+	"railscope/internal/support/hostlist"
+	"railscope/internal/support/report"
 	"railscope/internal/support/usertext"
 	"railscope/store"
 )

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
 )
 
 // Each source checks all values of its own captures. This checks that inspect gives each kind to the right one.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"railscope/collector"
-	"railscope/internal/hostlist"
-	"railscope/internal/report"
+	"railscope/internal/support/hostlist"
+	"railscope/internal/support/report"
 	"railscope/internal/support/usertext"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"railscope/collector"
-	"railscope/internal/explain"
-	"railscope/internal/report"
+	"railscope/internal/analysis/explain"
+	"railscope/internal/support/report"
 	"railscope/store"
 )
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"railscope/fabric"
-	"railscope/internal/demo"
+	"railscope/internal/command/demo"
 	"railscope/internal/sim"
 )
 

@@ -8,8 +8,8 @@ import (
 	"os"
 
 	"railscope/collector"
-	"railscope/internal/demo"
-	"railscope/internal/report"
+	"railscope/internal/command/demo"
+	"railscope/internal/support/report"
 	"railscope/internal/support/usertext"
 	"railscope/store"
 )

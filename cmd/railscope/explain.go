@@ -9,9 +9,9 @@ import (
 
 	"railscope/collector"
 	"railscope/fabric"
-	"railscope/internal/explain"
-	"railscope/internal/report"
-	"railscope/internal/web"
+	"railscope/internal/analysis/explain"
+	"railscope/internal/serve/web"
+	"railscope/internal/support/report"
 	"railscope/store"
 )
 

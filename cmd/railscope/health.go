@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"railscope/collector"
-	"railscope/internal/client"
-	"railscope/internal/health"
-	"railscope/internal/report"
+	"railscope/internal/operate/health"
+	"railscope/internal/support/client"
+	"railscope/internal/support/report"
 	"railscope/store"
 )
 

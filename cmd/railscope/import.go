@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 
-	"railscope/internal/client"
 	"railscope/internal/command/benchmarks"
-	"railscope/internal/jobapi"
-	"railscope/internal/report"
+	"railscope/internal/serve/jobapi"
+	"railscope/internal/support/client"
+	"railscope/internal/support/report"
 	"railscope/store"
 )
 

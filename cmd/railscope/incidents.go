@@ -8,7 +8,7 @@ import (
 
 	"railscope/collector"
 	"railscope/fabric"
-	"railscope/internal/report"
+	"railscope/internal/support/report"
 	"railscope/store"
 )
 

@@ -15,9 +15,9 @@ import (
 
 	"golang.org/x/term"
 
-	"railscope/internal/access"
-	"railscope/internal/draft"
-	"railscope/internal/hostlist"
+	"railscope/internal/command/setup"
+	"railscope/internal/support/access"
+	"railscope/internal/support/hostlist"
 )
 
 const passwordVariable = "RAILSCOPE_PASSWORD"
@@ -36,11 +36,11 @@ type initCommand struct {
 }
 
 func (c initCommand) Run(ctx context.Context, env *environment) error {
-	options := draft.Options{
+	options := setup.Options{
 		GNMIPort: c.GNMIPort, NVUEPort: c.NVUEPort, Username: c.Username, Plaintext: c.Plaintext, CAFile: c.CAFile, Timeout: c.Timeout,
 		ConfigFile: cmp.Or(env.Config, defaultConfigFile), Say: env.say,
 		Password: func() (string, error) { return c.password(ctx, env) },
-		Trust:    func(shown draft.Certificate) bool { return c.trusts(ctx, env, shown) },
+		Trust:    func(shown setup.Certificate) bool { return c.trusts(ctx, env, shown) },
 	}
 	for _, address := range c.Addresses {
 		expanded, err := []string{address}, error(nil)
@@ -52,8 +52,8 @@ func (c initCommand) Run(ctx context.Context, env *environment) error {
 		}
 		options.Addresses = append(options.Addresses, expanded...)
 	}
-	err := draft.Run(ctx, options)
-	if errors.As(err, new(draft.UsageError)) {
+	err := setup.Run(ctx, options)
+	if errors.As(err, new(setup.UsageError)) {
 		return usageError{err}
 	} else if err != nil {
 		return err
@@ -86,7 +86,7 @@ func (c initCommand) password(ctx context.Context, env *environment) (string, er
 	})
 }
 
-func (c initCommand) trusts(ctx context.Context, env *environment, shown draft.Certificate) bool {
+func (c initCommand) trusts(ctx context.Context, env *environment, shown setup.Certificate) bool {
 	if c.Trust || c.Fingerprint != nil || !term.IsTerminal(int(os.Stdin.Fd())) {
 		return c.Trust || slices.ContainsFunc(c.Fingerprint, func(written string) bool {
 			return strings.HasSuffix(strings.ToLower(strings.ReplaceAll(strings.TrimSpace(written), ":", "")), shown.Fingerprint)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
 )
 
 func TestInspectGivesTheRightResultOfEachHardCase(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 
 	"railscope/collector"
 	"railscope/fabric"
-	"railscope/internal/hostlist"
-	"railscope/internal/report"
+	"railscope/internal/support/hostlist"
+	"railscope/internal/support/report"
 	"railscope/store"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"railscope/collector"
-	"railscope/internal/version"
+	"railscope/internal/support/version"
 )
 
 type commands struct {

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"railscope/fabric"
-	"railscope/internal/client"
-	"railscope/internal/maintenance"
-	"railscope/internal/report"
+	"railscope/internal/operate/maintenance"
+	"railscope/internal/support/client"
+	"railscope/internal/support/report"
 )
 
 type maintenanceCommand struct {

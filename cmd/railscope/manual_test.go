@@ -4,10 +4,10 @@ import (
 	"strings"
 	"testing"
 
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
 )
 
-// Commands that only read are also run, against the demo, by the tests in internal/e2e.
+// Commands that only read are also run, against the demo, by the tests in internal/dev/e2e.
 func TestCommandsInTheManualParse(t *testing.T) {
 	examples := testenv.ManualCommands(t)
 	for _, command := range examples {

@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"railscope/collector"
-	"railscope/internal/explain"
-	"railscope/internal/jobapi"
-	"railscope/internal/report"
+	"railscope/internal/analysis/explain"
+	"railscope/internal/serve/jobapi"
+	"railscope/internal/support/report"
 	"railscope/store"
 )
 

@@ -9,7 +9,7 @@ import (
 	"railscope/collector"
 	savedsql "railscope/dashboards/sql"
 	"railscope/fabric"
-	"railscope/internal/report"
+	"railscope/internal/support/report"
 	"railscope/store"
 )
 

@@ -7,9 +7,9 @@ import (
 	"net/url"
 	"strings"
 
-	"railscope/internal/actions"
-	"railscope/internal/client"
-	"railscope/internal/health"
+	"railscope/internal/operate/actions"
+	"railscope/internal/operate/health"
+	"railscope/internal/support/client"
 	"railscope/internal/support/usertext"
 )
 

@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"time"
 
-	"railscope/internal/api"
-	"railscope/internal/client"
+	"railscope/internal/support/api"
+	"railscope/internal/support/client"
 )
 
 // remoteTimeout leaves room for a collector that has to ask a slow scheduler.

@@ -5,7 +5,7 @@ import (
 
 	"railscope/collector"
 	"railscope/fabric"
-	"railscope/internal/report"
+	"railscope/internal/support/report"
 	"railscope/store"
 )
 

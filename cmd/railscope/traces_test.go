@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"railscope/fabric"
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
 )
 
 // The traces come from a packet-level model that shares nothing with our simulator. Diagnosis and

@@ -11,10 +11,10 @@ import (
 
 	"railscope/collector"
 	"railscope/fabric"
-	"railscope/internal/audit"
-	"railscope/internal/hostlist"
-	"railscope/internal/report"
-	"railscope/internal/verify"
+	"railscope/internal/analysis/audit"
+	"railscope/internal/analysis/verify"
+	"railscope/internal/support/hostlist"
+	"railscope/internal/support/report"
 	"railscope/store"
 )
 

@@ -5,7 +5,7 @@ package savedsql
 import (
 	"testing"
 
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
 	"railscope/store"
 )
 

@@ -17,7 +17,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
-	"railscope/internal/access"
+	"railscope/internal/support/access"
 )
 
 func (c Config) validate() error {

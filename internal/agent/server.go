@@ -22,8 +22,8 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/keepalive"
 
-	"railscope/internal/access"
-	"railscope/internal/version"
+	"railscope/internal/support/access"
+	"railscope/internal/support/version"
 )
 
 // Limits on a client.

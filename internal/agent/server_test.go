@@ -13,8 +13,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"railscope/fabric"
-	"railscope/internal/access"
-	"railscope/internal/agent/snapshot"
+	"railscope/internal/support/access"
+	"railscope/internal/support/snapshot"
 )
 
 func TestMetrics(t *testing.T) {

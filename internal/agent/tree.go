@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"railscope/fabric"
-	"railscope/internal/agent/snapshot"
+	"railscope/internal/support/snapshot"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"railscope/fabric"
-	"railscope/internal/strictyaml"
+	"railscope/internal/support/strictyaml"
 )
 
 // A group is leaves that share the start of their path, and some defaults.

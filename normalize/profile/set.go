@@ -12,7 +12,7 @@ import (
 
 	"railscope/fabric"
 	"railscope/internal/site/source"
-	"railscope/internal/strictyaml"
+	"railscope/internal/support/strictyaml"
 )
 
 //go:embed builtin/*.yaml

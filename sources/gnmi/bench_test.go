@@ -8,7 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"railscope/fabric"
-	"railscope/internal/loadgen"
+	"railscope/internal/dev/loadgen"
 )
 
 // tally is a Sink that costs next to nothing.

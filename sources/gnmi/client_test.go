@@ -18,8 +18,8 @@ import (
 	"google.golang.org/grpc/status"
 
 	"railscope/fabric"
-	"railscope/internal/access"
-	"railscope/internal/loadgen"
+	"railscope/internal/dev/loadgen"
+	"railscope/internal/support/access"
 	"railscope/normalize"
 	"railscope/normalize/profile"
 )

@@ -9,7 +9,7 @@ import (
 	"net/http"
 	"strings"
 
-	"railscope/internal/access"
+	"railscope/internal/support/access"
 )
 
 const (

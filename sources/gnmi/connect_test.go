@@ -23,7 +23,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
-	"railscope/internal/access"
+	"railscope/internal/support/access"
 )
 
 // certificate returns a self-signed certificate, its fingerprint, and a file that holds it with its key.

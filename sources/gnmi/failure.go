@@ -10,7 +10,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"railscope/internal/access"
+	"railscope/internal/support/access"
 )
 
 var errPlanChanged = errors.New("the plan changed")

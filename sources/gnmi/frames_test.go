@@ -10,7 +10,7 @@ import (
 	"golang.org/x/net/http2"
 	"pgregory.net/rapid"
 
-	"railscope/internal/testenv/property"
+	"railscope/internal/dev/testenv/property"
 )
 
 // A piecewise reader cuts its bytes where it is told to, as a network does.

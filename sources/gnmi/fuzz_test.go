@@ -18,7 +18,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"railscope/fabric"
-	"railscope/internal/loadgen"
+	"railscope/internal/dev/loadgen"
 	"railscope/sources"
 )
 

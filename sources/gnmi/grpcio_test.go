@@ -19,8 +19,8 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/descriptorpb"
 
-	"railscope/internal/access"
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
+	"railscope/internal/support/access"
 )
 
 // grpcio is the argument of testdata/server.py.

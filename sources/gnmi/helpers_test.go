@@ -19,7 +19,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"railscope/fabric"
-	"railscope/internal/access"
+	"railscope/internal/support/access"
 	"railscope/internal/support/wait"
 )
 

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/status"
 
-	"railscope/internal/access"
+	"railscope/internal/support/access"
 )
 
 // A countingListener knows how many connections it has taken, and how many of them are open.

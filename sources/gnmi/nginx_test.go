@@ -19,9 +19,9 @@ import (
 	"google.golang.org/grpc/status"
 
 	"railscope/fabric"
-	"railscope/internal/access"
+	"railscope/internal/dev/testenv"
+	"railscope/internal/support/access"
 	"railscope/internal/support/wait"
-	"railscope/internal/testenv"
 	"railscope/normalize"
 	"railscope/normalize/profile"
 )

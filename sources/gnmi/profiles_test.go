@@ -10,7 +10,7 @@ import (
 
 	pb "github.com/openconfig/gnmi/proto/gnmi"
 
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
 	"railscope/normalize"
 	"railscope/normalize/profile"
 )

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
 	"railscope/sources"
 )
 

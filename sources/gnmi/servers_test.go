@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"railscope/fabric"
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
 )
 
 // The tests against real servers run at the product's own pace, and log what each fault cost.

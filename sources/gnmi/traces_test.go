@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
 	"railscope/normalize"
 	"railscope/normalize/profile"
 	"railscope/sources/recording"

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"railscope/fabric"
-	"railscope/internal/agent/snapshot"
+	"railscope/internal/support/snapshot"
 )
 
 // stuckAfter is how long a read may take before it is reported.

@@ -10,8 +10,8 @@ import (
 	"strconv"
 
 	"railscope/fabric"
-	"railscope/internal/agent/mlx5"
-	"railscope/internal/agent/snapshot"
+	"railscope/internal/support/snapshot"
+	"railscope/sources/internal/mlx5"
 )
 
 // identity is what reading a port's counters depends on.

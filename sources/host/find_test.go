@@ -14,7 +14,7 @@ import (
 	"google.golang.org/grpc"
 	podresources "k8s.io/kubelet/pkg/apis/podresources/v1"
 
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
 )
 
 func TestCapturedH100Tree(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"slices"
 
-	"railscope/internal/agent/snapshot"
+	"railscope/internal/support/snapshot"
 )
 
 const gpuPath = "/host/gpus/gpu[pci-address=*]/"

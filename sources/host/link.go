@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"railscope/internal/agent/mlx5"
-	"railscope/internal/agent/snapshot"
+	"railscope/internal/support/snapshot"
+	"railscope/sources/internal/mlx5"
 )
 
 // portCounterDrivers report the physical port's traffic and pauses in their ethtool statistics. The

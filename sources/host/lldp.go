@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"railscope/internal/agent/snapshot"
+	"railscope/internal/support/snapshot"
 	"railscope/sources"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"railscope/internal/agent/snapshot"
+	"railscope/internal/support/snapshot"
 )
 
 const (

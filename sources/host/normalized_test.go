@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"railscope/fabric"
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
 	"railscope/normalize"
 	"railscope/normalize/profile"
 	"railscope/sources/recording"

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"railscope/fabric"
-	"railscope/internal/agent/mlx5"
+	"railscope/sources/internal/mlx5"
 )
 
 // card is a NIC with all its ports.

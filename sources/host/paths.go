@@ -1,6 +1,6 @@
 package host
 
-import "railscope/internal/agent/snapshot"
+import "railscope/internal/support/snapshot"
 
 // Paths of the railscope-host model.
 const (

@@ -3,7 +3,7 @@ package host
 import (
 	"path/filepath"
 
-	"railscope/internal/agent/snapshot"
+	"railscope/internal/support/snapshot"
 )
 
 // maxPCIeWidth is the widest link. A function without a link of its own, as in a VM, says 0 or 255.

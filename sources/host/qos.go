@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"railscope/internal/agent/mlx5"
-	"railscope/internal/agent/snapshot"
+	"railscope/internal/support/snapshot"
+	"railscope/sources/internal/mlx5"
 )
 
 const priorities = 8

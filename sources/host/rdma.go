@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"railscope/internal/agent/mlx5"
-	"railscope/internal/agent/snapshot"
+	"railscope/internal/support/snapshot"
+	"railscope/sources/internal/mlx5"
 )
 
 // cacheSetting sits among the counters and is none.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"railscope/fabric"
-	"railscope/internal/agent/snapshot"
+	"railscope/internal/support/snapshot"
 	"railscope/internal/support/usertext"
 	"railscope/sources"
 )

@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"strings"
 
-	"railscope/internal/agent/ethtoolname"
-	"railscope/internal/agent/mlx5"
-	"railscope/internal/agent/snapshot"
+	"railscope/internal/support/snapshot"
 	"railscope/sources"
+	"railscope/sources/internal/ethtoolname"
+	"railscope/sources/internal/mlx5"
 )
 
 // unnamedPort stands for a port that neither a file nor its name tells.

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"railscope/fabric"
-	"railscope/internal/agent/mlx5"
-	"railscope/internal/agent/snapshot"
+	"railscope/internal/support/snapshot"
+	"railscope/sources/internal/mlx5"
 )
 
 const noDeviceCounters = "an RDMA device is in switchdev mode, where its CNPs and ECN marks are not under its ports; " +

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"railscope/internal/agent/snapshot"
+	"railscope/internal/support/snapshot"
 	"railscope/sources"
 )
 

@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"strconv"
 
-	"railscope/internal/agent/snapshot"
+	"railscope/internal/support/snapshot"
 )
 
 var bootTime = regexp.MustCompile(`(?m)^btime (\d+)$`)

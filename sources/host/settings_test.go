@@ -13,7 +13,7 @@ import (
 	"github.com/openconfig/goyang/pkg/yang"
 
 	"railscope/internal/agent"
-	"railscope/internal/agent/snapshot"
+	"railscope/internal/support/snapshot"
 )
 
 // dcbReply has PFC on priority 3, which takes DSCP 24 and 26, and DSCP 48 on priority 6.

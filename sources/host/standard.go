@@ -3,7 +3,7 @@ package host
 import (
 	"encoding/binary"
 
-	"railscope/internal/agent/snapshot"
+	"railscope/internal/support/snapshot"
 )
 
 // From linux/ethtool_netlink.h.

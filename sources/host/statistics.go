@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"railscope/internal/agent/ethtoolname"
-	"railscope/internal/agent/snapshot"
+	"railscope/internal/support/snapshot"
+	"railscope/sources/internal/ethtoolname"
 )
 
 // statistic is an ethtool statistic that is passed on.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"railscope/internal/agent/mlx5"
+	"railscope/sources/internal/mlx5"
 )
 
 const switchdev = "switchdev"

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"railscope/fabric"
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
 	"railscope/normalize"
 )
 

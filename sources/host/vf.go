@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"railscope/internal/agent/snapshot"
+	"railscope/internal/support/snapshot"
 )
 
 // devices is what one view of a PCI function's folder shows.

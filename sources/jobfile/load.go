@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"railscope/fabric"
-	"railscope/internal/sheet"
+	"railscope/internal/support/sheet"
 )
 
 // maxAllocations bounds the nodes of all rows together, since one short range can name thousands.

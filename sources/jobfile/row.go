@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"railscope/fabric"
-	"railscope/internal/hostlist"
-	"railscope/internal/sheet"
+	"railscope/internal/support/hostlist"
+	"railscope/internal/support/sheet"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"railscope/internal/sheet"
+	"railscope/internal/support/sheet"
 )
 
 // sacct quotes nothing, so a job's name may hold the separator and any quotes. A line with too many pieces

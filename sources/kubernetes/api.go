@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"railscope/internal/access"
+	"railscope/internal/support/access"
 )
 
 const (

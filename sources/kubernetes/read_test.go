@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"railscope/fabric"
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
 )
 
 func TestCaptures(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"railscope/fabric"
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
 )
 
 const output = `# Collective test starting: all_reduce_perf

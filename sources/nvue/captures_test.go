@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"railscope/fabric"
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
 	"railscope/normalize"
 	"railscope/sources"
 )

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"railscope/internal/access"
+	"railscope/internal/support/access"
 )
 
 // The switch can lock an account after five failed logins within 15 minutes, and gNMI may use the same account.

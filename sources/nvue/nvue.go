@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"railscope/fabric"
-	"railscope/internal/access"
+	"railscope/internal/support/access"
 	"railscope/internal/support/wait"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"railscope/fabric"
-	"railscope/internal/access"
+	"railscope/internal/support/access"
 )
 
 const (

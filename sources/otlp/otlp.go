@@ -24,7 +24,7 @@ import (
 	"google.golang.org/grpc/tap"
 
 	"railscope/fabric"
-	"railscope/internal/access"
+	"railscope/internal/support/access"
 )
 
 const (

@@ -27,7 +27,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"railscope/fabric"
-	"railscope/internal/access"
+	"railscope/internal/support/access"
 )
 
 var quiet = slog.New(slog.DiscardHandler)

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"railscope/fabric"
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
 	"railscope/normalize"
 	"railscope/normalize/profile"
 	"railscope/sources"

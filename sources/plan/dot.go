@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"railscope/fabric"
-	"railscope/internal/sheet"
+	"railscope/internal/support/sheet"
 	"railscope/internal/support/usertext"
 )
 

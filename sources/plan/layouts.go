@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"railscope/internal/sheet"
+	"railscope/internal/support/sheet"
 )
 
 const (

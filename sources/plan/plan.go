@@ -10,7 +10,7 @@ import (
 	"regexp"
 
 	"railscope/fabric"
-	"railscope/internal/sheet"
+	"railscope/internal/support/sheet"
 )
 
 const maxCables = 1_000_000

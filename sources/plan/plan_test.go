@@ -10,8 +10,8 @@ import (
 	"github.com/xuri/excelize/v2"
 
 	"railscope/fabric"
-	"railscope/internal/sheet"
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
+	"railscope/internal/support/sheet"
 )
 
 const header = "device,port,peer_device,peer_port,rail,plane\n"

@@ -10,7 +10,7 @@ import (
 	"unicode"
 
 	"railscope/fabric"
-	"railscope/internal/sheet"
+	"railscope/internal/support/sheet"
 )
 
 func readTable(data []byte, options Options, list *cableList) error {

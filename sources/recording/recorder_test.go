@@ -14,7 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"railscope/fabric"
-	"railscope/internal/testenv/property"
+	"railscope/internal/dev/testenv/property"
 )
 
 func finish(recorder *Recorder) error {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"railscope/fabric"
-	"railscope/internal/agent/mlx5"
+	"railscope/sources/internal/mlx5"
 )
 
 // activeState is node_exporter's number for an RDMA port that is up.

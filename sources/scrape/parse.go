@@ -13,8 +13,8 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
-	"railscope/internal/agent/ethtoolname"
 	"railscope/sources"
+	"railscope/sources/internal/ethtoolname"
 )
 
 // Limits on one exposition.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"railscope/internal/agent/mlx5"
+	"railscope/sources/internal/mlx5"
 )
 
 // seriesKinds is a set of the kinds of series that an RDMA port has.

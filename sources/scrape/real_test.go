@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"railscope/internal/access"
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
+	"railscope/internal/support/access"
 )
 
 // scrapeTree runs the real node_exporter on a sysfs tree that is given as path:value lines.

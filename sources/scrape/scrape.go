@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"railscope/fabric"
-	"railscope/internal/access"
-	"railscope/internal/agent/snapshot"
+	"railscope/internal/support/access"
+	"railscope/internal/support/snapshot"
 	"railscope/internal/support/usertext"
 	"railscope/internal/support/wait"
 	"railscope/sources"

@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"railscope/fabric"
-	"railscope/internal/access"
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
+	"railscope/internal/support/access"
 	"railscope/normalize"
 	"railscope/normalize/profile"
 	"railscope/sources"

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"railscope/fabric"
-	"railscope/internal/agent/ethtoolname"
-	"railscope/internal/agent/mlx5"
-	"railscope/internal/agent/snapshot"
+	"railscope/internal/support/snapshot"
+	"railscope/sources/internal/ethtoolname"
+	"railscope/sources/internal/mlx5"
 )
 
 // Where an exporter keeps the driver's name, a value goes to the agent's path, and the host

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"railscope/fabric"
-	"railscope/internal/hostlist"
+	"railscope/internal/support/hostlist"
 )
 
 // maxGPUIndex bounds the expansion of a range of GPUs.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
 	"railscope/sources"
 	"railscope/sources/internal/scheduler/schedulertest"
 )

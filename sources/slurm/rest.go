@@ -16,7 +16,7 @@ import (
 	"sync/atomic"
 
 	"railscope/fabric"
-	"railscope/internal/access"
+	"railscope/internal/support/access"
 	"railscope/sources/internal/scheduler"
 )
 

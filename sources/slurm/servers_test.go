@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"railscope/fabric"
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
 	"railscope/sources"
 	"railscope/sources/internal/scheduler/schedulertest"
 )

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"railscope/fabric"
-	"railscope/internal/access"
+	"railscope/internal/support/access"
 	"railscope/internal/support/wait"
 	"railscope/sources"
 	"railscope/sources/internal/scheduler"

@@ -15,9 +15,9 @@ import (
 
 	"railscope/collector"
 	"railscope/fabric"
-	"railscope/internal/client"
-	"railscope/internal/explain"
-	"railscope/internal/jobapi"
+	"railscope/internal/analysis/explain"
+	"railscope/internal/serve/jobapi"
+	"railscope/internal/support/client"
 	"railscope/sources/nccl"
 	"railscope/store"
 )

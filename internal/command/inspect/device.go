@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"railscope/fabric"
-	"railscope/internal/report"
+	"railscope/internal/support/report"
 	"railscope/normalize"
 	"railscope/sources"
 	"railscope/sources/gnmi"

@@ -9,9 +9,9 @@ import (
 	"io"
 
 	"railscope/collector"
-	"railscope/internal/jobapi"
-	"railscope/internal/report"
-	"railscope/internal/sheet"
+	"railscope/internal/serve/jobapi"
+	"railscope/internal/support/report"
+	"railscope/internal/support/sheet"
 	"railscope/internal/support/usertext"
 	"railscope/normalize/profile"
 	"railscope/sources"

@@ -8,9 +8,9 @@ import (
 
 	"railscope/fabric"
 	"railscope/internal/command/benchmarks"
-	"railscope/internal/jobapi"
-	"railscope/internal/report"
-	"railscope/internal/sheet"
+	"railscope/internal/serve/jobapi"
+	"railscope/internal/support/report"
+	"railscope/internal/support/sheet"
 	"railscope/sources"
 	"railscope/sources/kubernetes"
 	"railscope/sources/nccl"

@@ -19,9 +19,9 @@ import (
 	"google.golang.org/grpc"
 
 	"railscope/fabric"
-	"railscope/internal/access"
 	"railscope/internal/agent"
 	"railscope/internal/sim"
+	"railscope/internal/support/access"
 	"railscope/internal/support/wait"
 )
 

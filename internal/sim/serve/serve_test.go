@@ -21,8 +21,8 @@ import (
 	"google.golang.org/grpc/status"
 
 	"railscope/fabric"
-	"railscope/internal/access"
 	"railscope/internal/sim"
+	"railscope/internal/support/access"
 )
 
 // The goroutines to ignore are those that libraries start on import.

@@ -7,7 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"railscope/fabric"
-	"railscope/internal/testenv/property"
+	"railscope/internal/dev/testenv/property"
 )
 
 func TestSetsAgreeWithTheirInstants(t *testing.T) {

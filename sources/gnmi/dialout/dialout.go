@@ -18,7 +18,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/keepalive"
 
-	"railscope/internal/access"
+	"railscope/internal/support/access"
 )
 
 // The limits. docs/gnmi.md states them.

@@ -23,8 +23,8 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 
 	"railscope/fabric"
-	"railscope/internal/access"
-	"railscope/internal/loadgen"
+	"railscope/internal/dev/loadgen"
+	"railscope/internal/support/access"
 	"railscope/normalize"
 	"railscope/normalize/profile"
 	"railscope/sources/gnmi"

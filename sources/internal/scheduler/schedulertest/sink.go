@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"railscope/fabric"
-	"railscope/internal/testenv"
+	"railscope/internal/dev/testenv"
 )
 
 // Sink is a sources.RunSink that keeps every version of every run.

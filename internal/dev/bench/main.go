@@ -1,0 +1,116 @@
+// Command bench measures the whole collector on a load with known totals, beside the cost of
+// the generated protobuf decoder alone. It reads CPU time from /proc, so it runs on Linux.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"railscope/internal/dev/loadgen"
+)
+
+var (
+	only    = flag.String("only", "", "cases to run, joined by commas: pod, single, json, large")
+	window  = flag.Duration("window", 2*time.Minute, "time over which the collector is measured; whole minutes hold a fair share of rows")
+	profile = flag.String("profile", "", "folder in which to save the collector's CPU and heap profiles")
+	useGRPC = flag.Bool("grpc", false, "play the switches with gRPC's own server, which sends the same frames but needs far more CPU")
+	decode  = flag.String("decode", "", "only decode the streams of these addresses: the yardstick, which bench starts itself")
+)
+
+type benchCase struct {
+	name     string
+	switches int
+	form     loadgen.Form
+}
+
+var cases = []benchCase{{"pod", 32, loadgen.Grouped}, {"single", 8, loadgen.Single}, {"json", 32, loadgen.JSON}, {"large", 320, loadgen.Grouped}}
+
+func main() {
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	run := runCases
+	if *decode != "" {
+		run = decodeOnly
+	}
+	err := run(ctx)
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func decodeOnly(ctx context.Context) error {
+	var streams errgroup.Group
+	for address := range strings.SplitSeq(*decode, ",") {
+		streams.Go(func() error { return loadgen.DecodeOnly(ctx, address) })
+	}
+	if err := streams.Wait(); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+func runCases(ctx context.Context) error {
+	if *window < scrapePeriod {
+		return fmt.Errorf("-window holds no scrape; give %v or more", scrapePeriod)
+	}
+	if *profile != "" {
+		if err := os.MkdirAll(*profile, 0o750); err != nil {
+			return fmt.Errorf("-profile: %w", err)
+		}
+	}
+	debug.SetGCPercent(1000) // the generator shares the processors, so it spends memory to spare them
+	dir, err := os.MkdirTemp("", "railscope-bench")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	program := filepath.Join(dir, "railscope")
+	if out, err := exec.CommandContext(ctx, "go", "build", "-o", program, "railscope/cmd/railscope").CombinedOutput(); err != nil {
+		return fmt.Errorf("building: %w\n%s", err, out)
+	}
+	results := map[string]result{}
+	for _, c := range cases {
+		if *only != "" && !slices.Contains(strings.Split(*only, ","), c.name) {
+			continue
+		}
+		r, err := c.run(ctx, program, filepath.Join(dir, c.name))
+		if err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
+		}
+		results[c.name] = r
+		r.print(c)
+	}
+	if pod, large := results["pod"], results["large"]; pod.cores > 0 && large.cores > 0 {
+		fmt.Printf("from 32 switches to 320: %.1f times the CPU, %.1f times the memory (target: at most 11)\n",
+			large.cores/pod.cores, large.peakBytes/pod.peakBytes)
+	}
+	return nil
+}
+
+func (r result) print(c benchCase) {
+	fmt.Printf("%s: %d switches of %d ports, %s, %.0f updates a second\n", c.name, c.switches, portsASwitch, c.form, r.updatesASecond)
+	fmt.Printf("  collector  %.0f ns of CPU an update, %.2f cores, %.0f MiB at the end and %.0f at its peak, %.2f allocations an update\n",
+		r.nanoseconds, r.cores, r.residentBytes/(1<<20), r.peakBytes/(1<<20), r.allocations)
+	if r.yardstick > 0 {
+		fmt.Printf("  decoder    %.0f ns alone, of which the collector costs %.2f (target when grouped: at most 0.35)\n", r.yardstick, r.nanoseconds/r.yardstick)
+	}
+	if r.restartBytes > 0 {
+		fmt.Printf("  restart    %.0f MiB at its peak\n", r.restartBytes/(1<<20))
+	}
+	scrapes := slices.Sorted(slices.Values(r.scrapes))
+	fmt.Printf("  scrape     %d series, %.2f s at the median and %.2f s at the slowest\n",
+		r.series, scrapes[len(scrapes)/2].Seconds(), scrapes[len(scrapes)-1].Seconds())
+	fmt.Printf("  history    %d rows, %d of them estimated across a gap\n", r.rows, r.estimated)
+}

@@ -1,0 +1,50 @@
+//go:build servers
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"railscope/internal/dev/testenv"
+)
+
+// The manual's other commands name switches, files or servers of the reader's own, so they are only parsed.
+var manualReports = []string{"explain", "compare", "incidents", "jobs", "path", "topology", "query", "audit"}
+
+func TestRealTheManualsExamplesRunOnTheDemo(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	config := filepath.Join(dir, "railscope.yaml")
+	alertsMust(t, os.WriteFile(config, fmt.Appendf(nil, "listen: %s\n", testenv.FreeAddress(t)), 0o600))
+	dashboardsStartDemo(t, config)
+
+	examples := slices.DeleteFunc(testenv.ManualCommands(t), func(c testenv.Command) bool { return !slices.Contains(manualReports, c.Args[0]) })
+	for _, block := range testenv.ManualBlocks(t, "sql") {
+		for statement := range strings.SplitSeq(block.Text, ";") {
+			if !strings.Contains(statement, "CREATE") && !strings.Contains(statement, "GRANT") && strings.Contains(statement, "SELECT") {
+				examples = append(examples, testenv.Command{Page: block.Page, Args: []string{"query", "--", statement}})
+			}
+		}
+	}
+	for _, example := range examples {
+		command := exec.CommandContext(t.Context(), testenv.Railscope(t), example.Args...)
+		command.Dir = dir
+		if out, err := command.CombinedOutput(); err != nil {
+			t.Errorf("%s: railscope %s: %v\n%s", example.Page, strings.Join(example.Args, " "), err, out)
+		}
+	}
+
+	explain := exec.CommandContext(t.Context(), testenv.Railscope(t), "explain", "4103")
+	explain.Dir = dir
+	out, err := explain.Output()
+	alertsMust(t, err)
+	if first, _, _ := strings.Cut(string(out), "\n"); !strings.Contains(testenv.Manual(t)["README.md"], first) {
+		t.Errorf("the README does not show %q", first)
+	}
+}

@@ -1,0 +1,140 @@
+//go:build servers
+
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"railscope/collector"
+	"railscope/fabric"
+	"railscope/internal/dev/testenv"
+	"railscope/internal/sim"
+	"railscope/normalize"
+)
+
+const webJobName = "</script><script>window.injected=1</script><img src=x>"
+
+func webMust(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// webSite writes a configuration, and the history of a small pod in which a storm at gpu02:eth1 slowed job 7.
+func webSite(t *testing.T, address string) (configFile string) {
+	start := fabric.Now()/fabric.Minute*fabric.Minute - 10*fabric.Minute
+	pod, err := sim.New(sim.Scenario{
+		Seed: 1, Start: start, Length: 6 * time.Minute,
+		Shape:  sim.Shape{Servers: 4, Rails: 2, Planes: 1, ServersPerLeaf: 4, Spines: 2, LinksPerSpine: 2, Pods: 1, Gbps: 400, Adaptive: true},
+		Jobs:   []sim.Job{{ID: "7", Name: webJobName, Servers: []int{0, 1, 2, 3}, Compute: 300 * time.Millisecond, AllToAll: 100 * time.Millisecond, AllReduce: 100 * time.Millisecond}},
+		Faults: []sim.Fault{{Kind: fabric.NICPauseStorm, Port: fabric.PortID{Device: "gpu02", Port: "eth1"}, Start: 3 * time.Minute, End: 4 * time.Minute}},
+	})
+	webMust(t, err)
+	dir, plan := t.TempDir(), "device,port,peer_device,peer_port,rail\n"
+	for _, cable := range pod.Plan() {
+		plan += fmt.Sprintf("%s,%s,%s,%s,%s\n", cable.A.Device, cable.A.Port, cable.B.Device, cable.B.Port, cable.Rail)
+	}
+	for name, text := range map[string]string{
+		"railscope.yaml": "listen: " + address + "\ntopology: {plan: plan.csv}\njobs: {file: jobs.csv}\n",
+		"plan.csv":       plan,
+		"jobs.csv":       fmt.Sprintf("job_id,name,nodes,start,end\n7,%s,gpu[01-04],%s,%s\n", webJobName, start, start+6*fabric.Minute),
+	} {
+		webMust(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
+	configFile = filepath.Join(dir, "railscope.yaml")
+	config, err := collector.LoadConfig(configFile)
+	webMust(t, err)
+	backfill, err := collector.NewBackfill(t.Context(), config, start, pod.Now, slog.New(slog.DiscardHandler))
+	webMust(t, err)
+	webMust(t, pod.Connect(func(device sim.Device) (fabric.Sink, error) {
+		return backfill.Sink(normalize.FeedConfig{Device: device.Name, Source: device.Source()})
+	}))
+	for pod.Elapsed() < 6*time.Minute {
+		pod.Step(time.Second)
+		webMust(t, backfill.Sweep(t.Context(), pod.Now()))
+	}
+	webMust(t, backfill.Close(t.Context(), pod.Now()))
+	return configFile
+}
+
+// webBrowser fails the test for anything in its console. chromedp turns the sandbox off for root only.
+func webBrowser(t *testing.T) context.Context {
+	ctx, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(testenv.Program(t, "chromium")), chromedp.DisableGPU, chromedp.WindowSize(1400, 900), chromedp.WSURLReadTimeout(2*time.Minute),
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))...)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	messages, done := chromedp.Console(ctx), make(chan struct{})
+	go func() {
+		defer close(done)
+		for message, err := range messages {
+			if err != nil {
+				return
+			}
+			t.Errorf("console: %s", message)
+		}
+	}()
+	t.Cleanup(func() { closeTab(); stop(); <-done })
+	return ctx
+}
+
+func TestRealBrowserGoesFromOverviewToStormPortAndJob(t *testing.T) {
+	address := testenv.FreeAddress(t)
+	config, program, saved := webSite(t, address), testenv.Railscope(t), filepath.Join(t.TempDir(), "job.html")
+	testenv.Serve(t, "http://"+address+"/-/ready", program, "run", "--config", config)
+	if output, err := exec.Command(program, "explain", "7", "--config", config, "--html", saved).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	ctx := webBrowser(t)
+	do := func(steps ...chromedp.Action[chromedp.Void]) {
+		t.Helper()
+		webMust(t, chromedp.Do(ctx, steps...))
+	}
+	// see waits for a heading, and for a condition on the page.
+	see := func(heading, condition string) {
+		t.Helper()
+		testenv.Eventually(t, func() error {
+			text, err := chromedp.Run(ctx, chromedp.Evaluate[string](fmt.Sprintf(
+				`(($) => $("h1")?.textContent.includes(%q) && (%s) ? "" : "page: " + document.body.innerText)((s) => document.querySelector(s))`, heading, condition)))
+			if text != "" {
+				return fmt.Errorf("no %q with %s on the %s", heading, condition, text)
+			}
+			return err
+		})
+	}
+	follow := func(view string) {
+		t.Helper()
+		_, err := chromedp.Run(ctx, chromedp.Evaluate[bool](`document.querySelector('main a[href^="#/`+view+`"]').focus(), true`))
+		webMust(t, err)
+		do(chromedp.KeyEvent("\r"))
+	}
+	const isText = `!window.injected && !$("img") && $(".uplot canvas") && $("#verdict").textContent.includes("gpu02")`
+
+	do(chromedp.Navigate("http://" + address + "/"))
+	see("Fabric", `$("canvas.heat")`)
+	follow("incident/")
+	see("NIC pause storm at gpu02:eth1", `$(".tree a.root") && $(".tree path") && $(".uplot canvas")`)
+	follow("port/gpu02/eth1")
+	see("gpu02:eth1 ↔ leaf", `$(".uplot canvas") && location.hash.includes("from=")`)
+	follow("job/")
+	see(webJobName, isText+` && location.hash.includes("from=")`)
+
+	for _, view := range [][2]string{{"2", "Incidents"}, {"3", "Jobs"}, {"4", "Audit"}, {"5", "Targets"}, {"1", "Fabric"}} {
+		do(chromedp.KeyEvent(view[0]))
+		see(view[1], `!window.injected && !$("img")`)
+	}
+	// Sent as a key, the slash would also be typed: chromedp sends its character whatever the page prevents.
+	do(chromedp.SendKeys(chromedp.CSS("#search"), "gpu02\r"))
+	see("gpu02", `$("table")`)
+	do(chromedp.Navigate("file://" + saved))
+	see(webJobName, isText)
+}

@@ -1,0 +1,15 @@
+//go:build servers
+
+package main
+
+import (
+	"testing"
+
+	"railscope/internal/dev/testenv"
+)
+
+func TestRealShortSoak(t *testing.T) {
+	if err := soak(t.Context(), shortOptions(options{program: testenv.Railscope(t), server: testenv.Postgres(t), out: t.Output()})); err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,104 @@
+package actions
+
+import (
+	"fmt"
+	"slices"
+
+	"railscope/fabric"
+	"railscope/internal/operate/health"
+	"railscope/sources"
+)
+
+// A move is one action on one node.
+type move struct {
+	detail
+	node *sources.Node
+	text string
+}
+
+type plan struct {
+	moves []move
+	// waiting counts the unhealthy nodes that the cap leaves in service.
+	waiting int
+}
+
+func (w *warden) plan(now fabric.Time) (p plan) {
+	if w.config.Mode == Publish || now-w.began < firstMove {
+		return p
+	}
+	var own, shared []move
+	room := w.config.limit(len(w.nodes))
+	for i := range w.nodes {
+		node := &w.nodes[i]
+		r, v := w.record(node.Name), w.verdict(*node)
+		if v.Status != health.Healthy {
+			r.baseline = nil
+		} else if now-w.began >= warmUp {
+			r.pardons = nil
+		}
+		if node.HeldByUs {
+			room--
+		}
+		switch m, due := w.moveFor(now, node, r, v); {
+		case !due || now < r.retryAt:
+		case m.Action != held:
+			p.moves = append(p.moves, m)
+		case v.Reasons[0].Shared:
+			shared = append(shared, m)
+		default:
+			own = append(own, m)
+		}
+	}
+	// A node that harms others goes before one that only lost its leaf. Room that a release makes is used at the next step.
+	holds := slices.Concat(own, shared)
+	room = min(max(room, 0), len(holds))
+	return plan{append(holds[:room], p.moves...), len(holds) - room}
+}
+
+func (w *warden) moveFor(now fabric.Time, node *sources.Node, r *record, v health.Verdict) (m move, due bool) {
+	switch {
+	case node.HeldByOther:
+		return m, false
+	case v.Status == health.Unhealthy:
+		m = move{r.joined(charge(held, v)), node, fmt.Sprintf("%s on %s: %s", v.Reasons[0].Kind, v.Reasons[0].Port, v.Message())}
+		if !node.HeldByUs {
+			return m, len(union(r.pardons, m.Faults)) > len(r.pardons)
+		}
+		m.Action = extended
+		return m, r.charged == nil || len(m.Faults) > len(r.charged.Faults) || m.UnderLoad != r.charged.UnderLoad
+	case v.Status == health.Healthy && node.HeldByUs && now-w.began >= warmUp:
+		text, proven := w.proof(r)
+		return move{detail{Action: returned}, node, text}, proven
+	}
+	return m, false
+}
+
+// proof says why a healthy node may return. Idle is not repaired: some faults hide until there is traffic.
+func (w *warden) proof(r *record) (text string, proven bool) {
+	if r.charged == nil {
+		return "", false // the history has lost why it was held, so a person has to decide
+	}
+	// Counted back from the last hold, so that waiting does not make an offender innocent.
+	for len(r.holds) > 0 && r.holds[0] < r.holds[len(r.holds)-1]-fabric.Span(w.config.RepeatWindow) {
+		r.holds = r.holds[1:]
+	}
+	needed := w.config.CleanTraffic.Seconds()
+	switch {
+	case len(r.holds) >= w.config.RepeatLimit:
+		needed *= repeatFactor
+	case !r.charged.UnderLoad:
+		return "The fault is over.", true
+	}
+	if r.baseline == nil {
+		r.baseline = map[fabric.PortID]float64{}
+		for _, port := range r.charged.Ports {
+			r.baseline[port] = w.deps.Carried(port)
+		}
+	}
+	for port, before := range r.baseline {
+		if w.deps.Carried(port)-before < needed {
+			return "", false
+		}
+	}
+	return fmt.Sprintf("The fault is over, and the link has cleanly carried %g s of traffic at line rate.", needed), true
+}

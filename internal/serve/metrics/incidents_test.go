@@ -1,0 +1,90 @@
+package metrics
+
+import (
+	"strings"
+	"testing"
+
+	"railscope/fabric"
+)
+
+func TestIncidentLabelsAreFixedAtOpening(t *testing.T) {
+	b := newBed()
+	b.hostLink("gpu1:eth0", "leaf1:swp1", 2)
+	b.incidents = []fabric.Incident{{
+		ID: "i1", Kind: fabric.NICPauseStorm, PortID: id("gpu1:eth0"), Peer: id("leaf1:swp1"), Rail: 2, Plane: fabric.None,
+		Interval: fabric.Interval{Start: b.now}, InHost: true, Jobs: []string{"10", "9"},
+	}}
+	const opened = "incident_active id=i1 kind=nic_pause_storm device=gpu1 port=eth0 role=host rail=2 plane= " +
+		"peer_device=leaf1 peer_port=swp1 jobs=9,10 owner=host impact=stall planned=false"
+	e := mustNew(t, Config{}, b.deps())
+	scrape(t, e).want(opened, 1)
+
+	in := &b.incidents[0]
+	in.Jobs, in.Victims, in.End = append(in.Jobs, "11"), make([]fabric.PortID, 40), b.now+2*fabric.Second
+	b.now = in.End + incidentLinger
+	s := scrape(t, e)
+	s.want(opened, 1)
+	s.want("incident_jobs id=i1", 3)
+	s.want("incident_victims id=i1", 40)
+	s.want("incident_start_time_seconds", testStart.Seconds())
+
+	b.now += fabric.Second
+	scrape(t, e).want("incident_active")
+}
+
+func TestAnIncidentThatOutlastsItsWindowIsNoLongerPlanned(t *testing.T) {
+	b := newBed()
+	b.incidents = []fabric.Incident{{ID: "i1", Kind: fabric.LinkDown, PortID: id("leaf1:swp1"), Planned: true}}
+	e := mustNew(t, Config{}, b.deps())
+	scrape(t, e).want("incident_active planned=true", 1)
+	b.incidents[0].Planned = false
+	scrape(t, e).want("incident_active planned=false", 1)
+}
+
+func TestALinkThatTurnsOutToBeALostNICAlertsAsOne(t *testing.T) {
+	b := newBed()
+	b.incidents = []fabric.Incident{{ID: "i1", Kind: fabric.LinkDown, PortID: id("gpu1:eth0")}}
+	e := mustNew(t, Config{}, b.deps())
+	scrape(t, e).want("incident_active kind=link_down owner=network", 1)
+	b.incidents[0].Kind, b.incidents[0].InHost = fabric.NICLost, true
+	scrape(t, e).want("incident_active kind=nic_lost owner=host", 1)
+}
+
+func TestAPortOutsideTheFabricHasNoImpact(t *testing.T) {
+	port := fabric.Port{PortID: id("gpu1:oob0"), Role: fabric.Host, Membership: fabric.OutsideFabric}
+	storm := &fabric.Incident{Kind: fabric.NICPauseStorm, PortID: port.PortID}
+	if got := impact(storm, fabric.NewTopology([]fabric.Port{port}, nil)); got != "none" {
+		t.Errorf("impact = %s", got)
+	}
+}
+
+func TestImpact(t *testing.T) {
+	b := newBed()
+	b.hostLink("gpu1:eth0", "leaf1:swp1", 0)
+	b.hostLink("gpu1:eth1", "leaf1:swp2", 0)
+	b.uplink("leaf1:swp63", "spine1:swp1")
+	b.uplink("leaf1:swp64", "spine2:swp1")
+	b.uplink("leaf2:swp64", "spine1:swp2")
+	topology := b.deps().Site().Topology
+	for _, c := range []struct {
+		kind             fabric.IncidentKind
+		port, peer, want string
+	}{
+		{fabric.LinkDown, "leaf1:swp63", "spine1:swp1", "redundancy"},
+		{fabric.LinkDown, "spine1:swp2", "leaf2:swp64", "stall"}, // the leaf's only uplink
+		{fabric.LinkDown, "leaf1:swp1", "gpu1:eth0", "stall"},
+		{fabric.LinkDown, "leaf1:swp9", "", "stall"},
+		{fabric.NICLost, "gpu1:eth0", "leaf1:swp1", "stall"},
+		{fabric.BadLink, "leaf1:swp63", "spine1:swp1", "slowdown"},
+	} {
+		if got := impact(&fabric.Incident{Kind: c.kind, PortID: id(c.port), Peer: id(c.peer)}, topology); got != c.want {
+			t.Errorf("%s at %s: %s, want %s", c.kind, c.port, got, c.want)
+		}
+	}
+}
+
+func TestJobListIsBounded(t *testing.T) {
+	if got := jobList(strings.Fields("12 11 10 9 8 7 6 5 4 3 2 1 1")); got != "1,2,3,4,5,6,7,8,9,10 and 2 more" {
+		t.Error(got)
+	}
+}

@@ -1,0 +1,131 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+
+	"railscope/fabric"
+	"railscope/internal/support/api"
+	"railscope/internal/support/usertext"
+	"railscope/store"
+)
+
+// maxListed bounds the hops and the victims of one incident in an answer.
+const maxListed = 500
+
+type incidentList struct {
+	Incidents []incidentSummary `json:"incidents"`
+	More      bool              `json:"more"`
+	partial
+}
+
+type incidentSummary struct {
+	ID   string              `json:"id"`
+	Kind fabric.IncidentKind `json:"kind"`
+	fabric.PortID
+	Peer  fabric.PortID `json:"peer,omitzero"`
+	Rail  fabric.Index  `json:"rail"`
+	Plane fabric.Index  `json:"plane"`
+	fabric.Interval
+	InHost      bool     `json:"in_host"`
+	Planned     bool     `json:"planned"`
+	Summary     string   `json:"summary"`
+	VictimCount int      `json:"victim_count"`
+	Jobs        []string `json:"jobs"`
+	Runs        []string `json:"runs"`
+}
+
+func (s *server) incidents(ctx context.Context, q *request) (incidentList, error) {
+	filter := store.IncidentFilter{
+		Kind: fabric.IncidentKind(q.text("kind")), Device: q.text("device"), Port: q.text("port"), Job: q.text("job"),
+		During: q.period(s.Now()), Open: q.flag("open"), Limit: q.limit(),
+	}
+	matches, err := filter.Matcher()
+	if err != nil {
+		q.refuse("%v", err)
+	}
+	if err := q.check(); err != nil {
+		return incidentList{}, err
+	}
+	limit := filter.Limit
+	filter.Limit++
+	var list incidentList
+	var stored []fabric.Incident
+	list.try(ctx, func(ctx context.Context) (err error) {
+		stored, err = s.History.Incidents(ctx, filter)
+		return err
+	})
+	found := merged(s.Incidents(), stored, matches)
+	list.Incidents, list.More = make([]incidentSummary, 0, len(found)), len(found) > limit || len(stored) > limit
+	for _, i := range first(found, limit) {
+		list.Incidents = append(list.Incidents, incidentSummary{
+			i.ID, i.Kind, i.PortID, i.Peer, i.Rail, i.Plane, i.Interval, i.InHost, i.Planned, i.Summary,
+			len(i.Victims), first(i.Jobs, len(i.Jobs)), first(i.Runs, len(i.Runs)),
+		})
+	}
+	return list, nil
+}
+
+// merged prefers what is in memory, which is newer than what is stored. Open incidents come first, then the latest.
+func merged(live, stored []fabric.Incident, matches func(*fabric.Incident) bool) (all []fabric.Incident) {
+	seen := map[string]bool{}
+	for _, incident := range live {
+		if seen[incident.ID] = true; matches(&incident) {
+			all = append(all, incident)
+		}
+	}
+	for _, incident := range stored {
+		if !seen[incident.ID] {
+			all = append(all, incident)
+		}
+	}
+	slices.SortFunc(all, func(a, b fabric.Incident) int {
+		return cmp.Or(cmp.Compare(min(a.End, 1), min(b.End, 1)), cmp.Compare(b.Start, a.Start), cmp.Compare(a.ID, b.ID))
+	})
+	return all
+}
+
+type incidentDetail struct {
+	fabric.Incident
+	HopCount    int       `json:"hop_count"`
+	VictimCount int       `json:"victim_count"`
+	Tree        pauseTree `json:"tree"`
+	partial
+}
+
+func (s *server) incident(ctx context.Context, q *request) (detail incidentDetail, err error) {
+	id := q.PathValue("id")
+	if !usertext.IsStorable(id) {
+		q.refuse("an incident's ID is text; see /api/v1/incidents")
+	}
+	if err := q.check(); err != nil {
+		return detail, err
+	}
+	var found *fabric.Incident
+	recent := s.Incidents()
+	if i := slices.IndexFunc(recent, func(live fabric.Incident) bool { return live.ID == id }); i >= 0 {
+		found = new(recent[i])
+		detail.try(ctx, func(ctx context.Context) error {
+			stored, err := s.History.Incident(ctx, id)
+			if stored != nil && found.Window == nil {
+				found.Window = stored.Window
+			}
+			return err
+		})
+	} else if found, err = s.History.Incident(ctx, id); err != nil {
+		return detail, err
+	} else if found == nil {
+		return detail, api.Errorf(http.StatusNotFound, "there is no incident %.80q; it may have passed the history's retention", id)
+	}
+	detail.Incident, detail.HopCount, detail.VictimCount = trimmed(*found), len(found.Path), len(found.Victims)
+	detail.Tree = drawTree(found, s.Site().Topology)
+	return detail, nil
+}
+
+func trimmed(i fabric.Incident) fabric.Incident {
+	i.Path, i.Victims = first(i.Path, maxListed), first(i.Victims, maxListed)
+	i.Evidence, i.Jobs, i.Runs = first(i.Evidence, len(i.Evidence)), first(i.Jobs, len(i.Jobs)), first(i.Runs, len(i.Runs))
+	return i
+}

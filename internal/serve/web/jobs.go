@@ -1,0 +1,105 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+
+	"railscope/fabric"
+	"railscope/internal/analysis/explain"
+	"railscope/internal/support/api"
+	"railscope/store"
+)
+
+// searchedRuns is how many of the latest runs are searched for a part of a name. A whole ID finds any.
+const searchedRuns = 10_000
+
+type jobList struct {
+	Jobs []job `json:"jobs"`
+	More bool  `json:"more"`
+}
+
+// A job is a run less its allocations, which are large.
+type job struct {
+	RunID     string `json:"run_id"`
+	JobID     string `json:"job_id"`
+	Name      string `json:"name"`
+	User      string `json:"user"`
+	Scheduler string `json:"scheduler"`
+	State     string `json:"state"`
+	fabric.Interval
+	GPUs int `json:"gpus"`
+}
+
+func jobOf(run *fabric.Run) job {
+	return job{run.ID, run.JobID, run.Name, run.User, run.Scheduler, run.State, run.Interval, run.GPUs}
+}
+
+func (s *server) jobs(ctx context.Context, q *request) (jobList, error) {
+	text, filter := q.text("q"), store.RunFilter{Name: q.text("name"), User: q.text("user"), During: q.period(s.Now()), Limit: q.limit()}
+	if err := q.check(); err != nil {
+		return jobList{}, err
+	}
+	return s.findJobs(ctx, text, filter)
+}
+
+// findJobs gives the runs whose ID is text, then those in whose IDs, name or user it occurs.
+func (s *server) findJobs(ctx context.Context, text string, filter store.RunFilter) (jobList, error) {
+	limit := filter.Limit
+	filter.Job, filter.Limit, filter.Brief = text, limit+1, true
+	runs, err := s.History.Runs(ctx, filter)
+	if err == nil && text != "" {
+		var latest []fabric.Run
+		filter.Job, filter.Limit = "", searchedRuns
+		latest, err = s.History.Runs(ctx, filter)
+		runs = append(runs, slices.DeleteFunc(latest, func(run fabric.Run) bool {
+			return run.ID == text || run.JobID == text || !occursIn(text, run.ID, run.JobID, run.Name, run.User)
+		})...)
+	}
+	list := jobList{Jobs: []job{}, More: len(runs) > limit}
+	for _, run := range first(runs, limit) {
+		list.Jobs = append(list.Jobs, jobOf(&run))
+	}
+	return list, err
+}
+
+func occursIn(part string, texts ...string) bool {
+	part = strings.ToLower(part)
+	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(strings.ToLower(text), part) })
+}
+
+func (s *server) explain(ctx context.Context, q *request) (explain.Report, error) {
+	query := explain.Query{Job: q.required("job")}
+	if err := q.check(); err != nil {
+		return explain.Report{}, err
+	}
+	report, err := explain.Explain(ctx, s.History, query)
+	return trimmedReport(report), asNotFound(err)
+}
+
+func (s *server) compare(ctx context.Context, q *request) (explain.Comparison, error) {
+	a, b := explain.Query{Job: q.required("a")}, explain.Query{Job: q.required("b")}
+	if err := q.check(); err != nil {
+		return explain.Comparison{}, err
+	}
+	both, err := explain.CompareRuns(ctx, s.History, a, b)
+	both.A, both.B, both.ConfigChanges = trimmedReport(both.A), trimmedReport(both.B), first(both.ConfigChanges, maxLimit)
+	return both, asNotFound(err)
+}
+
+func trimmedReport(report explain.Report) explain.Report {
+	report.Incidents, report.ConfigChanges = slices.Clone(first(report.Incidents, defaultLimit)), first(report.ConfigChanges, maxLimit)
+	for i := range report.Incidents {
+		report.Incidents[i].Incident = trimmed(report.Incidents[i].Incident)
+	}
+	return report
+}
+
+func asNotFound(err error) error {
+	if errors.Is(err, explain.ErrNoJob) {
+		return api.Errorf(http.StatusNotFound, "%v", err)
+	}
+	return err
+}

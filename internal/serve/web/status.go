@@ -1,0 +1,44 @@
+package web
+
+import (
+	"context"
+
+	"railscope/fabric"
+	"railscope/internal/support/version"
+)
+
+type status struct {
+	Time          fabric.Time `json:"time"`
+	Version       string      `json:"version"`
+	Targets       int         `json:"targets"`
+	TargetsUp     int         `json:"targets_up"`
+	OpenIncidents int         `json:"open_incidents"`
+	// StoreError is why the database or the spool is failing.
+	StoreError  string `json:"store_error,omitempty"`
+	RowsSpooled int64  `json:"rows_spooled"`
+}
+
+func (s *server) status(_ context.Context, q *request) (status, error) {
+	now, stats := s.Now(), s.Stats()
+	state := status{Time: now, Version: version.String(), StoreError: stats.LastError, RowsSpooled: stats.RowsSpooled}
+	for _, target := range s.Targets(now) {
+		if state.Targets++; target.Up {
+			state.TargetsUp++
+		}
+	}
+	for _, incident := range s.Incidents() {
+		if incident.End == 0 {
+			state.OpenIncidents++
+		}
+	}
+	return state, q.check()
+}
+
+type targetList struct {
+	Targets []fabric.TargetState `json:"targets"`
+}
+
+func (s *server) targets(_ context.Context, q *request) (targetList, error) {
+	targets := s.Targets(s.Now())
+	return targetList{first(targets, len(targets))}, q.check()
+}

@@ -1,0 +1,98 @@
+// Package web is the built-in page and the read API that it stands on. What is live comes from
+// memory, so it works while the database is down; what is past comes from the history.
+package web
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/klauspost/compress/gzhttp"
+
+	"railscope/fabric"
+	"railscope/internal/support/api"
+	"railscope/store"
+)
+
+const (
+	// patience bounds one request.
+	patience = 30 * time.Second
+	// briefPatience bounds a read of the history that a live answer can do without.
+	briefPatience = 5 * time.Second
+)
+
+// Deps is what the API reads.
+type Deps struct {
+	History   *store.Reader
+	Stats     func() store.Stats
+	VisitLive func(now fabric.Time, visit func(device []fabric.Live))
+	Site      func() fabric.Site
+	Targets   func(now fabric.Time) []fabric.TargetState
+	// Incidents lists those that are open or have lately ended.
+	Incidents func() []fabric.Incident
+	Now       func() fabric.Time
+}
+
+type server struct {
+	Deps
+	live, past snapshotCache
+}
+
+// Register adds the page and the read API to a router.
+func Register(router *api.Router, deps Deps) {
+	s := &server{Deps: deps, live: newSnapshotCache(liveKept), past: newSnapshotCache(pastKept)}
+	handle := func(path string, handler http.Handler) {
+		router.Handle("GET "+path, api.Read, gzhttp.GzipHandler(handler))
+	}
+	handle("/{$}", serveFile(func(*http.Request) string { return "index.html" }))
+	handle("/assets/{file}", serveFile(func(r *http.Request) string { return "assets/" + r.PathValue("file") }))
+	handle("/api/v1/openapi.yaml", serveFile(func(*http.Request) string { return "openapi.yaml" }))
+	handle("/api/v1/status", answer(s.status))
+	handle("/api/v1/targets", answer(s.targets))
+	handle("/api/v1/fabric", answer(s.overview))
+	handle("/api/v1/incidents", answer(s.incidents))
+	handle("/api/v1/incidents/{id}", answer(s.incident))
+	handle("/api/v1/jobs", answer(s.jobs))
+	handle("/api/v1/explain", answer(s.explain))
+	handle("/api/v1/compare", answer(s.compare))
+	handle("/api/v1/ports", answer(s.ports))
+	handle("/api/v1/link", answer(s.link))
+	handle("/api/v1/search", answer(s.search))
+}
+
+func answer[T any](read func(context.Context, *request) (T, error)) http.Handler {
+	return api.JSON(func(r *http.Request) (T, error) {
+		ctx, cancel := context.WithTimeout(r.Context(), patience)
+		defer cancel()
+		value, err := read(ctx, newRequest(r))
+		if err != nil && ctx.Err() != nil {
+			err = api.Errorf(http.StatusServiceUnavailable, "the history gave no answer within %s; check the database, or ask for less time", patience)
+		}
+		return value, err
+	})
+}
+
+// partial is part of an answer that can be given without the history.
+type partial struct {
+	// HistoryError says why the answer holds only what is in memory.
+	HistoryError string `json:"history_error,omitempty"`
+}
+
+// try reads from the history, and notes a failure in place of passing it on.
+func (p *partial) try(ctx context.Context, read func(context.Context) error) {
+	ctx, cancel := context.WithTimeout(ctx, briefPatience)
+	defer cancel()
+	if err := read(ctx); err != nil && ctx.Err() != nil {
+		p.HistoryError = "no answer within " + briefPatience.String() + "; check the database"
+	} else if err != nil {
+		p.HistoryError = err.Error()
+	}
+}
+
+// first is at most n of a list, and never nil.
+func first[T any](list []T, n int) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list[:min(n, len(list))]
+}

@@ -1,0 +1,109 @@
+// Package api is the collector's HTTP surface: routes, who may use each, and JSON in and out.
+package api
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"railscope/internal/support/access"
+)
+
+// Permission is what a route needs. Each is separate: a user who may send cannot thereby read.
+type Permission string
+
+// The permissions.
+const (
+	// Public routes tell nothing about the fabric.
+	Public Permission = "public"
+	Read   Permission = "read"
+	// Send adds data: jobs, step times, benchmarks.
+	Send Permission = "send"
+	// Admin changes what railscope does: reloads, maintenance windows, releases.
+	Admin Permission = "admin"
+)
+
+// Config is the web section of the configuration.
+type Config struct {
+	TLS   access.Server `yaml:"tls"`
+	Users []User        `yaml:"users"`
+	// AllowUnauthenticated lets a listener beyond loopback run without users.
+	AllowUnauthenticated bool `yaml:"allow_unauthenticated"`
+	// ExternalURL is where people reach the collector, if not at its listen address.
+	ExternalURL string `yaml:"external_url"`
+	// Profiling serves Go's profiles under /debug/pprof/ to those who can administer.
+	Profiling bool `yaml:"profiling"`
+}
+
+// User may give a name and password as Basic authorization, or the password alone as a bearer token.
+type User struct {
+	Name         string       `yaml:"name"`
+	PasswordFile string       `yaml:"password_file"`
+	PasswordEnv  string       `yaml:"password_env"`
+	Can          []Permission `yaml:"can"`
+}
+
+// Password is read for each request, so that it can rotate.
+func (u User) Password() (string, error) {
+	password, err := access.Config{PasswordFile: u.PasswordFile, PasswordEnv: u.PasswordEnv}.Password()
+	if err == nil && password == "" {
+		err = errors.New("the password is empty; put one in password_file or password_env")
+	}
+	return password, err
+}
+
+// Validate checks the settings for a listener on an address. It reads no secret.
+func (c Config) Validate(listen string) error {
+	if len(c.Users) == 0 && c.TLS.ClientCAFile == "" && !c.AllowUnauthenticated && !access.IsLoopback(listen) {
+		return fmt.Errorf("listen: %s is open to other machines without credentials; add web.users, or set web.allow_unauthenticated: true", listen)
+	}
+	if external, err := url.Parse(c.ExternalURL); c.ExternalURL != "" && (err != nil || external.Host == "") {
+		return errors.New("web.external_url is no URL; write it as https://railscope.example.com")
+	}
+	for _, user := range c.Users {
+		if user.Name == "" || strings.Contains(user.Name, ":") || len(user.Can) == 0 || user.PasswordFile+user.PasswordEnv == "" {
+			return errors.New("each of web.users needs a name without a colon, a password_file or password_env, and can: [read, send or admin]")
+		}
+		for _, can := range user.Can {
+			if can != Read && can != Send && can != Admin {
+				return fmt.Errorf("web.users: %s cannot %.20q; use read, send or admin", user.Name, can)
+			}
+		}
+	}
+	return nil
+}
+
+// CheckSecrets reads every password and certificate once.
+func (c Config) CheckSecrets() error {
+	for _, user := range c.Users {
+		if _, err := user.Password(); err != nil {
+			return fmt.Errorf("web.users: %s: %w", user.Name, err)
+		}
+	}
+	if _, err := c.TLS.TLSConfig(); err != nil {
+		return fmt.Errorf("web.tls: %w", err)
+	}
+	return nil
+}
+
+func (c Config) authenticate(r *http.Request) *User {
+	name, given, basic := r.BasicAuth()
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		given = strings.TrimSpace(token)
+	}
+	for i, user := range c.Users {
+		if given == "" || basic && user.Name != name {
+			continue
+		}
+		password, err := user.Password()
+		want, got := sha256.Sum256([]byte(password)), sha256.Sum256([]byte(given))
+		if err == nil && subtle.ConstantTimeCompare(want[:], got[:]) == 1 {
+			return &c.Users[i]
+		}
+	}
+	return nil
+}
