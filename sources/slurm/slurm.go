@@ -66,7 +66,7 @@ type Source struct {
 	log    *slog.Logger
 
 	gpuOrder fabric.GPUOrder
-	pacer    pacer
+	pacer    *pacer
 
 	mu     sync.Mutex
 	ledger *ledger
@@ -86,7 +86,7 @@ func New(cfg Config, sink sources.RunSink, log *slog.Logger) (*Source, error) {
 	cfg.AccountingInterval, cfg.Backfill = cmp.Or(cfg.AccountingInterval, time.Minute), cmp.Or(cfg.Backfill, 24*time.Hour)
 
 	s := &Source{cfg: cfg, sink: sink, log: log.With("cluster", cfg.Cluster), ledger: newLedger(cfg.Cluster, fabric.Now())}
-	s.pacer = pacer{interval: cfg.Interval, chosen: chosen, states: s.states, now: time.Now}
+	s.pacer = &pacer{interval: cfg.Interval, chosen: chosen, states: s.states, now: time.Now}
 	s.gpuOrder, err = cfg.gpuOrder()
 	if err != nil {
 		return nil, err
