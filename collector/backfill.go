@@ -26,17 +26,20 @@ type Backfill struct {
 // NewBackfill locks the data folder. now gives the time of the telemetry at hand, which starts at from.
 func NewBackfill(ctx context.Context, config Config, from fabric.Time, now func() fabric.Time, log *slog.Logger) (*Backfill, error) {
 	runs, err := config.Jobs.fileRuns(log)
-	if err = errors.Join(err, config.Store.Validate()); err != nil {
+	err = errors.Join(err, config.Store.Validate())
+	if err != nil {
 		return nil, config.mistake(err)
 	}
 	b := &Backfill{Incidents: map[string]bool{}}
 	normalizeConfig := config.normalizeConfig()
 	normalizeConfig.Now, normalizeConfig.Stored = now, b.isStored
-	if b.pipeline, err = newPipeline(config, normalizeConfig, log); err != nil {
+	b.pipeline, err = newPipeline(config, normalizeConfig, log)
+	if err != nil {
 		return nil, err
 	}
 	b.normalizer.PutRuns(runs...)
-	if err := b.resume(ctx, config, from); err != nil {
+	err = b.resume(ctx, config, from)
+	if err != nil {
 		return nil, errors.Join(err, b.store.Close())
 	}
 	return b, nil
@@ -44,7 +47,8 @@ func NewBackfill(ctx context.Context, config Config, from fabric.Time, now func(
 
 // resume learns what is stored already, and carries on from it where the telemetry follows it.
 func (b *Backfill) resume(ctx context.Context, config Config, from fabric.Time) error {
-	if err := b.store.Drain(ctx); err != nil {
+	err := b.store.Drain(ctx)
+	if err != nil {
 		return err
 	}
 	history, err := config.OpenHistory()
@@ -52,7 +56,8 @@ func (b *Backfill) resume(ctx context.Context, config Config, from fabric.Time) 
 		return err
 	}
 	defer history.Close()
-	if b.stored, err = history.Stored(ctx, fabric.Interval{Start: from - fabric.Hour}); err != nil {
+	b.stored, err = history.Stored(ctx, fabric.Interval{Start: from - fabric.Hour})
+	if err != nil {
 		return err
 	}
 	saved, err := b.store.Saved()
@@ -98,7 +103,8 @@ func (b *Backfill) keep(ctx context.Context, out *normalize.Output) error {
 	if batch.Empty() {
 		return ctx.Err()
 	}
-	if err := b.store.Append(batch); err != nil {
+	err := b.store.Append(batch)
+	if err != nil {
 		return err
 	}
 	// Unlike a switch, a file can wait for the database.

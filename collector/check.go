@@ -96,7 +96,8 @@ func (c Config) Check(ctx context.Context, timeout time.Duration) ([]CheckResult
 	}
 	if c.Topology.Plan != "" {
 		plan := checked("plan", "", fmt.Sprintf("%d cables", len(cables)), nil)
-		if plan.Remedies = warnings; warnings != nil {
+		plan.Remedies = warnings
+		if warnings != nil {
 			plan.Status = CheckPartial
 		}
 		results = append(results, plan)
@@ -152,7 +153,8 @@ func (s siteSurvey) add(p Probe, isHost bool) CheckResult {
 	}
 	device.ports, device.series = max(device.ports, len(ports)), max(device.series, series)
 	result := checked(p.Device, p.Source, fmt.Sprintf("profile %s, %d ports, %d counters", p.Profile, len(ports), len(reports)), nil)
-	if result.Reports, result.Remedies = slices.Sorted(maps.Keys(reports)), p.Problems; p.Problems != nil {
+	result.Reports, result.Remedies = slices.Sorted(maps.Keys(reports)), p.Problems
+	if p.Problems != nil {
 		result.Status = CheckPartial
 	}
 	return result

@@ -80,19 +80,23 @@ func New(config Config, log *slog.Logger) (*Collector, error) {
 	c.targets = &targetSet{normalizer: p.normalizer, interval: config.Interval, receivers: receivers, log: log}
 	c.router = api.NewRouter(config.Web, c.logWrite)
 	c.router.LogRefusals(log)
-	if c.history, err = config.OpenHistory(); err != nil {
+	c.history, err = config.OpenHistory()
+	if err != nil {
 		return nil, errors.Join(err, p.store.Close())
 	}
 	for _, add := range []func(Config) error{c.addMetrics, c.addJobs, c.addHealth, c.addAudit, c.addWeb} {
-		if err := add(config); err != nil {
+		err := add(config)
+		if err != nil {
 			return nil, errors.Join(config.mistake(err), c.close())
 		}
 	}
 	c.whenPromoted(c.restoreState)
-	if err := c.listen(config); err != nil {
+	err = c.listen(config)
+	if err != nil {
 		return nil, errors.Join(err, c.close())
 	}
-	if err := c.addShards(config); err != nil {
+	err = c.addShards(config)
+	if err != nil {
 		return nil, errors.Join(err, c.listener.Close(), c.close())
 	}
 	c.normalizer.SetOutlets(c.outlets())

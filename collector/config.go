@@ -98,7 +98,8 @@ func LoadConfig(path string) (Config, error) {
 	}
 	resolvePaths(reflect.ValueOf(&c).Elem(), "", filepath.Dir(path))
 	if len(c.Profiles) > 0 {
-		if c.profiles, err = profile.Load(c.Profiles...); err != nil {
+		c.profiles, err = profile.Load(c.Profiles...)
+		if err != nil {
 			return c, c.mistake(err)
 		}
 	}
@@ -106,7 +107,8 @@ func LoadConfig(path string) (Config, error) {
 }
 
 func (c Config) validate() error {
-	if _, port, err := net.SplitHostPort(c.Listen); err != nil || !validPort(port) {
+	_, port, err := net.SplitHostPort(c.Listen)
+	if err != nil || !validPort(port) {
 		return fmt.Errorf("listen: %q is no address; write it as host:port, such as 127.0.0.1:19804", c.Listen)
 	}
 	switch {
@@ -118,11 +120,13 @@ func (c Config) validate() error {
 		return fmt.Errorf("metrics.window: %v is out of range; use more than the scrape interval, up to 10m", c.Metrics.Window)
 	}
 	for _, rule := range c.Topology.Rules {
-		if err := rule.Validate(); err != nil {
+		err := rule.Validate()
+		if err != nil {
 			return fmt.Errorf("topology.rules: %w", err)
 		}
 	}
-	if _, err := c.listedTargets(); err != nil {
+	_, err = c.listedTargets()
+	if err != nil {
 		return err
 	}
 	return errors.Join(c.Web.Validate(c.Listen), c.Metrics.Validate(), validateQueues(c.Queues), c.Jobs.validate(),

@@ -105,7 +105,8 @@ func TestAFileSavedAnotherWayIsTheSame(t *testing.T) {
 		"a no-break space in a comment": "# 2\u00a0racks\n" + example, "capitals": strings.Replace(example, "full", "Full", 1),
 		"Windows-1252": "# caf\xe9\n" + example, "document marks": "---\n" + example + "...\n",
 	} {
-		if s.write("railscope.yaml", text); !reflect.DeepEqual(s.config(), want) {
+		s.write("railscope.yaml", text)
+		if !reflect.DeepEqual(s.config(), want) {
 			t.Errorf("%s gives %+v", name, s.config())
 		}
 	}

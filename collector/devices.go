@@ -16,7 +16,8 @@ func (c *Collector) readTargets(facts *fabric.Facts) {
 	removed := c.targets.devices()
 	for _, t := range c.wanted {
 		if c.shard == nil || c.shard.Holds(t.Name) {
-			if own = append(own, t); !before[t.Name] {
+			own = append(own, t)
+			if !before[t.Name] {
 				added[t.Name] = true
 			}
 			delete(removed, t.Name)
@@ -31,7 +32,8 @@ func (c *Collector) readTargets(facts *fabric.Facts) {
 	}
 	c.sweeping.Lock()
 	defer c.sweeping.Unlock()
-	if c.targets.set(own); facts != nil {
+	c.targets.set(own)
+	if facts != nil {
 		c.normalizer.RestoreFacts(facts)
 	}
 	for name := range removed {

@@ -77,7 +77,8 @@ func (t target) readFileSD(file string) (found []target, err error) {
 		return nil, err
 	}
 	var groups []fileGroup
-	if err := strictyaml.Unmarshal(data, &groups); err != nil {
+	err = strictyaml.Unmarshal(data, &groups)
+	if err != nil {
 		return nil, err
 	}
 	for _, group := range groups {
@@ -96,7 +97,8 @@ func (t target) readFileSD(file string) (found []target, err error) {
 
 // hostOf drops the TCP port from an address, if it has one.
 func hostOf(address string) string {
-	if host, port, err := net.SplitHostPort(address); err == nil && strings.Trim(port, "0123456789") == "" {
+	host, port, err := net.SplitHostPort(address)
+	if err == nil && strings.Trim(port, "0123456789") == "" {
 		return host
 	}
 	return address

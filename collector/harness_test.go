@@ -75,7 +75,8 @@ func background(t *testing.T, part runner) (stop func()) {
 	go func() { done <- part.Run(ctx) }()
 	stop = sync.OnceFunc(func() {
 		cancel()
-		if err := <-done; err != nil {
+		err := <-done
+		if err != nil {
 			t.Error(err)
 		}
 	})

@@ -50,7 +50,8 @@ func (c *Collector) addHealth(config Config) error {
 		Clusters: c.jobs.clusters, Health: monitor.Node, Carried: monitor.Carried, ReleaseNICs: c.releaseNICs,
 		Leads: c.leads, Add: c.Add, Log: c.log,
 		History: func(ctx context.Context) ([]fabric.Note, error) {
-			if err := readWindows(ctx); err != nil {
+			err := readWindows(ctx)
+			if err != nil {
 				return nil, err
 			}
 			return c.notes(ctx, actions.NoteKind, 0)
@@ -90,7 +91,8 @@ func (c *Collector) onceRestored(monitor runner) runner {
 func (c *Collector) notes(ctx context.Context, kind string, since fabric.Time) ([]fabric.Note, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	if err := c.jobs.catchUp.wait(ctx, c.store); err != nil {
+	err := c.jobs.catchUp.wait(ctx, c.store)
+	if err != nil {
 		return nil, err
 	}
 	return c.history.Notes(ctx, kind, fabric.Interval{Start: since})

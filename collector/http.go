@@ -22,7 +22,8 @@ func (c *Collector) listen(config Config) error {
 	if err != nil {
 		return config.mistake(err)
 	}
-	if c.listener, err = net.Listen("tcp", config.Listen); err != nil {
+	c.listener, err = net.Listen("tcp", config.Listen)
+	if err != nil {
 		return fmt.Errorf("%w; stop the program that has this address, or set listen to another", err)
 	}
 	if tlsConfig != nil {
@@ -36,7 +37,8 @@ func (c *Collector) listen(config Config) error {
 		return http.StatusOK, "railscope is ready"
 	}))
 	reload := plainText(func() (int, string) {
-		if err := c.Reload(); err != nil {
+		err := c.Reload()
+		if err != nil {
 			return http.StatusInternalServerError, "the old configuration keeps running: " + err.Error()
 		}
 		return http.StatusOK, "reloaded"
@@ -85,7 +87,8 @@ func (c *Collector) serve(ctx context.Context) error {
 	c.ready.Store(false)
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
-	if err := server.Shutdown(grace); errors.Is(err, context.DeadlineExceeded) {
+	err := server.Shutdown(grace)
+	if errors.Is(err, context.DeadlineExceeded) {
 		return server.Close()
 	}
 	return nil

@@ -39,7 +39,8 @@ func (o jobOrigin) check(ctx context.Context) CheckResult {
 	detail := fmt.Sprintf("%d jobs", len(sink.runs))
 	if scheduler, ok := source.(cluster); ok && err == nil {
 		nodes, failure := scheduler.Nodes(ctx)
-		if detail = fmt.Sprintf("cluster %s, %s, %d nodes", o.cluster, detail, len(nodes)); failure != nil {
+		detail = fmt.Sprintf("cluster %s, %s, %d nodes", o.cluster, detail, len(nodes))
+		if failure != nil {
 			sink.problems = append(sink.problems, "targets from the scheduler, and actions, need its nodes: "+failure.Error())
 		}
 	}
@@ -69,7 +70,8 @@ func (f *firstReading) await(ctx context.Context, source runner) error {
 	if scheduler, ok := source.(cluster); ok {
 		scheduler.Restore(nil)
 	}
-	if err := source.Run(ctx); !f.answered {
+	err := source.Run(ctx)
+	if !f.answered {
 		return errors.Join(err, fmt.Errorf("no answer within %v; check that it is up and can be reached", jobCheckTimeout))
 	}
 	return f.err

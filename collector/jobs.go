@@ -82,7 +82,8 @@ func (c Config) LeakedClaims(ctx context.Context) (leaked []kubernetes.LeakedCla
 		if failure == nil {
 			found, failure = source.LeakedClaims(ctx)
 		}
-		if leaked = append(leaked, found...); failure != nil {
+		leaked = append(leaked, found...)
+		if failure != nil {
 			err = errors.Join(err, fmt.Errorf("cluster %s: %w", cmp.Or(config.Cluster, "default"), failure))
 		}
 	}
@@ -100,7 +101,8 @@ func (c jobsConfig) validate() error {
 		if config, ok := origin.settings.(slurm.Config); ok && config.TLS != (access.TLS{}) {
 			continue
 		}
-		if _, err := origin.open(nil, slog.New(slog.DiscardHandler)); err != nil {
+		_, err := origin.open(nil, slog.New(slog.DiscardHandler))
+		if err != nil {
 			return fmt.Errorf("%v: %w", origin.originKey, err)
 		}
 	}
@@ -121,7 +123,8 @@ func (c jobsConfig) fileRuns(log *slog.Logger) ([]fabric.Run, error) {
 
 func (c *Collector) addJobs(config Config) error {
 	c.jobs = &jobSources{collector: c, changed: make(chan struct{}, 1)}
-	if err := c.jobs.set(config.Jobs); err != nil {
+	err := c.jobs.set(config.Jobs)
+	if err != nil {
 		return err
 	}
 	sent := jobapi.New(jobapi.Deps{
@@ -133,7 +136,8 @@ func (c *Collector) addJobs(config Config) error {
 	c.parts = append(c.parts, c.jobs)
 	c.whenPromoted(func(ctx context.Context) { c.restoreRuns(ctx, 0, sent.Restore) })
 	c.onReload = append(c.onReload, func(config Config) {
-		if err := c.jobs.set(config.Jobs); err != nil {
+		err := c.jobs.set(config.Jobs)
+		if err != nil {
 			c.log.Error("the jobs section is not applied, and its old settings keep running", "error", err)
 		}
 	})
@@ -144,7 +148,8 @@ func (c *Collector) addJobs(config Config) error {
 func (c *Collector) restoreRuns(ctx context.Context, lookback time.Duration, restore func([]fabric.Run)) {
 	filter := store.RunFilter{During: fabric.Interval{Start: fabric.Now() - fabric.Span(lookback)}}
 	whenHistoryAnswers(ctx, func(ctx context.Context) error {
-		if err := c.jobs.catchUp.wait(ctx, c.store); err != nil {
+		err := c.jobs.catchUp.wait(ctx, c.store)
+		if err != nil {
 			return err
 		}
 		runs, err := c.history.Runs(ctx, filter)

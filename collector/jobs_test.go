@@ -10,7 +10,8 @@ import (
 
 func loadSections(t *testing.T, text string) (Config, error) {
 	path := filepath.Join(t.TempDir(), "railscope.yaml")
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+	err := os.WriteFile(path, []byte(text), 0o600)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return LoadConfig(path)
@@ -24,7 +25,8 @@ func TestSchedulerMistakesStopALoad(t *testing.T) {
 		"jobs: {kubernetes: {taint_effect: Execute}}": "jobs.kubernetes (cluster default): taint_effect",
 		"health: {actions: {mode: on}}":               "dry_run",
 	} {
-		if _, err := loadSections(t, text); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := loadSections(t, text)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", text, err)
 		}
 	}

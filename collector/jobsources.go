@@ -100,7 +100,8 @@ func (j *jobSources) set(config jobsConfig) (err error) {
 		default:
 			feed.nodes.Store(j.feeds[i].nodes.Load()) // so that its nodes' targets keep running
 		}
-		if feed.source, err = origin.open(feed, j.collector.log); err != nil {
+		feed.source, err = origin.open(feed, j.collector.log)
+		if err != nil {
 			return fmt.Errorf("%v: %w", origin.originKey, err)
 		}
 		feeds = append(feeds, feed)
@@ -154,7 +155,8 @@ func (j *jobSources) start(ctx context.Context, feed *jobFeed) (stop func()) {
 		})
 	}
 	running.Go(func() {
-		if err := feed.source.Run(ctx); err != nil && ctx.Err() == nil {
+		err := feed.source.Run(ctx)
+		if err != nil && ctx.Err() == nil {
 			feed.Down(err)
 			j.collector.log.Error("cannot read jobs", "source", feed.String(), "error", err)
 		}
@@ -175,7 +177,8 @@ func (j *jobSources) listNodes(ctx context.Context, feed *jobFeed, source cluste
 			continue
 		}
 		due = time.Now().Add(nodesPeriod)
-		if nodes, err := source.Nodes(ctx); err == nil {
+		nodes, err := source.Nodes(ctx)
+		if err == nil {
 			feed.nodes.Store(&nodes)
 			failure = ""
 		} else if err.Error() != failure && ctx.Err() == nil {

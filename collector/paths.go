@@ -40,7 +40,8 @@ func resolvePaths(v reflect.Value, key, dir string) {
 
 func resolvePath(path, dir string) string {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		if home, err := os.UserHomeDir(); err == nil {
+		home, err := os.UserHomeDir()
+		if err == nil {
 			return filepath.Join(home, rest)
 		}
 	}

@@ -86,7 +86,8 @@ func (p *pipeline) publish(now fabric.Time, changed, open []fabric.Incident) {
 		ids[incident.ID] = true
 	}
 	for _, incident := range slices.Concat(changed, p.recentIncidents()) {
-		if incident.Window = nil; !ids[incident.ID] && incident.End != 0 && now-incident.End < endedIncidentsKept {
+		incident.Window = nil
+		if !ids[incident.ID] && incident.End != 0 && now-incident.End < endedIncidentsKept {
 			shown, ids[incident.ID] = append(shown, incident), true
 		}
 	}
@@ -113,7 +114,8 @@ func (p *pipeline) resetDiagnoser() {
 
 // survive is deferred: a fault in a detector must not cost the history.
 func (p *pipeline) survive() {
-	if failure := recover(); failure != nil {
+	failure := recover()
+	if failure != nil {
 		p.log.Error("diagnosis failed and starts again; please report this", "error", fmt.Sprint(failure), "stack", string(debug.Stack()))
 		p.resetDiagnoser()
 	}

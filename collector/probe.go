@@ -138,7 +138,8 @@ func (c Config) probe(ctx context.Context, t target, timeout time.Duration, rece
 	err = reader.Run(ctx)
 	cancel()
 	watcher.Wait()
-	if probe.Inspection = sink.Result(); err != nil {
+	probe.Inspection = sink.Result()
+	if err != nil {
 		probe.Err = err
 	}
 	return probe

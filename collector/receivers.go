@@ -32,7 +32,8 @@ type receivers struct {
 func newReceivers(config Config, log *slog.Logger) (r *receivers, err error) {
 	r = new(receivers)
 	if listener := config.Receivers.DialOut; listener != nil {
-		if r.tunnels, err = dialout.New(*listener, log); err != nil {
+		r.tunnels, err = dialout.New(*listener, log)
+		if err != nil {
 			return nil, fmt.Errorf("receivers.dial_out: %w", err)
 		}
 		r.parts = append(r.parts, r.tunnels)

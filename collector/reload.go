@@ -99,7 +99,8 @@ func (c *Collector) refreshTargets() {
 		c.log.Warn("discovery failed, and the targets stay as they are", "error", err)
 		return
 	}
-	if c.wanted = targets; c.shard != nil {
+	c.wanted = targets
+	if c.shard != nil {
 		c.shard.Want(kindsOf(targets))
 	}
 	c.readTargets(nil)

@@ -59,7 +59,8 @@ func TestPushedCountersSurviveAReload(t *testing.T) {
 			"scopeMetrics": [{"metrics": [{"name": "nvswitch_interface_if_out_octets", "gauge": {"dataPoints": [{
 				"attributes": [{"key": "interface", "value": {"stringValue": "swp1"}}], "asDouble": %d}]}}]}]}]}`, bytes), request))
 		testenv.Eventually(t, func() error {
-			if _, err := client.Export(t.Context(), request); err != nil {
+			_, err := client.Export(t.Context(), request)
+			if err != nil {
 				return err
 			}
 			want := fmt.Sprintf("} %d\n", bytes-1000)

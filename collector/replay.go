@@ -53,10 +53,12 @@ func Replay(ctx context.Context, config Config, records *recording.Reader, log *
 		return result, nil
 	}
 	r := &replay{sources: map[targetKey]*replayedSource{}, interval: min(fabric.Span(config.Interval), fabric.Second), now: record.Time}
-	if r.targets, err = config.allTargets(nil); err != nil {
+	r.targets, err = config.allTargets(nil)
+	if err != nil {
 		return result, config.mistake(err)
 	}
-	if r.Backfill, err = NewBackfill(ctx, config, record.Time, func() fabric.Time { return r.now }, log); err != nil {
+	r.Backfill, err = NewBackfill(ctx, config, record.Time, func() fabric.Time { return r.now }, log)
+	if err != nil {
 		return result, err
 	}
 	result.Start, r.next = record.Time, r.sweepAfter(record.Time)
@@ -85,10 +87,12 @@ func (r *replay) play(ctx context.Context, record *recording.Record) error {
 		if r.next > until {
 			r.next = r.sweepAfter(record.Time) - r.interval
 		}
-		if r.now, r.sweeps = r.next, r.sweeps+1; ctx.Err() != nil {
+		r.now, r.sweeps = r.next, r.sweeps+1
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if err := r.Sweep(ctx, r.next); err != nil {
+		err := r.Sweep(ctx, r.next)
+		if err != nil {
 			return err
 		}
 	}
@@ -97,7 +101,8 @@ func (r *replay) play(ctx context.Context, record *recording.Record) error {
 		return err
 	}
 	source.now = max(source.now, record.Time)
-	if r.now = source.now; source.sweepsAtUnswept != r.sweeps || source.unswept == 0 {
+	r.now = source.now
+	if source.sweepsAtUnswept != r.sweeps || source.unswept == 0 {
 		source.sweepsAtUnswept, source.unswept = r.sweeps, source.now
 	}
 	record.Send(source.sink)
@@ -134,7 +139,8 @@ func feedFor(targets []target, sender, kind string) normalize.FeedConfig {
 			if !matches(t) {
 				continue
 			}
-			if name = t.Name; t.Source == config.Source || kind == "" && t.Source == source.Agent {
+			name = t.Name
+			if t.Source == config.Source || kind == "" && t.Source == source.Agent {
 				return t.feedConfig()
 			}
 		}

@@ -98,7 +98,8 @@ func (s *targetSet) start(t target) {
 // openTargets reads every secret and builds each source without running it, so that a mistake
 // stops the collector, or a reload, before anything changes.
 func (c Config) openTargets(log *slog.Logger) (*receivers, []target, error) {
-	if err := c.checkSecrets(); err != nil {
+	err := c.checkSecrets()
+	if err != nil {
 		return nil, nil, err
 	}
 	receivers, err := newReceivers(c, log)
@@ -114,7 +115,8 @@ func (c Config) openTargets(log *slog.Logger) (*receivers, []target, error) {
 	}
 	sink := normalize.NewInspector(c.profiles)
 	for _, t := range targets {
-		if _, err := t.newSource(sink, c.Interval, receivers, log); err != nil {
+		_, err := t.newSource(sink, c.Interval, receivers, log)
+		if err != nil {
 			return nil, nil, c.mistake(fmt.Errorf("target %s: %w", t.Name, err))
 		}
 	}

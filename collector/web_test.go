@@ -21,7 +21,8 @@ func TestOpenAPIListsEveryRouteAndNoOther(t *testing.T) {
 			Permission string `yaml:"x-permission"`
 		}
 	}
-	if err := yaml.NewDecoder(response.Body).Decode(&file); err != nil {
+	err = yaml.NewDecoder(response.Body).Decode(&file)
+	if err != nil {
 		t.Fatal(err)
 	}
 	documented, served := map[string]string{}, map[string]string{}

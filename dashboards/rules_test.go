@@ -40,7 +40,8 @@ func decodeAll[T any](t *testing.T, pattern string) (documents []T) {
 	t.Helper()
 	for _, path := range files(t, pattern) {
 		var document T
-		if err := yaml.Unmarshal([]byte(read(t, path)), &document); err != nil {
+		err := yaml.Unmarshal([]byte(read(t, path)), &document)
+		if err != nil {
 			t.Fatalf("%s: %v", path, err)
 		}
 		documents = append(documents, document)

@@ -83,7 +83,8 @@ func checkRoutings(url string) error {
 		Receivers   []struct{ Name string }
 		Status      struct{ InhibitedBy []string }
 	}
-	if err := json.NewDecoder(response.Body).Decode(&held); err != nil || len(held) != len(routings) {
+	err = json.NewDecoder(response.Body).Decode(&held)
+	if err != nil || len(held) != len(routings) {
 		return fmt.Errorf("%d alerts of %d are held: %w", len(held), len(routings), err)
 	}
 	for _, alert := range held {

@@ -50,7 +50,8 @@ func TestNames(t *testing.T) {
 	want := []string{"swp1", "swp1s0", "swp1s1", "swp2", "swp010", "swp11"}
 	got := slices.Clone(want)
 	slices.Reverse(got)
-	if slices.SortFunc(got, CompareNames); !slices.Equal(got, want) {
+	slices.SortFunc(got, CompareNames)
+	if !slices.Equal(got, want) {
 		t.Errorf("sorted as %v", got)
 	}
 	for _, pair := range [][2]string{{"Et1/1", "Ethernet 1/1"}, {"eth1/1", "ethernet-1/1"}, {"swp1/0", "SWP1s0"}} {
@@ -65,10 +66,12 @@ func TestNames(t *testing.T) {
 
 func TestPathsSurviveAwkwardNames(t *testing.T) {
 	path := Path{{Name: "a/b"}, {Name: "port", Keys: []Key{{"name", `Et1/1]\`}}}}
-	if again, err := ParsePath(path.String()); err != nil || again.String() != path.String() || again[1].Keys[0].Value != `Et1/1]\` {
+	again, err := ParsePath(path.String())
+	if err != nil || again.String() != path.String() || again[1].Keys[0].Value != `Et1/1]\` {
 		t.Errorf("%s came back as %#v, %v", path, again, err)
 	}
-	if _, err := ParsePath("/a[name=b"); err == nil {
+	_, err = ParsePath("/a[name=b")
+	if err == nil {
 		t.Error("an unfinished key passed")
 	}
 }

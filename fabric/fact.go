@@ -76,7 +76,8 @@ func NewFacts(facts []Fact) *Facts {
 func (f *Facts) With(changed map[PortID][]Fact) *Facts {
 	next := &Facts{byPort: maps.Clone(f.byPort)}
 	for id, facts := range changed {
-		if next.byPort[id] = facts; len(facts) == 0 {
+		next.byPort[id] = facts
+		if len(facts) == 0 {
 			delete(next.byPort, id)
 		}
 	}

@@ -45,7 +45,8 @@ func ParsePath(text string) (Path, error) {
 		e.Name, rest = scanUntil(rest, "/[")
 		for strings.HasPrefix(rest, "[") {
 			var k Key
-			if k.Name, rest = scanUntil(rest[1:], "="); rest != "" {
+			k.Name, rest = scanUntil(rest[1:], "=")
+			if rest != "" {
 				k.Value, rest = scanUntil(rest[1:], "]")
 			}
 			if rest == "" {

@@ -54,7 +54,8 @@ func (t Time) MarshalJSON() ([]byte, error) {
 // UnmarshalJSON reads RFC 3339 or null.
 func (t *Time) UnmarshalJSON(data []byte) error {
 	var parsed time.Time
-	if err := parsed.UnmarshalJSON(data); err != nil {
+	err := parsed.UnmarshalJSON(data)
+	if err != nil {
 		return err
 	}
 	*t = TimeOf(parsed)

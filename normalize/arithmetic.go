@@ -27,7 +27,8 @@ func (c *counter) readTotal(raw uint64) error {
 			return nil // the device has not read it again
 		case repeated:
 			// A repeat, or a value stamped with its last change: it still holds now.
-			if t = clock.latest; t <= c.stamp {
+			t = clock.latest
+			if t <= c.stamp {
 				return nil
 			}
 		case raw < c.raw:
@@ -63,7 +64,8 @@ func (c *counter) baseline(raw uint64, t fabric.Time) {
 	}
 	k := c.track
 	through := t
-	if k.sampleAt(c, t); !k.asleep {
+	k.sampleAt(c, t)
+	if !k.asleep {
 		through = min(t, k.end)
 	}
 	c.raw, c.stamp, c.through, c.since, c.changed = raw, t, through, through, through
@@ -152,7 +154,8 @@ func (c *counter) downsIn(transitions uint64, t fabric.Time) uint64 {
 	}
 	downs := transitions / 2
 	if transitions%2 == 1 {
-		if c.linkDown = !c.linkDown; c.linkDown {
+		c.linkDown = !c.linkDown
+		if c.linkDown {
 			downs++
 		}
 		c.changed = t

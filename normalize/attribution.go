@@ -31,7 +31,8 @@ func (w *sweeper) attribute(k *track, hold fabric.Time) {
 		p.version, p.holdings, p.lines = site.version, site.Jobs.Holdings(p.id), nil
 		if labels := site.Topology.Port(p.id); labels != nil {
 			p.facesHost, p.host = labels.Role != fabric.Host, site.ports[labels.Peer]
-			if p.sharedHost = ""; w.n.peers != nil && p.facesHost && len(p.holdings) > 0 {
+			p.sharedHost = ""
+			if w.n.peers != nil && p.facesHost && len(p.holdings) > 0 {
 				if far := site.Topology.Port(labels.Peer); far != nil && far.Measured {
 					p.sharedHost = far.Device
 				}

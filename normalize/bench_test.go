@@ -15,7 +15,8 @@ func busySwitch(r *rig) (second func(), updates int) {
 	add := func(prefix string, grows bool, leaves ...string) {
 		group := make([]fabric.Reading, len(leaves))
 		for i, leaf := range leaves {
-			if group[i].Slot = feed.Resolve(r.path(prefix + leaf)); grows && i < 2 {
+			group[i].Slot = feed.Resolve(r.path(prefix + leaf))
+			if grows && i < 2 {
 				busy = append(busy, &group[i])
 			}
 		}

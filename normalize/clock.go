@@ -81,7 +81,8 @@ func (c *clock) follow(lag, now fabric.Time) {
 		c.anchor(lag, now)
 	}
 	if now-c.watchedSince >= max(5*fabric.Second, 2*c.pace()) {
-		if c.lag = c.leastLag; c.leastLag > c.offset+maxBehind {
+		c.lag = c.leastLag
+		if c.leastLag > c.offset+maxBehind {
 			c.anchor(c.leastLag, now)
 		}
 		c.watchedSince, c.leastLag = now, lag

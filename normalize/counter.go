@@ -119,7 +119,8 @@ func (c *counter) read(reading *fabric.Reading) error {
 	raw := reading.Bits
 	if reading.Kind != fabric.Uint {
 		var err error
-		if raw, err = c.rule.Count(reading); err != nil {
+		raw, err = c.rule.Count(reading)
+		if err != nil {
 			return err
 		}
 	}
@@ -163,8 +164,10 @@ func (c *counter) readLevel(reading *fabric.Reading) error {
 		k.wake(c.through)
 	}
 	s := k.sampleAt(c, t)
-	if c.raw, c.stamp, c.through = bits, t, t; s != nil {
-		if c.through = s.End; fresh {
+	c.raw, c.stamp, c.through = bits, t, t
+	if s != nil {
+		c.through = s.End
+		if fresh {
 			k.setLevel(s, c, bits)
 		}
 	} else if !k.asleep {

@@ -143,7 +143,8 @@ func (s *factSource) say(value string, now fabric.Time) {
 }
 
 func (d *device) setFact(f *fact, value string, now fabric.Time) {
-	if f.isRestored = false; f.value == value {
+	f.isRestored = false
+	if f.value == value {
 		return
 	}
 	f.value = value

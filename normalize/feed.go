@@ -215,10 +215,11 @@ func (f *Feed) Write(stamp int64, readings []fabric.Reading) {
 	for i := range readings {
 		reading := &readings[i]
 		var err error
-		if slot := reading.Slot; slot != fabric.NoSlot && slot <= d.counters.last {
+		switch slot := reading.Slot; {
+		case slot != fabric.NoSlot && slot <= d.counters.last:
 			err = d.counters.at(slot).read(reading)
-		} else if slot -= firstFactSlot; slot < fabric.Slot(len(f.facts)) {
-			err = f.facts[slot].read(reading)
+		case slot-firstFactSlot < fabric.Slot(len(f.facts)):
+			err = f.facts[slot-firstFactSlot].read(reading)
 		}
 		if err != nil && !errors.Is(err, profile.ErrAbsent) {
 			f.skipped++

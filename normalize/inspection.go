@@ -202,7 +202,8 @@ func (r *Inspection) addCounters(entries []*inspected, facts *fabric.Facts) {
 		s.parts[part] = true
 	}
 	for _, s := range sums {
-		if s.Text = strconv.FormatUint(s.exact, 10); s.exact == 0 {
+		s.Text = strconv.FormatUint(s.exact, 10)
+		if s.exact == 0 {
 			s.Text = strconv.FormatFloat(s.Value, 'f', -1, 64)
 		}
 		r.Values = append(r.Values, s.InspectedValue)

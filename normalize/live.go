@@ -77,7 +77,8 @@ func (n *Normalizer) VisitOwn(now fabric.Time, visit func(device []fabric.Live))
 
 // VisitTotals is VisitLive for a caller that needs only totals and levels. It takes a third of the time.
 func (n *Normalizer) VisitTotals(now fabric.Time, visit func(device []fabric.Live)) {
-	if n.visitOwn(now, false, visit); n.peers != nil {
+	n.visitOwn(now, false, visit)
+	if n.peers != nil {
 		n.peers.VisitLive(visit)
 	}
 }

@@ -26,7 +26,8 @@ const (
 
 // UnmarshalText refuses an unknown resolution.
 func (r *Resolution) UnmarshalText(text []byte) error {
-	if *r = Resolution(strings.ToLower(string(text))); *r != Adaptive && *r != Full {
+	*r = Resolution(strings.ToLower(string(text)))
+	if *r != Adaptive && *r != Full {
 		return fmt.Errorf("%.40q is unknown; use adaptive or full", text)
 	}
 	return nil

@@ -56,7 +56,8 @@ func shapesQueues(name fabric.FactName) bool {
 func (m *queueMap) applyFacts(facts []fabric.Fact) {
 	said := profile.Queues{CNP: trimmingCNPPriority(facts)}
 	for _, fact := range facts {
-		if n, err := strconv.Atoi(fact.Value); err == nil && n >= 0 && n < priorities {
+		n, err := strconv.Atoi(fact.Value)
+		if err == nil && n >= 0 && n < priorities {
 			switch fact.Name {
 			case fabric.QoSRoCEPriority:
 				said.RoCE = &n

@@ -89,7 +89,8 @@ func (r *rig) sendAt(device string, stamp fabric.Time, pairs string) {
 	for pair := range strings.FieldsSeq(pairs) {
 		path, value, _ := strings.Cut(pair, "=")
 		reading := fabric.TextReading(feed.Resolve(r.path(path)), value)
-		if n, err := strconv.ParseUint(value, 10, 64); err == nil {
+		n, err := strconv.ParseUint(value, 10, 64)
+		if err == nil {
 			reading = fabric.UintReading(reading.Slot, n)
 		}
 		readings = append(readings, reading)

@@ -175,7 +175,8 @@ func (k *track) move(s, row *sample, end fabric.Time) {
 		case v == notAvailable:
 		case k.counters[i].kind == fabric.Increase:
 			part := share(v, end-s.Start, s.End-s.Start)
-			if s.values[i] -= part; old != notAvailable {
+			s.values[i] -= part
+			if old != notAvailable {
 				part += old
 			}
 			row.values[i] = part
@@ -191,7 +192,8 @@ func (w *sweeper) finishRow(k *track) {
 	if h.row.End == 0 {
 		return
 	}
-	if row := w.yield(k, &h.row); row != nil && k.series.Scope == fabric.ScopePort {
+	row := w.yield(k, &h.row)
+	if row != nil && k.series.Scope == fabric.ScopePort {
 		for d, peak := range h.peak {
 			if row.Values.Has(fabric.PortRxBytes + fabric.Counter(d)) {
 				row.Values.Set(fabric.PortRxPeak+fabric.Counter(d), peak)
@@ -208,7 +210,8 @@ func (w *sweeper) yield(k *track, s *sample) *fabric.Row {
 		return nil
 	}
 	row := fabric.Row{Series: &k.series, Interval: s.Interval, Estimated: s.estimated}
-	if k.values(s, false, &row.Values); row.Values.Empty() {
+	k.values(s, false, &row.Values)
+	if row.Values.Empty() {
 		return nil
 	}
 	k.unsaved, w.out.Batch.Rows = true, append(w.out.Batch.Rows, row)
@@ -257,7 +260,8 @@ func (w *sweeper) repay(k *track) {
 		w.piece.End, w.piece.estimated = 0, true
 		k.move(s, &w.piece, min(k.port.nextCut(s.Start, step), s.End))
 		w.yield(k, &w.piece)
-		if w.estimatedRows++; s.Start == s.End {
+		w.estimatedRows++
+		if s.Start == s.End {
 			h.owed = h.owed[1:]
 		}
 	}

@@ -34,7 +34,8 @@ func (d *device) restore(k *track) {
 		watched := max(k.port.watchedThrough, d.saved[fabric.Series{PortID: k.series.PortID, Index: fabric.None}].Time)
 		k.restored.time = max(saved.Time, watched-watched%fabric.Minute)
 	}
-	if delete(d.saved, k.series); k.series.Scope == fabric.ScopePort {
+	delete(d.saved, k.series)
+	if k.series.Scope == fabric.ScopePort {
 		k.port.watchedThrough = saved.Time
 	}
 	if len(d.saved) == 0 {
@@ -101,7 +102,8 @@ func (k *track) resume(c *counter, t fabric.Time) bool {
 func (k *track) takeRestored() uint64 {
 	r := k.restored
 	pending := r.pending
-	if r.pending = 0; len(r.unclaimed) == 0 {
+	r.pending = 0
+	if len(r.unclaimed) == 0 {
 		k.restored = nil
 	}
 	return pending
@@ -126,7 +128,8 @@ func (w *sweeper) save(k *track) {
 	if k.restored != nil {
 		saved.Counters = append(saved.Counters, k.restored.unclaimed...)
 	}
-	if k.unsaved = false; len(saved.Counters) > 0 {
+	k.unsaved = false
+	if len(saved.Counters) > 0 {
 		w.out.Batch.Saved = append(w.out.Batch.Saved, saved)
 	}
 }

@@ -32,7 +32,8 @@ func (n *Normalizer) SetPeers(peers Peers) { n.peers = peers }
 
 // VisitLive is VisitOwn, followed by the peers' devices.
 func (n *Normalizer) VisitLive(now fabric.Time, visit func(device []fabric.Live)) {
-	if n.VisitOwn(now, visit); n.peers != nil {
+	n.VisitOwn(now, visit)
+	if n.peers != nil {
 		n.peers.VisitLive(visit)
 	}
 }
@@ -103,7 +104,8 @@ func (n *Normalizer) Learn(devices []Description) {
 	site := &n.sweeper.site
 	for _, d := range devices {
 		before, known := site.learned[d.Name]
-		if site.learned[d.Name] = d; n.own(d.Name) != nil {
+		site.learned[d.Name] = d
+		if n.own(d.Name) != nil {
 			continue
 		}
 		site.clearFacts(before.Facts)

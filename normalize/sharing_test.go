@@ -69,7 +69,8 @@ func TestAHandoverChangesNoPort(t *testing.T) {
 		t.Errorf("ports changed: %+v", changes)
 	}
 	from.Unlearn("sw")
-	if from.wait(1); len(from.Site().Topology.Ports())+len(slices.Collect(from.Site().Facts.All())) > 0 {
+	from.wait(1)
+	if len(from.Site().Topology.Ports())+len(slices.Collect(from.Site().Facts.All())) > 0 {
 		t.Errorf("a device that nobody reads stays: %+v", from.Site().Topology.Ports())
 	}
 }

@@ -81,7 +81,8 @@ func (w *sweeper) updateSite(devices []*device, flush bool) {
 	if reallocate := functionsMoved || site.Topology != before.Topology; reallocate || runsChanged {
 		w.allocate(reallocate)
 	}
-	if w.out.Site = site.Site; site.Site != before {
+	w.out.Site = site.Site
+	if site.Site != before {
 		published := site.Site
 		n.site.Store(&published)
 	}
@@ -185,7 +186,8 @@ func (w *sweeper) takeRuns(runs []fabric.Run) (changed bool) {
 			held = new(heldRun)
 			site.runs[run.ID] = held
 		}
-		if held.putAt = w.now; !reflect.DeepEqual(held.given, run) {
+		held.putAt = w.now
+		if !reflect.DeepEqual(held.given, run) {
 			held.given, held.stale, changed = run, true, true
 		}
 		for _, a := range run.Allocations {

@@ -55,7 +55,8 @@ func (t *counterTable) at(slot fabric.Slot) *counter {
 }
 
 func (t *counterTable) add() *counter {
-	if t.last++; int(t.last/countersABlock) == len(t.blocks) {
+	t.last++
+	if int(t.last/countersABlock) == len(t.blocks) {
 		t.blocks = append(t.blocks, new([countersABlock]counter))
 	}
 	c := t.at(t.last)

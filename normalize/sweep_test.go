@@ -53,7 +53,8 @@ func TestSavedValuesAreReleasedOnceTheyAreClaimed(t *testing.T) {
 	if d.tracks[0].restored == nil {
 		t.Error("the value of tx was dropped before it was read")
 	}
-	if r.play("a/rx=400 a/tx=400"); d.tracks[0].restored != nil || d.saved != nil {
+	r.play("a/rx=400 a/tx=400")
+	if d.tracks[0].restored != nil || d.saved != nil {
 		t.Errorf("%+v and %+v are still held", d.tracks[0].restored, d.saved)
 	}
 }
@@ -73,7 +74,8 @@ func TestWithoutSweepsMemoryIsBoundedAndTotalsAreKept(t *testing.T) {
 	r.flush()
 	var total, estimated float64
 	for _, row := range r.rows(fabric.PortRxBytes) {
-		if total += row.Values.OrZero(fabric.PortRxBytes); row.Estimated {
+		total += row.Values.OrZero(fabric.PortRxBytes)
+		if row.Estimated {
 			estimated += row.Seconds()
 		}
 	}

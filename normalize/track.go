@@ -89,7 +89,8 @@ func (k *track) sampleAt(c *counter, t fabric.Time) *sample {
 	}
 	clock := &c.feed.clock
 	if k.end == 0 {
-		if k.end = t; k.series.Scope == fabric.ScopeOptic {
+		k.end = t
+		if k.series.Scope == fabric.ScopeOptic {
 			k.end -= clock.interval // levels need no baseline
 		}
 	}
@@ -170,7 +171,8 @@ func (k *track) account(c *counter, increase uint64, t fabric.Time) {
 	from, gap := c.through, false
 	_, timed := c.readAt()
 	if increase > 0 {
-		if from, gap = k.began(c, increase, t); k.asleep {
+		from, gap = k.began(c, increase, t)
+		if k.asleep {
 			k.wake(from)
 		}
 	}

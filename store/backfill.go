@@ -36,14 +36,16 @@ type lane struct{ rail, plane fabric.Index }
 // backfill estimates, from stored rows, the job samples of an hour that nobody measured, up to
 // until. It replaces its own earlier estimates, so it can be repeated.
 func (w *writer) backfill(ctx context.Context, run runKey, hour, due, until fabric.Time) error {
-	if err := w.exec(ctx, "DELETE FROM backfills WHERE run = ? AND hour_ms = ? AND due_ms <= ?", run, hour, due); err != nil {
+	err := w.exec(ctx, "DELETE FROM backfills WHERE run = ? AND hour_ms = ? AND due_ms <= ?", run, hour, due)
+	if err != nil {
 		return err
 	}
 	var intact bool
-	if err := w.get(ctx, "SELECT generation = 0 FROM hours WHERE end_ms = ?", args{hour}, &intact); err != nil || !intact {
+	err = w.get(ctx, "SELECT generation = 0 FROM hours WHERE end_ms = ?", args{hour}, &intact)
+	if err != nil || !intact {
 		return err
 	}
-	err := w.exec(ctx, "DELETE FROM job_rows WHERE run = ? AND step_ms IN "+numbers(jobSteps[:])+" AND time_ms > ? AND time_ms <= ? AND estimated",
+	err = w.exec(ctx, "DELETE FROM job_rows WHERE run = ? AND step_ms IN "+numbers(jobSteps[:])+" AND time_ms > ? AND time_ms <= ? AND estimated",
 		run, hour-fabric.Hour, hour)
 	if err != nil {
 		return err
@@ -82,7 +84,8 @@ func (w *writer) rowTimes(ctx context.Context, during fabric.Interval) (first, l
 		from := fmt.Sprintf("FROM %s WHERE time_ms > %d AND time_ms <= %d", rowTable(scope), during.Start, spans.StepEnd(during.End, fabric.Minute))
 		var earliest, latest fabric.Time
 		query := fmt.Sprintf("SELECT coalesce((SELECT min(time_ms) %s), %d), coalesce((SELECT max(time_ms) %[1]s), 0)", from, forever)
-		if err := w.get(ctx, query, nil, &earliest, &latest); err != nil {
+		err := w.get(ctx, query, nil, &earliest, &latest)
+		if err != nil {
 			return 0, 0, err
 		}
 		first, last = min(first, earliest), max(last, latest)

@@ -13,7 +13,8 @@ import (
 // It follows docs/storage.md, and needs a pg_dump that is at least as new as the server.
 func TestRealBackupAndRestore(t *testing.T) {
 	run := func(program string, args ...string) {
-		if output, err := exec.CommandContext(t.Context(), testenv.Program(t, program), args...).CombinedOutput(); err != nil {
+		output, err := exec.CommandContext(t.Context(), testenv.Program(t, program), args...).CombinedOutput()
+		if err != nil {
 			t.Fatalf("%s: %v\n%s", program, err, output)
 		}
 	}

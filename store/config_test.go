@@ -9,7 +9,8 @@ import (
 )
 
 func parseConfig(text string) (cfg Config, err error) {
-	if err = yaml.Unmarshal([]byte(text), &cfg); err == nil {
+	err = yaml.Unmarshal([]byte(text), &cfg)
+	if err == nil {
 		err = cfg.Validate()
 	}
 	return cfg.withDefaults(), err
@@ -48,7 +49,8 @@ func TestConfigMistakes(t *testing.T) {
 		"url: postgres://u:12/hunter2@db/x":    "postgres://USER@HOST",
 	} {
 		_, err := parseConfig(text)
-		if mentions(t, err, want); err != nil && strings.Contains(err.Error(), "hunter2") {
+		mentions(t, err, want)
+		if err != nil && strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: the password is in %v", text, err)
 		}
 	}

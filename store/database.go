@@ -124,7 +124,8 @@ func (s session) exec(ctx context.Context, query string, values ...any) error {
 // execAll runs statements that have no placeholders.
 func (s session) execAll(ctx context.Context, statements ...string) error {
 	for _, statement := range statements {
-		if err := s.exec(ctx, statement); err != nil {
+		err := s.exec(ctx, statement)
+		if err != nil {
 			return err
 		}
 	}
@@ -140,10 +141,12 @@ func (s session) each(ctx context.Context, query string, values, targets args, v
 	}
 	defer rows.Close()
 	for rows.Next() {
-		if err := rows.Scan(targets...); err != nil {
+		err := rows.Scan(targets...)
+		if err != nil {
 			return err
 		}
-		if err := visit(); err != nil {
+		err = visit()
+		if err != nil {
 			return err
 		}
 	}

@@ -15,7 +15,8 @@ import (
 // It needs root, to mount a small file system of its own.
 func TestRealFullDisk(t *testing.T) {
 	dir := t.TempDir()
-	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=16m"); err != nil {
+	err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=16m")
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = syscall.Unmount(dir, syscall.MNT_DETACH) })

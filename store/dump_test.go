@@ -21,7 +21,8 @@ import (
 // format's is added if it is missing, which takes a pg_dump as new as the server; none is ever replaced.
 func TestRealEarlierDumpsOpen(t *testing.T) {
 	present := fmt.Sprintf("testdata/postgres-%d.sql.gz", schemaVersion)
-	if _, err := os.Stat(present); err != nil && *update {
+	_, err := os.Stat(present)
+	if err != nil && *update {
 		writeDump(t, present)
 	} else if err != nil {
 		t.Fatal(err)

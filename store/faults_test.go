@@ -71,7 +71,8 @@ func newerSchema(h *history) {
 
 func TestSecondCollectorIsRefused(t *testing.T) {
 	h := openHistory(t, Config{})
-	if _, err := Open(Config{}, h.dir, nil); !errors.Is(err, ErrLocked) {
+	_, err := Open(Config{}, h.dir, nil)
+	if !errors.Is(err, ErrLocked) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -83,7 +84,8 @@ func TestReaderWithoutHistory(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer r.Close()
-	if _, err := r.Query(t.Context(), "SELECT 1"); !errors.Is(err, ErrNoHistory) {
+	_, err = r.Query(t.Context(), "SELECT 1")
+	if !errors.Is(err, ErrNoHistory) {
 		t.Errorf("got %v", err)
 	}
 	s, err := Open(Config{}, dir, nil)

@@ -15,7 +15,8 @@ import (
 // spool. With -update, the present format's is added if it is missing; none is ever replaced.
 func TestEarlierDataFoldersOpen(t *testing.T) {
 	present := fmt.Sprintf("testdata/data-folder-%d.zip", schemaVersion)
-	if _, err := os.Stat(present); err != nil && *update {
+	_, err := os.Stat(present)
+	if err != nil && *update {
 		writeFixture(t, present)
 	} else if err != nil {
 		t.Fatal(err)

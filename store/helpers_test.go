@@ -152,7 +152,8 @@ func (h *history) counts(stored, spooled int64, dropped map[string]int64) {
 	s := h.Stats()
 	sum := s.RowsStored + s.RowsSpooled
 	for reason, n := range s.RowsDropped {
-		if sum += n; n != dropped[reason] {
+		sum += n
+		if n != dropped[reason] {
 			h.t.Errorf("dropped %d rows as %s, want %d", n, reason, dropped[reason])
 		}
 	}

@@ -23,7 +23,8 @@ func (w *writer) setUpTimescale(ctx context.Context) error {
 	}
 	if !installed && loaded && !w.cfg.PlainTables {
 		err := w.exec(ctx, takeTurn+"; CREATE EXTENSION IF NOT EXISTS timescaledb") // shards start together
-		if installed = err == nil; !installed {
+		installed = err == nil
+		if !installed {
 			w.log.Warn("using plain tables; to have hypertables, run CREATE EXTENSION timescaledb in a new database", "error", err)
 		}
 	}
@@ -31,11 +32,13 @@ func (w *writer) setUpTimescale(ctx context.Context) error {
 		return nil
 	}
 	return w.transact(ctx, func() error {
-		if err := w.lockShared(ctx); err != nil {
+		err := w.lockShared(ctx)
+		if err != nil {
 			return err
 		}
 		for _, scope := range fabric.Scopes() {
-			if err := w.setUpHypertable(ctx, rowTable(scope)); err != nil {
+			err := w.setUpHypertable(ctx, rowTable(scope))
+			if err != nil {
 				return err
 			}
 		}

@@ -126,7 +126,8 @@ func number[K comparable, V ~int64](ctx context.Context, w *writer, table, colum
 	// The update changes nothing, but makes a row that another collector added come back too.
 	unique := commas(columns)
 	suffix := "ON CONFLICT (" + unique + ") DO UPDATE SET id = " + table + ".id RETURNING id, " + unique
-	if err := w.lockShared(ctx); err != nil {
+	err := w.lockShared(ctx)
+	if err != nil {
 		return err
 	}
 	for part := range slices.Chunk(rows, perStatement) {
@@ -149,7 +150,8 @@ func (w *writer) numberPorts(ctx context.Context, ports []fabric.PortID) error {
 	for _, p := range ports {
 		devices = append(devices, p.Device)
 	}
-	if err := w.useDevices(ctx, devices); err != nil {
+	err := w.useDevices(ctx, devices)
+	if err != nil {
 		return err
 	}
 	return number(ctx, w, "port_names", "device port", w.ports, ports, func(p fabric.PortID) args {
@@ -164,7 +166,8 @@ func (d *delivery) numberSeries(ctx context.Context, rows []codec.Row) error {
 			devices = append(devices, string(name))
 		}
 	}
-	if err := d.useDevices(ctx, devices); err != nil {
+	err := d.useDevices(ctx, devices)
+	if err != nil {
 		return err
 	}
 	var keys []string
@@ -184,7 +187,8 @@ func (d *delivery) numberSeries(ctx context.Context, rows []codec.Row) error {
 		key := string(rows[i].Key)
 		decoded[key], keys, ports = s, append(keys, key), append(ports, s.PortID)
 	}
-	if err := d.numberPorts(ctx, ports); err != nil {
+	err = d.numberPorts(ctx, ports)
+	if err != nil {
 		return err
 	}
 	return number(ctx, d.writer, "series", "port_id scope number function", d.series, keys, func(key string) args {

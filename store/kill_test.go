@@ -68,7 +68,8 @@ func killRounds(h *history) {
 			})
 		}
 		h.must(victim.Process.Kill())
-		if err := victim.Wait(); victim.ProcessState.Exited() {
+		err = victim.Wait()
+		if victim.ProcessState.Exited() {
 			h.t.Errorf("the collector ended by itself: %v", err)
 		}
 	}

@@ -123,7 +123,8 @@ func (l *Leases) Release(ctx context.Context, epoch Epoch, devices []string) err
 
 // Leave ends an epoch, and reports whether others stand. Whatever of it is still in the spool will be discarded.
 func (l *Leases) Leave(ctx context.Context, epoch Epoch) (othersRemain bool, err error) {
-	if err = l.exec(ctx, "DELETE FROM shard_members WHERE epoch = ?", epoch); err == nil {
+	err = l.exec(ctx, "DELETE FROM shard_members WHERE epoch = ?", epoch)
+	if err == nil {
 		err = l.get(ctx, "SELECT EXISTS (SELECT FROM shard_members)", nil, &othersRemain)
 	}
 	return othersRemain, l.explain(err)

@@ -64,7 +64,8 @@ func TestRealLeasesFenceRowsAndCarrySavedValues(t *testing.T) {
 	a.admin("UPDATE shard_members SET steady_since = steady_since - interval '1 h'")
 	roster := renew(second)
 	equal(t, roster, Roster{Time: roster.Time, Members: []Member{second}, Leader: second.Epoch, Owners: map[string]Epoch{}})
-	if _, err := leases.Renew(t.Context(), first); !errors.Is(err, ErrSuperseded) {
+	_, err := leases.Renew(t.Context(), first)
+	if !errors.Is(err, ErrSuperseded) {
 		t.Errorf("renewing an epoch that has ended gives %v", err)
 	}
 

@@ -38,12 +38,14 @@ func (d *delivery) reassignOwners(ctx context.Context) error {
 	if len(d.reassign) == 0 {
 		return nil
 	}
-	if err := d.lockShared(ctx); err != nil {
+	err := d.lockShared(ctx)
+	if err != nil {
 		return err
 	}
 	ports := slices.SortedFunc(maps.Keys(d.reassign), func(a, b portKey) int { return cmp.Compare(d.reassign[a], d.reassign[b]) })
 	for part := range slices.Chunk(ports, perStatement) {
-		if err := d.reassignPorts(ctx, part, d.reassign[part[0]]); err != nil {
+		err := d.reassignPorts(ctx, part, d.reassign[part[0]])
+		if err != nil {
 			return err
 		}
 	}
@@ -92,7 +94,8 @@ func holdersOf(function string, earlier, holdings []*holding, since fabric.Time)
 	var holders []holding
 	add := func(h holding, during fabric.Interval) {
 		var ok bool
-		if h.Interval, ok = spans.Overlap(h.Interval, during); ok {
+		h.Interval, ok = spans.Overlap(h.Interval, during)
+		if ok {
 			holders = append(holders, h)
 		}
 	}

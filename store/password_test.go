@@ -18,7 +18,8 @@ func refusePasswords(listener net.Listener, heard chan<- string) {
 			return
 		}
 		backend := pgproto3.NewBackend(conn, conn)
-		if _, err := backend.ReceiveStartupMessage(); err == nil {
+		_, err = backend.ReceiveStartupMessage()
+		if err == nil {
 			backend.Send(&pgproto3.AuthenticationCleartextPassword{})
 			_ = backend.Flush()
 			message, _ := backend.Receive()
@@ -46,7 +47,8 @@ func TestPasswordFileIsRereadAndNeverShown(t *testing.T) {
 		h.must(os.WriteFile(file, []byte(text), 0o600))
 		err := h.connectNow()
 		equal(t, <-heard, want)
-		if mentions(t, err, "password is wrong", "store.password_file"); err != nil && strings.Contains(err.Error(), "hunter2") {
+		mentions(t, err, "password is wrong", "store.password_file")
+		if err != nil && strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("the password is in %v", err)
 		}
 	}

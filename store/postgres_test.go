@@ -48,7 +48,8 @@ func BenchmarkPortDayCompressed(b *testing.B) {
 func BenchmarkExpireDayTimescale(b *testing.B) {
 	for b.Loop() {
 		h := openHistory(b, timescale(b))
-		if h.fill(everyCounter); h.mayCompress() {
+		h.fill(everyCounter)
+		if h.mayCompress() {
 			h.compress()
 		}
 		began := time.Now()
@@ -222,11 +223,13 @@ func TestRealMistakesInTheURL(t *testing.T) {
 	} {
 		h := openHistory(t, cfg)
 		err := h.Drain(h.ctx)
-		if mentions(t, err, want); err != nil && strings.Contains(err.Error(), "hunter2") {
+		mentions(t, err, want)
+		if err != nil && strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("the password is in %v", err)
 		}
 	}
-	if err := openHistory(t, Config{URL: database.String()}).reader.Check(t.Context()); !errors.Is(err, ErrNoHistory) {
+	err := openHistory(t, Config{URL: database.String()}).reader.Check(t.Context())
+	if !errors.Is(err, ErrNoHistory) {
 		t.Errorf("an empty database gives %v", err)
 	}
 }
@@ -242,7 +245,8 @@ func TestRealCollectorsShareADatabase(t *testing.T) {
 			for m := fabric.Time(1); m <= 5; m++ {
 				batch := cable(0, host1, leaf1, 0)
 				batch.Rows = []fabric.Row{sent(leaf1, m*minute, 1), sent(fabric.PortID{Device: "leaf9", Port: fmt.Sprint(int64(m))}, m*minute, 1)}
-				if err := errors.Join(s.Append(&batch), s.Drain(context.Background())); err != nil {
+				err := errors.Join(s.Append(&batch), s.Drain(context.Background()))
+				if err != nil {
 					t.Error(err)
 				}
 			}

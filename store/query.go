@@ -74,7 +74,8 @@ func (r *Reader) Stream(ctx context.Context, query string, values []any, header 
 	if !readsOnly.MatchString(sqlNoise.ReplaceAllString(query, " ")) {
 		return ErrNotReadOnly
 	}
-	if err := r.ready(ctx); err != nil {
+	err := r.ready(ctx)
+	if err != nil {
 		return err
 	}
 	conn, err := r.db.Conn(ctx)
@@ -99,7 +100,8 @@ func (r *Reader) Stream(ctx context.Context, query string, values []any, header 
 		return r.explainQuery(err)
 	}
 	defer rows.Close()
-	if err := r.handOver(rows, header, row); err != nil {
+	err = r.handOver(rows, header, row)
+	if err != nil {
 		return err
 	}
 	return r.explainQuery(rows.Err())
@@ -123,7 +125,8 @@ func (r *Reader) handOver(rows *sql.Rows, header func([]string) error, row func(
 	for i, t := range types {
 		names[i] = t.Name()
 	}
-	if err := header(names); err != nil {
+	err = header(names)
+	if err != nil {
 		return err
 	}
 	for rows.Next() {
@@ -131,13 +134,15 @@ func (r *Reader) handOver(rows *sql.Rows, header func([]string) error, row func(
 		for i := range cells {
 			targets[i] = &cells[i]
 		}
-		if err := rows.Scan(targets...); err != nil {
+		err := rows.Scan(targets...)
+		if err != nil {
 			return r.explainQuery(err)
 		}
 		for i, cell := range cells {
 			cells[i] = typedCell(cell, types[i].DatabaseTypeName())
 		}
-		if err := row(cells); err != nil {
+		err = row(cells)
+		if err != nil {
 			return err
 		}
 	}
@@ -166,14 +171,17 @@ func typedCell(cell any, declared string) any {
 func typedText(text, declared string) any {
 	switch {
 	case declared == "NUMERIC":
-		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+		n, err := strconv.ParseInt(text, 10, 64)
+		if err == nil {
 			return n
 		}
-		if x, err := strconv.ParseFloat(text, 64); err == nil {
+		x, err := strconv.ParseFloat(text, 64)
+		if err == nil {
 			return x
 		}
 	case declared == "" && len(text) == len(sqliteTime): // computed by SQLite, so not a user's text
-		if t, err := time.Parse(sqliteTime, text); err == nil {
+		t, err := time.Parse(sqliteTime, text)
+		if err == nil {
 			return t
 		}
 	}

@@ -124,7 +124,8 @@ func loadIncidents(ctx context.Context, s session, query string, values args) (i
 	err = s.each(ctx, query, values, args{&document, &packed}, func() error {
 		incidents = append(incidents, fabric.Incident{})
 		incident := &incidents[len(incidents)-1]
-		if err := json.Unmarshal(document, incident); err != nil || packed == nil {
+		err := json.Unmarshal(document, incident)
+		if err != nil || packed == nil {
 			return err
 		}
 		traces, err := s2.Decode(nil, packed)

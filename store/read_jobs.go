@@ -79,7 +79,8 @@ func (r *Reader) JobSamples(ctx context.Context, runID string, during fabric.Int
 		}
 		err = s.each(ctx, query, args{runID}, targets, func() error {
 			for i, x := range codec.Figures(&sample) {
-				if *x = figures[i].Float64; !figures[i].Valid {
+				*x = figures[i].Float64
+				if !figures[i].Valid {
 					*x = math.NaN()
 				}
 			}

@@ -69,7 +69,8 @@ func (r *Reader) Rows(ctx context.Context, q RowQuery) ([]fabric.Row, error) {
 			query = s.rowsQuery(q, ids)
 		}
 		err = s.each(ctx, query, nil, scanner.after(&id, &row.Start, &row.End, &row.Estimated), func() error {
-			if count++; count > maxRows {
+			count++
+			if count > maxRows {
 				return fmt.Errorf("over %d rows match; ask for fewer ports, less time or a longer step", maxRows)
 			}
 			row.Series, row.Values = series[id], scanner.values()

@@ -53,7 +53,8 @@ func integer[T ~int | ~int64](into *T) integerTarget[T] { return integerTarget[T
 
 func (t integerTarget[T]) Scan(cell any) error {
 	n, ok := cell.(int64)
-	if *t.into = T(n); !ok {
+	*t.into = T(n)
+	if !ok {
 		return fmt.Errorf("%v is no integer", cell)
 	}
 	return nil

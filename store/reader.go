@@ -28,7 +28,8 @@ type Reader struct {
 // OpenReader makes no connection yet. Until a collector has set the database up, reads fail
 // with ErrNoHistory.
 func OpenReader(cfg Config, dataDir string) (*Reader, error) {
-	if err := cfg.Validate(); err != nil {
+	err := cfg.Validate()
+	if err != nil {
 		return nil, err
 	}
 	db, err := openDatabase(cfg, dataDir, true)
@@ -51,7 +52,8 @@ func (r *Reader) Close() error { return r.db.Close() }
 func (r *Reader) Check(ctx context.Context) error {
 	var version int64
 	var err error
-	if _, missing := os.Stat(r.file); r.db.postgres || !errors.Is(missing, fs.ErrNotExist) {
+	_, missing := os.Stat(r.file)
+	if r.db.postgres || !errors.Is(missing, fs.ErrNotExist) {
 		version, err = r.db.version(ctx)
 	}
 	switch {
@@ -75,7 +77,8 @@ func (r *Reader) ready(ctx context.Context) error {
 
 // read gives every typed read the same check before it and the same errors after it.
 func read[T any](ctx context.Context, r *Reader, do func(session) (T, error)) (T, error) {
-	if err := r.ready(ctx); err != nil {
+	err := r.ready(ctx)
+	if err != nil {
 		var none T
 		return none, err
 	}

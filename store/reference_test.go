@@ -104,7 +104,8 @@ func documentedExamples(h *history) {
 	}
 	for _, example := range examples {
 		query, _, _ := strings.Cut(example, "```")
-		if table, err := h.reader.Query(h.ctx, query); err != nil || len(table.Rows) == 0 {
+		table, err := h.reader.Query(h.ctx, query)
+		if err != nil || len(table.Rows) == 0 {
 			h.t.Errorf("%s: no rows, or %v", query, err)
 		}
 	}

@@ -49,7 +49,8 @@ func (w *writer) nextExpiry(ctx context.Context) (chore, error) {
 		return func(ctx context.Context, w *writer) error { return w.expireRollups(ctx, hours[i].end) }, nil
 	}
 	now := w.now()
-	if w.expiryDue = now + expiryEvery; now < w.recordExpiryDue && w.recordExpiryDue <= now+recordExpiryEvery {
+	w.expiryDue = now + expiryEvery
+	if now < w.recordExpiryDue && w.recordExpiryDue <= now+recordExpiryEvery {
 		return nil, nil
 	}
 	w.recordExpiryDue = now + recordExpiryEvery
@@ -88,10 +89,12 @@ func (w *writer) unlessInUse(ctx context.Context, expire func() error) error {
 	if !w.postgres {
 		return expire()
 	}
-	if err := w.exec(ctx, "SAVEPOINT expiry; SET LOCAL lock_timeout = '2s'"); err != nil {
+	err := w.exec(ctx, "SAVEPOINT expiry; SET LOCAL lock_timeout = '2s'")
+	if err != nil {
 		return err
 	}
-	if err := expire(); !isLockTimeout(err) {
+	err = expire()
+	if !isLockTimeout(err) {
 		return err
 	}
 	w.log.Warn("old samples are kept a little longer, because a query is using them")
@@ -124,11 +127,13 @@ func (w *writer) expireSamples(ctx context.Context, e expiry) error {
 
 func (w *writer) expireRollups(ctx context.Context, hour fabric.Time) error {
 	var gone fabric.Time
-	if err := w.get(ctx, "DELETE FROM hours WHERE end_ms = ? AND NOT has_samples RETURNING end_ms", args{hour}, &gone); err != nil || gone == 0 {
+	err := w.get(ctx, "DELETE FROM hours WHERE end_ms = ? AND NOT has_samples RETURNING end_ms", args{hour}, &gone)
+	if err != nil || gone == 0 {
 		return err
 	}
 	for _, scope := range fabric.Scopes() {
-		if err := w.exec(ctx, "DELETE FROM "+rollupTable(scope)+" WHERE time_ms = ?", hour); err != nil {
+		err := w.exec(ctx, "DELETE FROM "+rollupTable(scope)+" WHERE time_ms = ?", hour)
+		if err != nil {
 			return err
 		}
 	}
@@ -139,7 +144,8 @@ func (w *writer) expireRollups(ctx context.Context, hour fabric.Time) error {
 // labels rows stays for as long as any row from its time does.
 func (w *writer) expireRecords(ctx context.Context, cutoff fabric.Time) error {
 	var oldest fabric.Time
-	if err := w.get(ctx, "SELECT coalesce(min(end_ms), 0) FROM hours", nil, &oldest); err != nil {
+	err := w.get(ctx, "SELECT coalesce(min(end_ms), 0) FROM hours", nil, &oldest)
+	if err != nil {
 		return err
 	}
 	unused := cutoff

@@ -57,7 +57,8 @@ func (s *Store) tendSpool(ctx context.Context) {
 	var lastErr string
 	reported, lastReport := map[string]int64{}, time.Time{}
 	for range wait.NowAndEvery(ctx, time.Second) {
-		if err := s.explainDisk(errors.Join(s.spool.Sync(), s.spool.Tidy())); err == nil {
+		err := s.explainDisk(errors.Join(s.spool.Sync(), s.spool.Tidy()))
+		if err == nil {
 			lastErr = ""
 		} else if err.Error() != lastErr {
 			lastErr = err.Error()
@@ -80,13 +81,15 @@ func (s *Store) tendSpool(ctx context.Context) {
 // fault in a row. If ctx ends when only upkeep is left, that waits for the next start and is no error.
 func (s *Store) Drain(ctx context.Context) error {
 	spoolErr := s.explainDisk(s.spool.Sync())
-	if err := untilIdle(func() (bool, error) { return s.storeChunk(ctx) }); err != nil {
+	err := untilIdle(func() (bool, error) { return s.storeChunk(ctx) })
+	if err != nil {
 		if waiting := s.spool.Stats().Spooled; waiting > 0 {
 			return fmt.Errorf("%d rows stay in the spool until the next start: %w", waiting, err)
 		}
 		return err
 	}
-	if err := untilIdle(func() (bool, error) { return s.upkeep(ctx, true) }); err != nil && ctx.Err() == nil {
+	err = untilIdle(func() (bool, error) { return s.upkeep(ctx, true) })
+	if err != nil && ctx.Err() == nil {
 		return err
 	}
 	return spoolErr
@@ -135,7 +138,8 @@ func (s *Store) upkeep(ctx context.Context, final bool) (busy bool, err error) {
 	}
 	return true, s.withWriter(ctx, upkeepTimeout, func(ctx context.Context, w *writer) error {
 		return w.transact(ctx, func() error {
-			if err := w.lockShared(ctx); err != nil {
+			err := w.lockShared(ctx)
+			if err != nil {
 				return err
 			}
 			return step(ctx, w)

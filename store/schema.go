@@ -39,11 +39,13 @@ func (d *database) version(ctx context.Context) (int64, error) {
 		exists = "SELECT to_regclass(?) IS NOT NULL"
 	}
 	var found bool
-	if err := s.get(ctx, exists, args{versionTable}, &found); err != nil || !found {
+	err := s.get(ctx, exists, args{versionTable}, &found)
+	if err != nil || !found {
 		return 0, err
 	}
 	var version int64
-	if err := s.get(ctx, "SELECT coalesce(max(version_id), 0) FROM "+versionTable, nil, &version); err != nil {
+	err = s.get(ctx, "SELECT coalesce(max(version_id), 0) FROM "+versionTable, nil, &version)
+	if err != nil {
 		return 0, err
 	}
 	if version > schemaVersion {

@@ -16,7 +16,8 @@ func TestSettleEndsAlthoughRowsKeepComing(t *testing.T) {
 	// The clock is read inside each write, so every write leaves another row waiting.
 	later := fabric.Time(1)
 	h.now = func() fabric.Time {
-		if later++; later > 100 {
+		later++
+		if later > 100 {
 			t.Fatal("Settle chases rows that came after it")
 		}
 		add(later * minute)

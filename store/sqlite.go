@@ -60,7 +60,8 @@ func (w *writer) insertSQLite(ctx context.Context, table string, columns []strin
 				}
 			}
 			// A context that can end would cost a goroutine a statement.
-			if _, err := statement.ExecContext(context.WithoutCancel(ctx), values[:rows*len(columns)]); err != nil {
+			_, err = statement.ExecContext(context.WithoutCancel(ctx), values[:rows*len(columns)])
+			if err != nil {
 				return err
 			}
 		}

@@ -73,7 +73,8 @@ type Stats struct {
 // Open locks the data folder and reads its spool. It needs no reachable PostgreSQL. A SQLite
 // file is created or migrated at once, so that a Reader can be opened next.
 func Open(cfg Config, dataDir string, log *slog.Logger) (*Store, error) {
-	if err := cfg.Validate(); err != nil {
+	err := cfg.Validate()
+	if err != nil {
 		return nil, err
 	}
 	s := &Store{
@@ -83,28 +84,34 @@ func Open(cfg Config, dataDir string, log *slog.Logger) (*Store, error) {
 	if log == nil {
 		s.log = slog.Default()
 	}
-	if err := os.MkdirAll(dataDir, 0o750); err != nil {
+	err = os.MkdirAll(dataDir, 0o750)
+	if err != nil {
 		return nil, s.explainDisk(err)
 	}
-	if locked, err := s.lock.TryLock(); err != nil {
+	locked, err := s.lock.TryLock()
+	if err != nil {
 		return nil, s.explainDisk(err)
 	} else if !locked {
 		return nil, fmt.Errorf("data folder %s: %w; stop that one, or give this one its own data_dir", dataDir, ErrLocked)
 	}
-	if err := s.open(); err != nil {
+	err = s.open()
+	if err != nil {
 		return nil, errors.Join(err, s.lock.Unlock())
 	}
 	return s, nil
 }
 
 func (s *Store) open() (err error) {
-	if s.spool, err = spool.Open(filepath.Join(s.dir, "spool"), int64(s.cfg.SpoolSize)); err != nil {
+	s.spool, err = spool.Open(filepath.Join(s.dir, "spool"), int64(s.cfg.SpoolSize))
+	if err != nil {
 		return s.explainDisk(err)
 	}
-	if s.db, err = openDatabase(s.cfg, s.dir, false); err != nil || s.db.postgres {
+	s.db, err = openDatabase(s.cfg, s.dir, false)
+	if err != nil || s.db.postgres {
 		return err
 	}
-	if err := s.connectNow(); errors.Is(err, ErrNewerSchema) {
+	err = s.connectNow()
+	if errors.Is(err, ErrNewerSchema) {
 		return errors.Join(err, s.db.Close())
 	}
 	return nil
@@ -170,7 +177,8 @@ func (s *Store) Stats() Stats {
 		RowsReceived: counts.Received, RowsSpooled: counts.Spooled, RowsStored: counts.Stored,
 		RowsSuperseded: counts.Superseded, RowsDropped: counts.Dropped, EventsDropped: counts.EventsDropped,
 	}
-	if err := errors.Join(s.lastErr, s.explainDisk(counts.Err)); err != nil {
+	err := errors.Join(s.lastErr, s.explainDisk(counts.Err))
+	if err != nil {
 		stats.LastError = err.Error()
 	}
 	return stats

@@ -91,7 +91,8 @@ func queryOnlyReads(h *history) {
 		"PRAGMA query_only = 0", "VACUUM INTO '" + copied + "'", "ATTACH '" + copied + "' AS other", "COMMIT", "",
 		h.db.choose("WITH x AS (SELECT 1) DELETE FROM port_rows", "WITH x AS (DELETE FROM port_rows RETURNING 1) SELECT * FROM x"),
 	} {
-		if _, err := h.reader.Query(h.ctx, statement); !errors.Is(err, ErrNotReadOnly) {
+		_, err := h.reader.Query(h.ctx, statement)
+		if !errors.Is(err, ErrNotReadOnly) {
 			h.t.Errorf("%q: got %v", statement, err)
 		}
 	}
@@ -101,11 +102,13 @@ func queryOnlyReads(h *history) {
 		"SELECT 1 AS [']; PRAGMA query_only = 0; VACUUM INTO \"" + copied + "\"; --'",
 		"SELECT $$'$$; COMMIT; DELETE FROM port_rows; --'",
 	} {
-		if _, err := h.reader.Query(h.ctx, statement); err == nil {
+		_, err := h.reader.Query(h.ctx, statement)
+		if err == nil {
 			h.t.Errorf("%q was accepted", statement)
 		}
 	}
-	if _, err := os.Stat(copied); err == nil {
+	_, err := os.Stat(copied)
+	if err == nil {
 		h.t.Error("a query created a file")
 	}
 	h.expect("-- a comment; it's fine\n select tx_bytes, ';?' FROM port_samples;\n", "5 ;?")

@@ -48,7 +48,8 @@ func (w *writer) nextChore(ctx context.Context, final bool) (chore, error) {
 		quietSince, order = forever, []func() (chore, error){rollUp, backfill}
 	}
 	for _, next := range order {
-		if step, err := next(); step != nil || err != nil {
+		step, err := next()
+		if step != nil || err != nil {
 			return step, err
 		}
 	}

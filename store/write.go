@@ -52,7 +52,8 @@ func (d *delivery) write(ctx context.Context, chunk *spool.Chunk) error {
 	samples, events := d.decode(records)
 	d.reassign = map[portKey]fabric.Time{}
 	if codec.CountEvents(events) > 0 {
-		if err := d.lockShared(ctx); err != nil {
+		err := d.lockShared(ctx)
+		if err != nil {
 			return err
 		}
 	}
@@ -71,7 +72,8 @@ func (d *delivery) write(ctx context.Context, chunk *spool.Chunk) error {
 		func() error { return d.reassignOwners(ctx) },
 		func() error { return d.markHours(ctx, samples) },
 	} {
-		if err := step(); err != nil {
+		err := step()
+		if err != nil {
 			return err
 		}
 	}
@@ -94,10 +96,12 @@ func (d *delivery) decode(records []spool.Record) (*codec.Samples, *fabric.Batch
 	}
 	samples, events := &codec.Samples{Rows: make([]codec.Row, 0, rows)}, &fabric.Batch{}
 	for _, r := range records {
-		if err := samples.Decode(r.Samples); err != nil {
+		err := samples.Decode(r.Samples)
+		if err != nil {
 			d.refuse(&d.refused.Rows, r.Rows, err)
 		}
-		if err := codec.DecodeEvents(r.Events, events); err != nil {
+		err = codec.DecodeEvents(r.Events, events)
+		if err != nil {
 			d.refuse(&d.refused.Events, r.EventCount, err)
 		}
 	}
@@ -128,7 +132,8 @@ func sift[T any](ctx context.Context, d *delivery, items []T, refused *int64, wr
 		d.refuse(refused, 1, err)
 		return nil
 	}
-	if err := sift(ctx, d, items[:len(items)/2], refused, write); err != nil {
+	err = sift(ctx, d, items[:len(items)/2], refused, write)
+	if err != nil {
 		return err
 	}
 	return sift(ctx, d, items[len(items)/2:], refused, write)

@@ -16,21 +16,24 @@ type factKey struct {
 func (d *delivery) writeFacts(ctx context.Context, changes []fabric.FactChange) error {
 	var names []fabric.PortID
 	for _, c := range changes {
-		if err := checkTimes(c.Time); err != nil {
+		err := checkTimes(c.Time)
+		if err != nil {
 			return err
 		}
 		if len(names) == 0 || names[len(names)-1] != c.PortID {
 			names = append(names, c.PortID)
 		}
 	}
-	if err := d.numberPorts(ctx, names); err != nil {
+	err := d.numberPorts(ctx, names)
+	if err != nil {
 		return err
 	}
 	facts, changesOf := groupBy(changes, func(c *fabric.FactChange) factKey {
 		return factKey{d.ports[c.PortID], usertext.Storable(string(c.Name)), usertext.Storable(c.Item)}
 	})
 	for part := range slices.Chunk(facts, 10*perStatement) {
-		if err := d.changeFacts(ctx, part, changesOf); err != nil {
+		err := d.changeFacts(ctx, part, changesOf)
+		if err != nil {
 			return err
 		}
 	}

@@ -27,7 +27,8 @@ func (d *delivery) writeJobSamples(ctx context.Context, samples []fabric.JobSamp
 	ids, samplesOf := groupBy(samples, func(s *fabric.JobSample) string { return s.RunID })
 	totals := jobTotals{}
 	if d.sharded { // all shards add to the same rows
-		if err := d.lockShared(ctx); err != nil {
+		err := d.lockShared(ctx)
+		if err != nil {
 			return err
 		}
 	}
@@ -41,7 +42,8 @@ func (d *delivery) writeJobSamples(ctx context.Context, samples []fabric.JobSamp
 			return err
 		}
 		for _, s := range own {
-			if err := cmp.Or(checkTimes(s.Start, s.End), checkSmall(s.Rail, s.Plane)); err != nil {
+			err := cmp.Or(checkTimes(s.Start, s.End), checkSmall(s.Rail, s.Plane))
+			if err != nil {
 				return err
 			}
 			if s.Start < s.End && during.Contains(s.End) {

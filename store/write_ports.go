@@ -55,17 +55,20 @@ func completes(old, next portState) bool {
 func (d *delivery) writePorts(ctx context.Context, changes []fabric.PortChange) error {
 	var names []fabric.PortID
 	for _, c := range changes {
-		if err := cmp.Or(checkSmall(c.Rail, c.Plane, c.GPU, c.RoCEQueue, c.CNPQueue), checkTimes(c.Time)); err != nil {
+		err := cmp.Or(checkSmall(c.Rail, c.Plane, c.GPU, c.RoCEQueue, c.CNPQueue), checkTimes(c.Time))
+		if err != nil {
 			return err
 		}
 		names = append(names, c.PortID, c.Peer, c.Planned)
 	}
-	if err := d.numberPorts(ctx, names); err != nil {
+	err := d.numberPorts(ctx, names)
+	if err != nil {
 		return err
 	}
 	ports, changesOf := groupBy(changes, func(c *fabric.PortChange) portKey { return d.ports[c.PortID] })
 	for part := range slices.Chunk(ports, perStatement) {
-		if err := d.changePorts(ctx, part, changesOf); err != nil {
+		err := d.changePorts(ctx, part, changesOf)
+		if err != nil {
 			return err
 		}
 	}
@@ -99,7 +102,8 @@ func (d *delivery) changePorts(ctx context.Context, ports []portKey, changesOf m
 			rows = append(rows, append(args{int64(port), int64(start), int64(s.End), int64(s.Start)}, s.value.cells()...))
 		}
 	}
-	if err := d.exec(ctx, "DELETE FROM port_history WHERE port_id IN "+numbers(changed)); err != nil {
+	err = d.exec(ctx, "DELETE FROM port_history WHERE port_id IN "+numbers(changed))
+	if err != nil {
 		return err
 	}
 	return d.loadAll(ctx, "port_history", "port_id start_ms end_ms seen_ms "+portStateColumns, rows)

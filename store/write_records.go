@@ -16,15 +16,18 @@ func (d *delivery) writeIncidents(ctx context.Context, incidents []fabric.Incide
 		var latest fabric.Incident
 		var window []fabric.Trace
 		for _, version := range versionsOf[id] {
-			if latest = *version; version.Window != nil {
+			latest = *version
+			if version.Window != nil {
 				window = version.Window
 			}
 		}
 		latest.Window = nil
-		if err := d.writeIncident(ctx, &latest); err != nil {
+		err := d.writeIncident(ctx, &latest)
+		if err != nil {
 			return err
 		}
-		if err := d.writeWindow(ctx, id, window); err != nil {
+		err = d.writeWindow(ctx, id, window)
+		if err != nil {
 			return err
 		}
 	}
@@ -37,7 +40,8 @@ func (d *delivery) writeIncident(ctx context.Context, i *fabric.Incident) error 
 		victims = append(victims, victim.String())
 	}
 	document, err := marshal(i)
-	if err := cmp.Or(err, checkTimes(i.Start, i.End), checkSmall(i.Rail, i.Plane, i.Queue)); err != nil {
+	err = cmp.Or(err, checkTimes(i.Start, i.End), checkSmall(i.Rail, i.Plane, i.Queue))
+	if err != nil {
 		return err
 	}
 	victimList, _ := marshal(victims) // lists of text always can be
@@ -80,7 +84,8 @@ func (d *delivery) writeWindow(ctx context.Context, id string, window []fabric.T
 func (d *delivery) writeNotes(ctx context.Context, notes []fabric.Note) error {
 	var rows []args
 	for _, n := range notes {
-		if err := checkTimes(n.Start, n.End); err != nil {
+		err := checkTimes(n.Start, n.End)
+		if err != nil {
 			return err
 		}
 		rows = append(rows, args{usertext.Storable(n.Kind), usertext.Storable(n.ID), n.Start, storedEnd(n.End), n.Author, n.Subject, n.Text, n.Detail, d.now()})
@@ -91,7 +96,8 @@ func (d *delivery) writeNotes(ctx context.Context, notes []fabric.Note) error {
 func (d *delivery) writeStepTimes(ctx context.Context, steps []fabric.StepTime) error {
 	var rows []args
 	for _, s := range steps {
-		if err := cmp.Or(checkTimes(s.Time), checkFinite(s.Seconds)); err != nil {
+		err := cmp.Or(checkTimes(s.Time), checkFinite(s.Seconds))
+		if err != nil {
 			return err
 		}
 		rows = append(rows, args{usertext.Storable(s.RunID), s.Step, s.Time, s.Seconds, d.now()})
@@ -102,7 +108,8 @@ func (d *delivery) writeStepTimes(ctx context.Context, steps []fabric.StepTime) 
 func (d *delivery) writeBenchmarks(ctx context.Context, benchmarks []fabric.Benchmark) error {
 	var rows []args
 	for _, b := range benchmarks {
-		if err := cmp.Or(checkTimes(b.Time), checkSmall(b.Ranks, b.Hosts), checkFinite(b.Seconds, b.AlgBandwidth, b.BusBandwidth)); err != nil {
+		err := cmp.Or(checkTimes(b.Time), checkSmall(b.Ranks, b.Hosts), checkFinite(b.Seconds, b.AlgBandwidth, b.BusBandwidth))
+		if err != nil {
 			return err
 		}
 		rows = append(rows, args{

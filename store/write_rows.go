@@ -23,7 +23,8 @@ type numberedRow struct {
 
 func (d *delivery) writeRows(ctx context.Context, rows []codec.Row) error {
 	for part := range slices.Chunk(rows, 8*perStatement) { // a new site's series take far more memory than their rows
-		if err := d.numberSeries(ctx, part); err != nil {
+		err := d.numberSeries(ctx, part)
+		if err != nil {
 			return err
 		}
 	}
@@ -40,7 +41,8 @@ func (d *delivery) writeRows(ctx context.Context, rows []codec.Row) error {
 		}
 		// In key order SQLite fills its pages, and visits each once.
 		slices.SortFunc(ordered, func(a, b numberedRow) int { return cmp.Or(cmp.Compare(a.End, b.End), cmp.Compare(a.series, b.series)) })
-		if err := d.loadRows(ctx, scope, ordered); err != nil {
+		err := d.loadRows(ctx, scope, ordered)
+		if err != nil {
 			return err
 		}
 	}

@@ -23,7 +23,8 @@ type claim struct {
 
 func (d *delivery) writeRuns(ctx context.Context, runs []fabric.Run) error {
 	for _, run := range lastOfEach(runs, func(r fabric.Run) string { return r.ID }) {
-		if err := d.writeRun(ctx, &run); err != nil {
+		err := d.writeRun(ctx, &run)
+		if err != nil {
 			return err
 		}
 	}
@@ -42,7 +43,8 @@ func (w *writer) storedRun(ctx context.Context, id string) (key runKey, during f
 }
 
 func (d *delivery) writeRun(ctx context.Context, run *fabric.Run) error {
-	if err := cmp.Or(checkTimes(run.Start, run.End), checkSmall(run.GPUs)); err != nil {
+	err := cmp.Or(checkTimes(run.Start, run.End), checkSmall(run.GPUs))
+	if err != nil {
 		return err
 	}
 	key, was, err := d.storedRun(ctx, run.ID)
@@ -50,7 +52,8 @@ func (d *delivery) writeRun(ctx context.Context, run *fabric.Run) error {
 		return err
 	}
 	if run.Withdrawn {
-		if err := d.replaceClaims(ctx, key, nil); err != nil {
+		err := d.replaceClaims(ctx, key, nil)
+		if err != nil {
 			return err
 		}
 		return d.deleteRuns(ctx, []runKey{key})
@@ -101,14 +104,16 @@ func marshal[T any](value T) (string, error) {
 func (d *delivery) claimsOf(ctx context.Context, allocations []fabric.Allocation, during fabric.Interval) (map[claim]fabric.Time, error) {
 	var ports []fabric.PortID
 	for _, a := range allocations {
-		if err := cmp.Or(checkTimes(a.Start, a.End), checkSmall(a.Rank)); err != nil {
+		err := cmp.Or(checkTimes(a.Start, a.End), checkSmall(a.Rank))
+		if err != nil {
 			return nil, err
 		}
 		if a.Port != "" {
 			ports = append(ports, fabric.PortID{Device: a.Node, Port: a.Port})
 		}
 	}
-	if err := d.numberPorts(ctx, ports); err != nil {
+	err := d.numberPorts(ctx, ports)
+	if err != nil {
 		return nil, err
 	}
 	claims := map[claim]fabric.Time{}
@@ -173,10 +178,12 @@ func (d *delivery) replaceClaims(ctx context.Context, run runKey, claims map[cla
 	for c, end := range claims {
 		rows = append(rows, args{int64(run), int64(c.port), c.function, c.pod, int64(c.rank), int64(c.start), int64(end)})
 	}
-	if err := d.exec(ctx, "DELETE FROM claims WHERE run = ?", run); err != nil {
+	err = d.exec(ctx, "DELETE FROM claims WHERE run = ?", run)
+	if err != nil {
 		return err
 	}
-	if err := d.loadAll(ctx, "claims", "run port_id function pod rank start_ms end_ms", rows); err != nil {
+	err = d.loadAll(ctx, "claims", "run port_id function pod rank start_ms end_ms", rows)
+	if err != nil {
 		return err
 	}
 	return d.planBackfill(ctx, run, changed)
@@ -199,7 +206,8 @@ func difference(a, b map[claim]fabric.Time) (fabric.Interval, []portKey) {
 
 func (w *writer) deleteRuns(ctx context.Context, runs []runKey) error {
 	for _, table := range []string{"run_allocations", "claims", "owners", "job_rows", "backfills"} {
-		if err := w.exec(ctx, "DELETE FROM "+table+" WHERE run IN "+numbers(runs)); err != nil {
+		err := w.exec(ctx, "DELETE FROM "+table+" WHERE run IN "+numbers(runs))
+		if err != nil {
 			return err
 		}
 	}

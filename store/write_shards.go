@@ -24,7 +24,8 @@ func (s *Store) AppendLeased(b *fabric.Batch) error { return s.append(b, Epoch(s
 // Settle stores all that was appended before the call. It does not wait for the spool to be empty,
 // which it never is while a write takes longer than a sweep.
 func (s *Store) Settle(ctx context.Context) error {
-	if err := s.spool.Sync(); err != nil {
+	err := s.spool.Sync()
+	if err != nil {
 		return s.explainDisk(err)
 	}
 	waits := s.spool.Backlog()
@@ -47,7 +48,8 @@ func (d *delivery) fence(ctx context.Context, records []spool.Record, from int64
 		}
 		if _, known := stands[r.Epoch]; !known {
 			found := !d.postgres // a folder that has left the shards keeps what it had
-			if d.sharded = d.postgres; d.sharded {
+			d.sharded = d.postgres
+			if d.sharded {
 				err := d.get(ctx, "SELECT true FROM shard_members WHERE epoch = ? FOR KEY SHARE", args{int64(r.Epoch)}, &found)
 				if err != nil {
 					return nil, err
@@ -73,7 +75,8 @@ func (d *delivery) writeSaved(ctx context.Context, records []spool.Record) error
 			continue
 		}
 		for key, value := range r.SavedValues() {
-			if latest[key] = value; r.Epoch == 0 {
+			latest[key] = value
+			if r.Epoch == 0 {
 				latest[key] = nil
 			}
 		}

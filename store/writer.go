@@ -104,7 +104,8 @@ func (w *writer) attempt(ctx context.Context, begin, commit, rollback string, do
 			undo()
 		}
 		w.undo = w.undo[:mark]
-		if failed := w.exec(ctx, rollback); failed != nil {
+		failed := w.exec(ctx, rollback)
+		if failed != nil {
 			return failed
 		}
 	}
@@ -151,7 +152,8 @@ func insertText(table, columns string, n int) string {
 // insert adds rows, with a clause that says what to do on a conflict.
 func (w *writer) insert(ctx context.Context, table, columns, onConflict string, rows []args) error {
 	for part := range slices.Chunk(rows, perStatement) {
-		if err := w.exec(ctx, insertText(table, columns, len(part))+onConflict, slices.Concat(part...)...); err != nil {
+		err := w.exec(ctx, insertText(table, columns, len(part))+onConflict, slices.Concat(part...)...)
+		if err != nil {
 			return err
 		}
 	}

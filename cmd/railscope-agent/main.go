@@ -99,7 +99,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		}
 		return server.Run(ctx)
 	})
-	if err := group.Wait(); err != nil {
+	err = group.Wait()
+	if err != nil {
 		return fail(1, err)
 	}
 	return 0

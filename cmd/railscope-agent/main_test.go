@@ -70,7 +70,8 @@ func listeners(t testing.TB, logs io.Reader) (gnmiAddress, webAddress, fingerpri
 	for lines := bufio.NewScanner(logs); (gnmiAddress == "" || webAddress == "") && lines.Scan(); {
 		var line struct{ Msg, Address, Fingerprint string }
 		check(t, json.Unmarshal(lines.Bytes(), &line))
-		switch fingerprint += line.Fingerprint; line.Msg {
+		fingerprint += line.Fingerprint
+		switch line.Msg {
 		case "serving gNMI":
 			gnmiAddress = line.Address
 		case "serving metrics":

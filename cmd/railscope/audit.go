@@ -33,7 +33,8 @@ type auditCommand struct {
 }
 
 func (c auditCommand) Run(ctx context.Context, env *environment) error {
-	if err := audit.CheckKind(c.Kind); err != nil {
+	err := audit.CheckKind(c.Kind)
+	if err != nil {
 		return usageError{fmt.Errorf("--%w", err)}
 	}
 	if c.Since != 0 && !c.Busiest {
@@ -57,7 +58,8 @@ func (c auditCommand) Run(ctx context.Context, env *environment) error {
 		}
 		asking, cancel := context.WithTimeout(ctx, 30*time.Second)
 		defer cancel()
-		if snapshot.Claims, err = config.AuditClaims(asking); err != nil {
+		snapshot.Claims, err = config.AuditClaims(asking)
+		if err != nil {
 			env.say("Leaked claims are unknown: %v", err)
 		}
 		return c.printFindings(env, snapshot, audit.Check(snapshot, config.Audit.Config, fabric.Now()))

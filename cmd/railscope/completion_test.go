@@ -29,7 +29,8 @@ func TestBashCompletesCommandsFlagsAndChoices(t *testing.T) {
 	} {
 		ask := exec.Command(bash, append([]string{"-s", "--", "railscope"}, strings.Split(line, " ")...)...)
 		ask.Stdin = strings.NewReader(script.String() + `COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); _railscope railscope "${!#}"; echo "${COMPREPLY[*]}"`)
-		if got, err := ask.CombinedOutput(); err != nil || strings.TrimSpace(string(got)) != want {
+		got, err := ask.CombinedOutput()
+		if err != nil || strings.TrimSpace(string(got)) != want {
 			t.Errorf("after %q it offers %q (%v), want %q", line, got, err, want)
 		}
 	}

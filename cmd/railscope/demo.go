@@ -42,7 +42,8 @@ func (c demoCommand) Run(ctx context.Context, env *environment) error {
 	if env.LogLevel == slog.LevelInfo {
 		env.LogLevel = slog.LevelWarn
 	}
-	if err := demo.Run(ctx, options, env.stdout, env.log()); !errors.Is(err, context.Canceled) {
+	err := demo.Run(ctx, options, env.stdout, env.log())
+	if !errors.Is(err, context.Canceled) {
 		return err
 	}
 	return nil

@@ -70,10 +70,12 @@ func (c explainCommand) Run(ctx context.Context, env *environment) error {
 
 func (c explainCommand) save(r explain.Report) error {
 	var page bytes.Buffer
-	if err := web.WriteReport(&page, r, fabric.Now()); err != nil {
+	err := web.WriteReport(&page, r, fabric.Now())
+	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(c.HTML, page.Bytes(), 0o644); err != nil {
+	err = os.WriteFile(c.HTML, page.Bytes(), 0o644)
+	if err != nil {
 		return fmt.Errorf("--html: %w; name a file in a folder that exists and that you may write to", err)
 	}
 	return nil

@@ -76,7 +76,8 @@ func (c healthCommand) print(env *environment, verdicts []health.Verdict) error 
 	for _, v := range verdicts {
 		var reasons []string
 		for _, reason := range v.Reasons {
-			if reasons = append(reasons, reason.Summary); reason.Planned {
+			reasons = append(reasons, reason.Summary)
+			if reason.Planned {
 				reasons = append(reasons, "(planned)")
 			} else if reason.Recovering {
 				reasons = append(reasons, "(recovering)")

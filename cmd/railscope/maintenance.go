@@ -66,7 +66,8 @@ func (c openWindowCommand) Run(ctx context.Context, env *environment) error {
 		case !c.DryRun:
 			env.say("Opened window %s, from %v to %v.", opened.Window.ID, opened.Window.Start, opened.Window.End)
 		}
-		if env.say("Running jobs with a link in its scope: %d.", len(opened.Jobs)); len(opened.Jobs) == 0 && c.Format == report.Table {
+		env.say("Running jobs with a link in its scope: %d.", len(opened.Jobs))
+		if len(opened.Jobs) == 0 && c.Format == report.Table {
 			return nil
 		}
 		out := report.New(env.stdout, c.Format, "job_id", "name", "user", "nodes", "run_id")

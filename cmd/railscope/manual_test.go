@@ -12,7 +12,8 @@ func TestCommandsInTheManualParse(t *testing.T) {
 	examples := testenv.ManualCommands(t)
 	for _, command := range examples {
 		var stdout, stderr strings.Builder
-		if _, err := newParser(t.Context(), &commands{environment: environment{stdout: &stdout, stderr: &stderr}}, func(int) {}).Parse(command.Args); err != nil && stdout.Len() == 0 {
+		_, err := newParser(t.Context(), &commands{environment: environment{stdout: &stdout, stderr: &stderr}}, func(int) {}).Parse(command.Args)
+		if err != nil && stdout.Len() == 0 {
 			t.Errorf("%s: railscope %s: %v", command.Page, strings.Join(command.Args, " "), err)
 		}
 	}

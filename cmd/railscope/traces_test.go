@@ -37,7 +37,8 @@ func TestTracesThroughTheCommands(t *testing.T) {
 			}
 			for job, verdict := range want.Verdicts {
 				var report struct{ Verdict string }
-				if must(t, json.Unmarshal(succeed(t, "explain", config, "--format=json", job), &report)); report.Verdict != verdict {
+				must(t, json.Unmarshal(succeed(t, "explain", config, "--format=json", job), &report))
+				if report.Verdict != verdict {
 					t.Errorf("job %s: %s, want %s", job, report.Verdict, verdict)
 				}
 			}

@@ -58,7 +58,8 @@ func (c verifyCommand) Run(ctx context.Context, env *environment) error {
 			return err
 		}
 		verify.SetBefore(links, earlier)
-		if err := errors.Join(c.print(env, links), c.save(links)); err != nil {
+		err = errors.Join(c.print(env, links), c.save(links))
+		if err != nil {
 			return err
 		}
 		if slices.ContainsFunc(links, func(l verify.Link) bool { return l.Result != verify.Pass }) {

@@ -21,7 +21,8 @@ func main() {
 		log.Fatal(err)
 	}
 	for name, text := range files {
-		if err := os.WriteFile(filepath.Join(os.Args[1], name), text, 0o644); err != nil {
+		err := os.WriteFile(filepath.Join(os.Args[1], name), text, 0o644)
+		if err != nil {
 			log.Fatal(err)
 		}
 	}
@@ -49,7 +50,8 @@ func render() (map[string][]byte, error) {
 			compact = bytes.ReplaceAll(compact, fmt.Appendf(nil, `\u%04x`, c), []byte{byte(c)})
 		}
 		var text bytes.Buffer
-		if err := json.Indent(&text, compact, "", "  "); err != nil {
+		err = json.Indent(&text, compact, "", "  ")
+		if err != nil {
 			return nil, err
 		}
 		files[boardFolder+b.name+".json"] = append(text.Bytes(), '\n')

@@ -28,7 +28,8 @@ func TestCommittedFilesAreInStep(t *testing.T) {
 		}
 	}
 	for name, want := range files {
-		if got, err := os.ReadFile(filepath.Join("..", name)); err != nil || !bytes.Equal(got, want) {
+		got, err := os.ReadFile(filepath.Join("..", name))
+		if err != nil || !bytes.Equal(got, want) {
 			t.Errorf("%s is out of date; run go generate ./dashboards/generate", name)
 		}
 	}
@@ -39,7 +40,8 @@ func TestLinksLeadToDashboardsThatHaveTheirVariables(t *testing.T) {
 	for name, text := range files {
 		for _, link := range regexp.MustCompile(`"/d/railscope-(\w+)\?([^"]*)"`).FindAllSubmatch(text, -1) {
 			for _, variable := range regexp.MustCompile(`var-(\w+)=`).FindAllSubmatch(link[2], -1) {
-				if links++; !bytes.Contains(files[boardFolder+string(link[1])+".json"], []byte(`"name": "`+string(variable[1])+`"`)) {
+				links++
+				if !bytes.Contains(files[boardFolder+string(link[1])+".json"], []byte(`"name": "`+string(variable[1])+`"`)) {
 					t.Errorf("%s links to %s, which has no variable %s", name, link[1], variable[1])
 				}
 			}

@@ -150,14 +150,16 @@ func checkAnswers(t *testing.T, history *store.Reader) {
 		must(t, err)
 		sql, values, err := q.Bind(given, parseMinute)
 		must(t, err)
-		if table, err := history.Query(t.Context(), sql, values...); err != nil {
+		table, err := history.Query(t.Context(), sql, values...)
+		if err != nil {
 			t.Errorf("%s: %v", call, err)
 		} else if diff := cmp.Diff(want, lines(table)); diff != "" {
 			t.Errorf("%s, with the columns %v:\n%s", call, table.Columns, diff)
 		}
 	}
 	for _, q := range All() {
-		if table, err := history.Query(t.Context(), q.SQL); err != nil || len(table.Rows) == 0 {
+		table, err := history.Query(t.Context(), q.SQL)
+		if err != nil || len(table.Rows) == 0 {
 			t.Errorf("%s.sql, run as it is, has no rows: %v", q.Name, err)
 		}
 	}
@@ -179,13 +181,15 @@ func lines(table *store.Table) (all []string) {
 func TestAnswersOnSQLite(t *testing.T) { checkAnswers(t, storeStory(t, store.Config{})) }
 
 func TestMistakesNameTheRemedy(t *testing.T) {
-	if _, err := Find("worst"); err == nil || !strings.Contains(err.Error(), "worst-ports") {
+	_, err := Find("worst")
+	if err == nil || !strings.Contains(err.Error(), "worst-ports") {
 		t.Error(err)
 	}
 	q, err := Find("Worst_Ports.sql")
 	must(t, err)
 	for name, want := range map[string]string{"tpo": "it takes since, top", "top": `top: "-1x" is no whole number`, "since": "parameter since"} {
-		if _, _, err := q.Bind(map[string]string{name: "-1x"}, parseMinute); err == nil || !strings.Contains(err.Error(), want) {
+		_, _, err := q.Bind(map[string]string{name: "-1x"}, parseMinute)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}

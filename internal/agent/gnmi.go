@@ -58,7 +58,8 @@ func checkRequest(encoding gnmi.Encoding, paths int) error {
 
 func (s *service) Get(_ context.Context, request *gnmi.GetRequest) (*gnmi.GetResponse, error) {
 	paths := request.GetPath()
-	if err := checkRequest(request.GetEncoding(), len(paths)); err != nil {
+	err := checkRequest(request.GetEncoding(), len(paths))
+	if err != nil {
 		return nil, err
 	}
 	if len(paths) == 0 {
@@ -76,7 +77,6 @@ func (s *service) Get(_ context.Context, request *gnmi.GetRequest) (*gnmi.GetRes
 	if request.GetType() == gnmi.GetRequest_CONFIG {
 		return response, nil // the model has only state
 	}
-	var err error
 	v.collect(func(n notification) {
 		decoded := new(gnmi.Notification)
 		err = errors.Join(err, proto.Unmarshal(n, decoded))
@@ -125,7 +125,8 @@ func (s *service) Subscribe(stream gnmi.GNMI_SubscribeServer) error {
 	if list.GetUpdatesOnly() {
 		v.collect(func(notification) {})
 	}
-	if err := v.sync(stream); err != nil || list.GetMode() == gnmi.SubscriptionList_ONCE {
+	err = v.sync(stream)
+	if err != nil || list.GetMode() == gnmi.SubscriptionList_ONCE {
 		return err
 	}
 	if list.GetMode() == gnmi.SubscriptionList_POLL {
@@ -136,7 +137,8 @@ func (s *service) Subscribe(stream gnmi.GNMI_SubscribeServer) error {
 		case <-stream.Context().Done():
 			return status.FromContextError(stream.Context().Err()).Err()
 		case <-changed:
-			if err := v.send(stream); err != nil {
+			err := v.send(stream)
+			if err != nil {
 				return err
 			}
 		}
@@ -147,7 +149,8 @@ func (s *service) viewOf(list *gnmi.SubscriptionList) (*view, error) {
 	if len(list.GetSubscription()) == 0 {
 		return nil, status.Error(codes.InvalidArgument, "the first request names no path; subscribe to one, such as /nics")
 	}
-	if err := checkRequest(list.GetEncoding(), len(list.GetSubscription())); err != nil {
+	err := checkRequest(list.GetEncoding(), len(list.GetSubscription()))
+	if err != nil {
 		return nil, err
 	}
 	v := &view{tree: s.tree, target: list.GetPrefix().GetTarget()}
@@ -182,7 +185,8 @@ func (v *view) answerPolls(stream gnmi.GNMI_SubscribeServer) error {
 			return status.Error(codes.InvalidArgument, "only polls can follow a POLL subscription; open another stream for other paths")
 		}
 		v.forget()
-		if err := v.sync(stream); err != nil {
+		err = v.sync(stream)
+		if err != nil {
 			return err
 		}
 	}
@@ -192,7 +196,8 @@ func (v *view) send(stream gnmi.GNMI_SubscribeServer) error {
 	var responses []*gnmi.SubscribeResponse
 	v.collect(func(n notification) { responses = append(responses, n.response()) })
 	for _, response := range responses {
-		if err := stream.Send(response); err != nil {
+		err := stream.Send(response)
+		if err != nil {
 			return err
 		}
 	}
@@ -200,7 +205,8 @@ func (v *view) send(stream gnmi.GNMI_SubscribeServer) error {
 }
 
 func (v *view) sync(stream gnmi.GNMI_SubscribeServer) error {
-	if err := v.send(stream); err != nil {
+	err := v.send(stream)
+	if err != nil {
 		return err
 	}
 	return stream.Send(&gnmi.SubscribeResponse{Response: &gnmi.SubscribeResponse_SyncResponse{SyncResponse: true}})

@@ -104,7 +104,8 @@ func TestGetWithWildcards(t *testing.T) {
 		"/nics/nic[name=eth9]":          nil,
 	} {
 		response, err := client.Get(t.Context(), &gnmi.GetRequest{Path: []*gnmi.Path{gnmiPath(path)}})
-		if equal(t, spell(response.GetNotification()...), want...); (status.Code(err) == codes.NotFound) != (want == nil) {
+		equal(t, spell(response.GetNotification()...), want...)
+		if (status.Code(err) == codes.NotFound) != (want == nil) {
 			t.Errorf("%s: %v", path, err)
 		}
 	}
@@ -125,14 +126,17 @@ func TestCapabilitiesAndRefusals(t *testing.T) {
 		"more than 16 elements": {Path: []*gnmi.Path{gnmiPath(strings.Repeat("/*", maxDepth+1))}},
 		"leave it out":          {Path: []*gnmi.Path{{Origin: "cli"}}},
 	} {
-		if _, err := client.Get(t.Context(), request); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := client.Get(t.Context(), request)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	if _, err := client.Set(t.Context(), &gnmi.SetRequest{}); status.Code(err) != codes.Unimplemented {
+	_, err := client.Set(t.Context(), &gnmi.SetRequest{})
+	if status.Code(err) != codes.Unimplemented {
 		t.Errorf("Set: %v", err)
 	}
-	if _, err := subscribe(t, client, &gnmi.SubscriptionList{}).Recv(); status.Code(err) != codes.InvalidArgument {
+	_, err = subscribe(t, client, &gnmi.SubscriptionList{}).Recv()
+	if status.Code(err) != codes.InvalidArgument {
 		t.Errorf("no paths: %v", err)
 	}
 }
@@ -142,7 +146,8 @@ func subscribe(t *testing.T, client gnmi.GNMIClient, list *gnmi.SubscriptionList
 		list.Subscription = append(list.Subscription, &gnmi.Subscription{Path: gnmiPath(path)})
 	}
 	stream := must(client.Subscribe(t.Context()))
-	if err := stream.Send(&gnmi.SubscribeRequest{Request: &gnmi.SubscribeRequest_Subscribe{Subscribe: list}}); err != nil {
+	err := stream.Send(&gnmi.SubscribeRequest{Request: &gnmi.SubscribeRequest_Subscribe{Subscribe: list}})
+	if err != nil {
 		t.Fatal(err)
 	}
 	return stream
@@ -160,7 +165,8 @@ func TestSubscribeModes(t *testing.T) {
 	client := connect(t, tree)
 	once := subscribe(t, client, &gnmi.SubscriptionList{Mode: gnmi.SubscriptionList_ONCE}, mtu, "/nics")
 	equal(t, untilSync(once), everything...)
-	if _, err := once.Recv(); !errors.Is(err, io.EOF) {
+	_, err := once.Recv()
+	if !errors.Is(err, io.EOF) {
 		t.Errorf("ONCE ended with %v", err)
 	}
 
@@ -182,7 +188,8 @@ func TestSubscribeModes(t *testing.T) {
 func collected(v *view) (lines []string) {
 	v.collect(func(n notification) {
 		var decoded gnmi.Notification
-		if err := proto.Unmarshal(n, &decoded); err != nil {
+		err := proto.Unmarshal(n, &decoded)
+		if err != nil {
 			panic(err)
 		}
 		lines = append(lines, spell(&decoded)...)

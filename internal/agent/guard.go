@@ -22,11 +22,13 @@ import (
 
 func (c Config) validate() error {
 	for flag, address := range map[string]string{"--gnmi.listen-address": c.GNMIAddress, "--web.listen-address": c.WebAddress} {
-		if _, _, err := net.SplitHostPort(address); address != "" && err != nil {
+		_, _, err := net.SplitHostPort(address)
+		if address != "" && err != nil {
 			return fmt.Errorf("%s: %w; write it as host:port", flag, err)
 		}
 	}
-	if err := web.Validate(c.WebConfigFile); err != nil {
+	err := web.Validate(c.WebConfigFile)
+	if err != nil {
 		return fmt.Errorf("--web.config.file: %w", err)
 	}
 	optedOut := c.Plaintext || c.AllowAnonymous
@@ -83,13 +85,15 @@ func (c Config) guards() []grpc.ServerOption {
 	}
 	return []grpc.ServerOption{
 		grpc.UnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (any, error) {
-			if err := c.authenticate(ctx); err != nil {
+			err := c.authenticate(ctx)
+			if err != nil {
 				return nil, err
 			}
 			return next(ctx, request)
 		}),
 		grpc.StreamInterceptor(func(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, next grpc.StreamHandler) error {
-			if err := c.authenticate(stream.Context()); err != nil {
+			err := c.authenticate(stream.Context())
+			if err != nil {
 				return err
 			}
 			return next(server, stream)

@@ -88,7 +88,8 @@ func (c treeCollector) gather() (metrics []prometheus.Metric) {
 		if name == problemLeaf {
 			metrics = append(metrics, prometheus.MustNewConstMetric(problemDesc, prometheus.GaugeValue, 1, keys[0]))
 		} else if s, ok := seriesByLeaf[name]; ok {
-			if m, err := prometheus.NewConstMetric(s.desc, s.kind, l.number()*s.scale, keys...); err == nil {
+			m, err := prometheus.NewConstMetric(s.desc, s.kind, l.number()*s.scale, keys...)
+			if err == nil {
 				metrics = append(metrics, m)
 			}
 		} else if i := slices.Index(infoLeaves, name); i >= 0 {

@@ -59,12 +59,13 @@ type Server struct {
 
 // New checks cfg and reads its files. It opens no port.
 func New(cfg Config, tree *Tree, log *slog.Logger) (*Server, error) {
-	if err := cfg.validate(); err != nil {
+	err := cfg.validate()
+	if err != nil {
 		return nil, err
 	}
 	s := &Server{cfg: cfg, tree: tree, log: log}
-	var err error
-	if s.tls, err = cfg.TLS.TLSConfig(); err != nil {
+	s.tls, err = cfg.TLS.TLSConfig()
+	if err != nil {
 		return nil, fmt.Errorf("the --tls flags: %w", err)
 	}
 	if s.tls == nil && !cfg.Plaintext {
@@ -89,7 +90,8 @@ func (s *Server) Run(ctx context.Context) error {
 				return fmt.Errorf("%w; stop what uses the port, or change %s", err, flag)
 			}
 			defer listener.Close()
-			if err := on(ctx, listener); ctx.Err() == nil {
+			err = on(ctx, listener)
+			if ctx.Err() == nil {
 				return err
 			}
 			return nil

@@ -53,7 +53,8 @@ func TestMetrics(t *testing.T) {
 	if got := strings.Count(text, "# TYPE railscope_nic_"); got != len(seriesByLeaf)+1 {
 		t.Errorf("only %d metrics are linted", got)
 	}
-	if problems, err := promlint.New(strings.NewReader(text)).Lint(); err != nil || len(problems) > 0 {
+	problems, err := promlint.New(strings.NewReader(text)).Lint()
+	if err != nil || len(problems) > 0 {
 		t.Errorf("promlint: %v %v", problems, err)
 	}
 }
@@ -62,7 +63,8 @@ func TestMetrics(t *testing.T) {
 func TestWhoMayListenWhere(t *testing.T) {
 	file := func(text string) string {
 		path := filepath.Join(t.TempDir(), "file")
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		err := os.WriteFile(path, []byte(text), 0o600)
+		if err != nil {
 			t.Fatal(err)
 		}
 		return path

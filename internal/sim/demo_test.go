@@ -34,7 +34,8 @@ func TestDemoHasEveryFault(t *testing.T) {
 			t.Errorf("the live fault for %s is %+v", kind, live)
 		}
 	}
-	if _, err := Demo(someNow, "gremlins"); err == nil || !strings.Contains(err.Error(), "nic_pause_storm") {
+	_, err := Demo(someNow, "gremlins")
+	if err == nil || !strings.Contains(err.Error(), "nic_pause_storm") {
 		t.Errorf("an unknown kind gives %v, want a list of the kinds", err)
 	}
 }
@@ -45,7 +46,8 @@ func TestFastForwardIsFineOnlyAroundFaults(t *testing.T) {
 	s := watch(t, sc)
 	const to = 20*time.Minute + 500*time.Millisecond
 	rounds := 0
-	if err := s.FastForward(to, func() error { rounds++; return nil }); err != nil || s.Elapsed() != to {
+	err := s.FastForward(to, func() error { rounds++; return nil })
+	if err != nil || s.Elapsed() != to {
 		t.Fatalf("stopped at %v: %v", s.Elapsed(), err)
 	}
 	stamps := s.sinks["leaf01"].stamps
@@ -70,7 +72,8 @@ func demo(b *testing.B) Scenario {
 
 func BenchmarkDemoHistory(b *testing.B) {
 	for sc := demo(b); b.Loop(); {
-		if err := discarded(b, sc).FastForward(sc.Length, func() error { return nil }); err != nil {
+		err := discarded(b, sc).FastForward(sc.Length, func() error { return nil })
+		if err != nil {
 			b.Fatal(err)
 		}
 	}

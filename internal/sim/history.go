@@ -24,7 +24,8 @@ func (s *Sim) FastForward(to time.Duration, swept func() error) error {
 		s.SetInterval(interval)
 		round := (s.now + interval - time.Second).Truncate(interval)
 		s.Step(min(to, round+time.Second) - s.now)
-		if err := swept(); err != nil {
+		err := swept()
+		if err != nil {
 			return err
 		}
 	}

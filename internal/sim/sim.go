@@ -42,18 +42,21 @@ type mix struct {
 
 // New checks a scenario and returns it at its start.
 func New(scenario Scenario) (*Sim, error) {
-	if err := scenario.Shape.check(); err != nil {
+	err := scenario.Shape.check()
+	if err != nil {
 		return nil, err
 	}
 	s := &Sim{scenario: scenario, net: newNetwork(scenario.Shape), faults: slices.Clone(scenario.Faults), interval: time.Second}
 	for i, j := range scenario.Jobs {
-		if err := j.check(scenario.Shape); err != nil {
+		err := j.check(scenario.Shape)
+		if err != nil {
 			return nil, err
 		}
 		s.jobs = append(s.jobs, &job{Job: j, index: i, left: 1, stepStart: j.Start})
 	}
 	for _, f := range s.faults {
-		if err := s.net.checkFault(f); err != nil {
+		err := s.net.checkFault(f)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -79,7 +82,8 @@ func (s *Sim) Plan() []fabric.Cable { return s.net.cables() }
 // StartFault adds a fault. A Start that has passed means now.
 func (s *Sim) StartFault(f Fault) error {
 	f.Start = max(f.Start, s.now)
-	if err := s.net.checkFault(f); err != nil {
+	err := s.net.checkFault(f)
+	if err != nil {
 		return err
 	}
 	s.faults = append(s.faults, f)
@@ -133,7 +137,8 @@ func (s *Sim) advance(to time.Duration) {
 		}
 		s.now = end
 		for _, j := range s.jobs {
-			if j.left -= j.speed * elapsed; j.left < 1e-9 {
+			j.left -= j.speed * elapsed
+			if j.left < 1e-9 {
 				s.nextPhase(j)
 			}
 		}

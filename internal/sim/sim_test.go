@@ -26,11 +26,13 @@ func TestRandomMix(t *testing.T) {
 	byCount, kinds := map[int]int{}, map[fabric.IncidentKind]bool{}
 	for seed := range uint64(total) {
 		sc, incidents := Random(seed), 0
-		if _, err := New(sc); err != nil {
+		_, err := New(sc)
+		if err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
 		for _, f := range sc.Faults {
-			if kinds[f.Kind] = true; f.Kind != SlowCompute && f.Kind != Straggler {
+			kinds[f.Kind] = true
+			if f.Kind != SlowCompute && f.Kind != Straggler {
 				incidents++
 			}
 		}
@@ -92,7 +94,8 @@ func TestLongIntervalGivesTheSameTotals(t *testing.T) {
 func TestFaultAtRunTime(t *testing.T) {
 	s := watch(t, twoLeaves())
 	s.Step(time.Second)
-	if err := s.StartFault(Fault{Kind: fabric.RoutingDown, Port: at("leaf01:swp7")}); err != nil {
+	err := s.StartFault(Fault{Kind: fabric.RoutingDown, Port: at("leaf01:swp7")})
+	if err != nil {
 		t.Fatal(err)
 	}
 	for _, want := range []string{"UP IDLE", "UP ESTABLISHED"} {
@@ -115,7 +118,8 @@ func TestBadScenariosAreRefused(t *testing.T) {
 	} {
 		sc := twoLeaves()
 		spoil(&sc)
-		if _, err := New(sc); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := New(sc)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
 	}
@@ -125,7 +129,8 @@ func BenchmarkRandomScenario(b *testing.B) {
 	for seed := uint64(0); b.Loop(); seed++ {
 		sc := Random(seed)
 		discarded(b, sc).Step(sc.Length)
-		if _, err := sc.Truth(); err != nil {
+		_, err := sc.Truth()
+		if err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -56,10 +56,11 @@ func watch(t *testing.T, sc Scenario) *site {
 		t.Fatal(err)
 	}
 	w := &site{Sim: s, t: t, sinks: map[string]*memory{}}
-	if err := s.Connect(func(d Device) (fabric.Sink, error) {
+	err = s.Connect(func(d Device) (fabric.Sink, error) {
 		w.sinks[d.Name] = &memory{numbers: map[string]float64{}, texts: map[string]string{}}
 		return w.sinks[d.Name], nil
-	}); err != nil {
+	})
+	if err != nil {
 		t.Fatal(err)
 	}
 	return w

@@ -174,7 +174,8 @@ func (q *queue) fill(state condition) {
 func (s *steady) share() {
 	var rising []int
 	for c, running := range s.running {
-		if s.pace[c] = 0; len(running.stranded) == 0 && len(running.flows) > 0 {
+		s.pace[c] = 0
+		if len(running.stranded) == 0 && len(running.flows) > 0 {
 			rising = append(rising, c)
 		}
 	}

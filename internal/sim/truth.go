@@ -50,7 +50,8 @@ func (sc Scenario) Truth() (Truth, error) {
 			Link: [2]fabric.PortID{root.id, root.peer.id}, Roots: s.net.roots(f.Kind, root),
 			Interval: sc.interval(f.Start, f.End),
 		}
-		if cause.Slowdown, err = sc.slowdown(f); err != nil {
+		cause.Slowdown, err = sc.slowdown(f)
+		if err != nil {
 			return Truth{}, err
 		}
 		truth.Causes = append(truth.Causes, cause)

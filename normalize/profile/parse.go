@@ -42,12 +42,14 @@ func parse(data []byte) (*Profile, error) {
 		return nil, err
 	}
 	for i, s := range p.Subscriptions {
-		if p.Subscriptions[i].path, err = fabric.ParsePath(s.Path); err != nil {
+		p.Subscriptions[i].path, err = fabric.ParsePath(s.Path)
+		if err != nil {
 			return nil, err
 		}
 	}
 	for _, g := range p.Groups {
-		if err := p.addGroup(g); err != nil {
+		err := p.addGroup(g)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -70,7 +72,8 @@ func (p *Profile) addGroup(g group) error {
 		if !rule.Conditional() {
 			rule.When, rule.Unless = g.When, g.Unless
 		}
-		if err := rule.compile(strings.TrimSuffix(g.Under, "/") + "/" + strings.TrimPrefix(key.Value, "/")); err != nil {
+		err = rule.compile(strings.TrimSuffix(g.Under, "/") + "/" + strings.TrimPrefix(key.Value, "/"))
+		if err != nil {
 			return fmt.Errorf("line %d: %w", key.Line, err)
 		}
 		p.rules = append(p.rules, rule)

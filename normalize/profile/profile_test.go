@@ -44,7 +44,8 @@ func TestLevels(t *testing.T) {
 		{`{counter: port.up, values: {"2": "0"}}`, "2", 0, nil},
 	} {
 		reading := fabric.TextReading(1, c.text)
-		if got, err := rule(t, c.leaf).Level(&reading); got != c.want || !errors.Is(err, c.err) {
+		got, err := rule(t, c.leaf).Level(&reading)
+		if got != c.want || !errors.Is(err, c.err) {
 			t.Errorf("%s of %q = %v, %v; want %v, %v", c.leaf, c.text, got, err, c.want, c.err)
 		}
 	}
@@ -52,10 +53,12 @@ func TestLevels(t *testing.T) {
 
 func TestBinaryFloats(t *testing.T) {
 	r := rule(t, "optic.bias_ma")
-	if got, err := r.Level(&fabric.Reading{Kind: fabric.Binary, Data: []byte{0x43, 0x7a, 0, 0}}); got != 250 || err != nil {
+	got, err := r.Level(&fabric.Reading{Kind: fabric.Binary, Data: []byte{0x43, 0x7a, 0, 0}})
+	if got != 250 || err != nil {
 		t.Errorf("got %v, %v", got, err)
 	}
-	if _, err := r.Level(&fabric.Reading{Kind: fabric.Binary, Data: []byte{0x43, 0x7a, 0}}); !errors.Is(err, ErrUnreadable) {
+	_, err = r.Level(&fabric.Reading{Kind: fabric.Binary, Data: []byte{0x43, 0x7a, 0}})
+	if !errors.Is(err, ErrUnreadable) {
 		t.Errorf("three bytes gave %v", err)
 	}
 }
@@ -78,7 +81,8 @@ func TestBinaryDoubles(t *testing.T) {
 func TestCountsKeepEveryDigit(t *testing.T) {
 	for text, want := range map[string]uint64{"18446744073709551614": 1<<64 - 2, "1.5 KB": 1536, "12 Bytes": 12} {
 		reading := fabric.TextReading(1, text)
-		if got, err := rule(t, "port.rx_bytes").Count(&reading); got != want || err != nil {
+		got, err := rule(t, "port.rx_bytes").Count(&reading)
+		if got != want || err != nil {
 			t.Errorf("%q = %v, %v", text, got, err)
 		}
 	}
@@ -93,7 +97,8 @@ func TestFactsAreSpeltOneWay(t *testing.T) {
 		{"lldp.system", " a\x00b\xff ", "ab\ufffd"},
 	} {
 		reading := fabric.TextReading(1, c[1])
-		if got, err := rule(t, c[0]).Text(&reading); got != c[2] || err != nil {
+		got, err := rule(t, c[0]).Text(&reading)
+		if got != c[2] || err != nil {
 			t.Errorf("%s of %q = %q, %v", c[0], c[1], got, err)
 		}
 	}
@@ -102,7 +107,8 @@ func TestFactsAreSpeltOneWay(t *testing.T) {
 func load(t *testing.T, text string) (*Set, error) {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "mine.yaml")
-	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+	err := os.WriteFile(file, []byte(text), 0o600)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return Load(file)
@@ -121,7 +127,8 @@ func TestBadProfiles(t *testing.T) {
 		head + "rules:\n- leaves:\n    $prot: port.up":                   "$prot is no variable",
 		head + "rules:\n- leaves:\n    a: {counter: port.up, scales: 2}": `nearest known key is "scale"`,
 	} {
-		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := load(t, text)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}
@@ -194,7 +201,8 @@ func FuzzReading(f *testing.F) {
 	level := rule(f, "optic.rx_power_dbm")
 	f.Fuzz(func(t *testing.T, text, value string) {
 		reading := fabric.TextReading(1, value)
-		if x, err := level.Level(&reading); err == nil && !(x >= noLight) {
+		x, err := level.Level(&reading)
+		if err == nil && !(x >= noLight) {
 			t.Errorf("%q gave %v dBm", value, x)
 		}
 		path, err := fabric.ParsePath(text)
@@ -202,7 +210,8 @@ func FuzzReading(f *testing.F) {
 			return
 		}
 		selection.Match(path)
-		if again, err := fabric.ParsePath(path.String()); err != nil || len(path) > 0 && path[len(path)-1].Name != "" && again.String() != path.String() {
+		again, err := fabric.ParsePath(path.String())
+		if err != nil || len(path) > 0 && path[len(path)-1].Name != "" && again.String() != path.String() {
 			t.Errorf("%q came back as %q, %v", path, again, err)
 		}
 	})

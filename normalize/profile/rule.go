@@ -142,7 +142,8 @@ func (r *Rule) fill(vars *variables) Match {
 
 // compile fills in defaults and checks the rule, whose pattern is written as text.
 func (r *Rule) compile(text string) (err error) {
-	if r.pattern, err = parsePattern(text); err != nil {
+	r.pattern, err = parsePattern(text)
+	if err != nil {
 		return err
 	}
 	r.Origin = crc32.ChecksumIEEE([]byte(text))

@@ -78,7 +78,8 @@ func (s *Set) link() (err error) {
 		if p.Extends == "" {
 			continue
 		}
-		if p.parent, err = s.Named(p.Extends); err != nil {
+		p.parent, err = s.Named(p.Extends)
+		if err != nil {
 			return fmt.Errorf("profile %s extends: %w", p.Name, err)
 		}
 		for ancestor := p.parent; ancestor != nil; ancestor = ancestor.parent {

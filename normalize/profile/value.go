@@ -28,7 +28,8 @@ func (r *Rule) Count(reading *fabric.Reading) (uint64, error) {
 		return reading.Bits, nil
 	}
 	if reading.Kind == fabric.Text {
-		if n, err := strconv.ParseUint(string(reading.Data), 10, 64); err == nil {
+		n, err := strconv.ParseUint(string(reading.Data), 10, 64)
+		if err == nil {
 			return n, nil
 		}
 	}
@@ -193,7 +194,8 @@ var (
 )
 
 func (r *Rule) parseNumber(written string) (float64, error) {
-	if x, err := strconv.ParseFloat(written, 64); err == nil {
+	x, err := strconv.ParseFloat(written, 64)
+	if err == nil {
 		return x, nil
 	}
 	if x, ok := base64Float(written); ok {
@@ -216,7 +218,7 @@ func (r *Rule) parseNumber(written string) (float64, error) {
 	if parts == nil {
 		return 0, ErrUnreadable
 	}
-	x, err := strconv.ParseFloat(parts[1], 64)
+	x, err = strconv.ParseFloat(parts[1], 64)
 	switch unit := strings.Replace(parts[2], "ib", "b", 1); {
 	case err != nil:
 		return 0, ErrUnreadable

@@ -31,7 +31,8 @@ var forms = []loadgen.Form{loadgen.Grouped, loadgen.Single, loadgen.JSON}
 
 func decodeAll(t testing.TB, d *decoder, sample [][]byte) {
 	for _, msg := range sample {
-		if _, err := d.decode(msg); err != nil {
+		_, err := d.decode(msg)
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -90,7 +91,8 @@ func BenchmarkGeneratedDecoder(b *testing.B) {
 		b.Run(string(form), func(b *testing.B) {
 			perUpdate(b, form, func(sample [][]byte) {
 				for _, msg := range sample {
-					if err := proto.Unmarshal(msg, new(pb.SubscribeResponse)); err != nil {
+					err := proto.Unmarshal(msg, new(pb.SubscribeResponse))
+					if err != nil {
 						b.Fatal(err)
 					}
 				}

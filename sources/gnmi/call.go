@@ -79,7 +79,8 @@ func (c *Config) start(ctx context.Context, conn *connection, r request) (*call,
 	}
 	started := &call{response: response, hangUp: hangUp}
 	started.body = bufio.NewReaderSize(waitingReader{response.Body, &started.seat}, readBufferBytes)
-	if err := started.checkHeader(); err != nil {
+	err = started.checkHeader()
+	if err != nil {
 		started.close()
 		return nil, err
 	}
@@ -149,7 +150,8 @@ func (c *call) receive(use func(msg []byte)) error {
 func (c *call) receiveLarge(size int, use func(msg []byte)) error {
 	frame := mem.DefaultBufferPool().Get(size)
 	defer mem.DefaultBufferPool().Put(frame)
-	if _, err := io.ReadFull(c.body, *frame); err != nil {
+	_, err := io.ReadFull(c.body, *frame)
+	if err != nil {
 		return broken(c.response.Request.Context(), err)
 	}
 	return c.open(*frame, use)
@@ -181,7 +183,8 @@ func (c *call) outcome() error {
 		return io.EOF
 	}
 	message := field("Grpc-Message")
-	if unescaped, err := url.PathUnescape(message); err == nil {
+	unescaped, err := url.PathUnescape(message)
+	if err == nil {
 		message = unescaped
 	}
 	return status.Error(codes.Code(code), strings.ToValidUTF8(message, "?"))

@@ -62,7 +62,8 @@ func (c *Config) complete() error {
 	c.Timeout = cmp.Or(c.Timeout, 15*time.Second)
 	c.MaxFailedLogins = cmp.Or(c.MaxFailedLogins, defaultFailedLogins)
 	if c.Dial == nil {
-		if err := c.useTCP(); err != nil {
+		err := c.useTCP()
+		if err != nil {
 			return err
 		}
 	}
@@ -74,7 +75,8 @@ func (c *Config) useTCP() error {
 	if err != nil {
 		host, port = strings.Trim(c.Address, "[]"), "9339"
 	}
-	if _, err := net.LookupPort("tcp", port); err != nil || port == "" || strings.ContainsAny(host, "/@ ") {
+	_, err = net.LookupPort("tcp", port)
+	if err != nil || port == "" || strings.ContainsAny(host, "/@ ") {
 		return errors.New("address is not host:port; write it like leaf01.example.com:9339, with no scheme")
 	}
 	c.Address = net.JoinHostPort(host, port)
@@ -138,7 +140,8 @@ type Client struct {
 
 // New checks cfg. It opens no connection.
 func New(cfg Config, sink fabric.Sink, log *slog.Logger) (*Client, error) {
-	if err := cfg.complete(); err != nil {
+	err := cfg.complete()
+	if err != nil {
 		return nil, err
 	}
 	if log == nil {

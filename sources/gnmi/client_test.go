@@ -185,7 +185,8 @@ func TestASerialDeviceIsAskedInTurnAndAgainWhenBusy(t *testing.T) {
 			overlapped.Store(true)
 		}
 		time.Sleep(20 * time.Millisecond)
-		if settingUp.Add(-1); calls.Add(1) <= 2 {
+		settingUp.Add(-1)
+		if calls.Add(1) <= 2 {
 			return status.Error(codes.Canceled, "System is busy")
 		}
 		return sample(call, list)

@@ -54,12 +54,14 @@ func (c *Client) dial(ctx context.Context) (net.Conn, error) {
 	}
 	config.NextProtos = []string{"h2"}
 	if config.ServerName == "" {
-		if config.ServerName, _, err = net.SplitHostPort(c.cfg.Address); err != nil {
+		config.ServerName, _, err = net.SplitHostPort(c.cfg.Address)
+		if err != nil {
 			config.ServerName = c.cfg.Address
 		}
 	}
 	secured := tls.Client(socket, config)
-	if err := secured.HandshakeContext(ctx); err != nil {
+	err = secured.HandshakeContext(ctx)
+	if err != nil {
 		_ = socket.Close()
 		return nil, c.explainHandshake(err)
 	}

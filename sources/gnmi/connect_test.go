@@ -32,7 +32,8 @@ func certificate(t *testing.T) (pair tls.Certificate, fingerprint, file string) 
 	key, keyErr := x509.MarshalPKCS8PrivateKey(pair.PrivateKey)
 	file = filepath.Join(t.TempDir(), "pair.pem")
 	text := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: pair.Certificate[0]}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
-	if err := errors.Join(err, keyErr, os.WriteFile(file, text, 0o600)); err != nil {
+	err = errors.Join(err, keyErr, os.WriteFile(file, text, 0o600))
+	if err != nil {
 		t.Fatal(err)
 	}
 	return pair, fingerprint, file
@@ -136,7 +137,8 @@ func TestConfig(t *testing.T) {
 		"cannot be negative": {Address: "a", Timeout: -1},
 		"set username":       {Address: "a", Access: access.Config{PasswordEnv: "X"}},
 	} {
-		if _, err := New(cfg, newRecorder(), nil); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := New(cfg, newRecorder(), nil)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -34,7 +34,8 @@ func (b *creditBatcher) Write(p []byte) (int, error) {
 		return len(p), nil
 	}
 	_, err := b.Conn.Write(b.held)
-	if b.held, b.credit = b.held[:0], 0; cap(b.held) > 1<<10 {
+	b.held, b.credit = b.held[:0], 0
+	if cap(b.held) > 1<<10 {
 		b.held = nil
 	}
 	if err != nil {

@@ -26,7 +26,8 @@ func TestCreditIsSentTogetherAndWhole(t *testing.T) {
 	flushed := 0
 	flush := func(wantWrites int) {
 		t.Helper()
-		if n, err := batcher.Write(sent.Bytes()[flushed:]); err != nil || n != sent.Len()-flushed || socket.writes != wantWrites {
+		n, err := batcher.Write(sent.Bytes()[flushed:])
+		if err != nil || n != sent.Len()-flushed || socket.writes != wantWrites {
 			t.Fatalf("wrote %d bytes (%v); the socket has had %d writes, want %d", n, err, socket.writes, wantWrites)
 		}
 		flushed = sent.Len()

@@ -88,7 +88,8 @@ func (d *decoder) read(msg []byte) error {
 	if err == nil || !errors.Is(err, errUnusual) {
 		return err
 	}
-	if msg, err = rewrite(msg); err != nil {
+	msg, err = rewrite(msg)
+	if err != nil {
 		return err
 	}
 	return d.walkResponse(msg, true)
@@ -100,7 +101,8 @@ func (d *decoder) walkResponse(msg []byte, rewritten bool) error {
 	var note []byte
 	for seen := false; len(msg) > 0; {
 		tag, number, body, rest := nextField(msg)
-		switch msg = rest; {
+		msg = rest
+		switch {
 		case tag == tagExtension:
 		case seen || tag != tagNotification && tag != tagSync:
 			return errUnusual
@@ -117,7 +119,8 @@ func (d *decoder) walkNotification(b []byte, rewritten bool) error {
 	for prefixKnown := false; len(b) > 0; {
 		tag, number, body, rest := nextField(b)
 		var err error
-		switch b = rest; tag {
+		b = rest
+		switch tag {
 		case tagUpdate:
 			prefixKnown, err = true, d.walkUpdate(body)
 		case tagTimestamp:
@@ -129,7 +132,8 @@ func (d *decoder) walkNotification(b []byte, rewritten bool) error {
 			prefixKnown, err = true, d.setPrefix(body, rewritten)
 		case tagDelete:
 			prefixKnown = true
-			if id, ok := d.step(n.prefix, pathStep, body); ok {
+			id, ok := d.step(n.prefix, pathStep, body)
+			if ok {
 				n.deletes = append(n.deletes, id)
 			}
 		case tagAtomic:
@@ -166,7 +170,8 @@ func (d *decoder) setPrefix(encoded []byte, rewritten bool) error {
 
 func (d *decoder) walkUpdate(b []byte) error {
 	if path, number, ok := counterUpdate(b); ok {
-		if id, ok := d.step(d.note.prefix, pathStep, path); ok {
+		id, ok := d.step(d.note.prefix, pathStep, path)
+		if ok {
 			d.add(id, fabric.Uint, number, nil)
 		}
 		return nil
@@ -174,7 +179,8 @@ func (d *decoder) walkUpdate(b []byte) error {
 	var path, val []byte
 	for len(b) > 0 {
 		tag, _, body, rest := nextField(b)
-		switch b = rest; {
+		b = rest
+		switch {
 		case tag == tagPath && path == nil:
 			path = body
 		case tag == tagVal && val == nil:
@@ -186,7 +192,8 @@ func (d *decoder) walkUpdate(b []byte) error {
 	if len(val) == 0 {
 		return nil
 	}
-	if id, ok := d.step(d.note.prefix, pathStep, path); ok {
+	id, ok := d.step(d.note.prefix, pathStep, path)
+	if ok {
 		return d.walkValue(id, val)
 	}
 	return nil
@@ -238,7 +245,10 @@ func (d *decoder) deliver() {
 	}
 	if len(n.readings) == 0 {
 		d.deleteUnder(n.prefix)
-	} else if path, err := d.pathOf(n.prefix); err == nil && len(path) > 0 {
+		return
+	}
+	path, err := d.pathOf(n.prefix)
+	if err == nil && len(path) > 0 {
 		d.sink.Prune(path)
 	}
 }

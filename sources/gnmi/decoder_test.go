@@ -20,7 +20,8 @@ import (
 func fromText(t testing.TB, text string) []byte {
 	t.Helper()
 	var response pb.SubscribeResponse
-	if err := prototext.Unmarshal([]byte(text), &response); err != nil {
+	err := prototext.Unmarshal([]byte(text), &response)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return encoded(&response)
@@ -162,7 +163,8 @@ func TestABadUpdateCostsOnlyItself(t *testing.T) {
 func TestACutMessageChangesNothing(t *testing.T) {
 	msg := fromText(t, wireCases["delete first"].response)
 	for n := 1; n < len(msg); n++ {
-		if sink, err := decodeTwice(t, msg[:n]); err == nil || len(sink.events) > 0 {
+		sink, err := decodeTwice(t, msg[:n])
+		if err == nil || len(sink.events) > 0 {
 			t.Errorf("cut at %d: error %v, events %q", n, err, sink.events)
 		}
 	}
@@ -194,7 +196,8 @@ func TestAFullCacheStartsAfresh(t *testing.T) {
 	for i := range maxCacheBytes/len(long) + 100 {
 		d.cache.step(root, memberStep, fmt.Append(nil, i, long))
 	}
-	if n, err := d.decode(encoded(carrying(count("/a", 1)))); n != 1 || err != nil || len(d.cache.nodes) != 2 {
+	n, err := d.decode(encoded(carrying(count("/a", 1))))
+	if n != 1 || err != nil || len(d.cache.nodes) != 2 {
 		t.Errorf("%d values, error %v, %d nodes", n, err, len(d.cache.nodes))
 	}
 }

@@ -55,7 +55,8 @@ func (j *frameJoiner) Read(p []byte) (int, error) {
 			out += copy(p[out:], frame[http2HeaderBytes:])
 			continue
 		}
-		if open = nil; frame[3] == http2Data && frame[4] == 0 {
+		open = nil
+		if frame[3] == http2Data && frame[4] == 0 {
 			open = p[out : out+http2HeaderBytes]
 		} else if frame[3] == http2Settings {
 			limitFrameSize(frame[http2HeaderBytes:])
@@ -89,7 +90,8 @@ func (j *frameJoiner) begin(start []byte) {
 func (j *frameJoiner) pass(in []byte) (n int) {
 	if j.headerBytes > 0 {
 		n = copy(j.header[j.headerBytes:], in)
-		if j.headerBytes += n; j.headerBytes == http2HeaderBytes {
+		j.headerBytes += n
+		if j.headerBytes == http2HeaderBytes {
 			j.headerBytes, j.payloadLeft = 0, payloadBytes(j.header[:])
 		}
 	}

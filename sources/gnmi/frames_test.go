@@ -39,10 +39,12 @@ func meaningOf(wire []byte) (meaning []byte, frames, largest int) {
 			return append(meaning, rest...), frames, largest
 		}
 		payload := make([]byte, header.Length)
-		if _, _ = from.Read(payload); header.Type == http2.FrameSettings {
+		_, _ = from.Read(payload)
+		if header.Type == http2.FrameSettings {
 			limitFrameSize(payload)
 		}
-		if largest, header.Length = max(largest, len(payload)), 0; header != last || header.Type != http2.FrameData || header.Flags != 0 {
+		largest, header.Length = max(largest, len(payload)), 0
+		if header != last || header.Type != http2.FrameData || header.Flags != 0 {
 			meaning = fmt.Appendf(meaning, "<%d %d %d>", header.Type, header.Flags, header.StreamID)
 		}
 		meaning, last = append(meaning, payload...), header
@@ -54,7 +56,8 @@ func joined(wire []byte, sizes ...int) []byte {
 	joiner := &frameJoiner{from: &piecewise{data: wire, sizes: sizes}}
 	for p := make([]byte, 4*http2FrameBytes); ; {
 		n, err := joiner.Read(p)
-		if out = append(out, p[:n]...); err != nil {
+		out = append(out, p[:n]...)
+		if err != nil {
 			return out
 		}
 	}

@@ -141,7 +141,8 @@ func FuzzRead(f *testing.F) {
 	f.Add(`{"COUNTERS_PORT_NAME_MAP": {"Ethernet0": "oid:0x1"}, "COUNTERS:oid:0x1": {"SAI_PORT_STAT_IF_IN_OCTETS": "1"}}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		sink := newRecorder()
-		if err := Read("f", []byte(text), sink); errors.Is(err, sources.ErrOtherFormat) && len(sink.paths)+len(sink.events) > 0 {
+		err := Read("f", []byte(text), sink)
+		if errors.Is(err, sources.ErrOtherFormat) && len(sink.paths)+len(sink.events) > 0 {
 			t.Errorf("a file of another format gave %q", sink.events)
 		}
 	})

@@ -105,7 +105,8 @@ func (r *recorder) Down(err error) { r.locked(func() { r.downs = append(r.downs,
 
 func (r *recorder) Problem(part string, err error) {
 	r.locked(func() {
-		if delete(r.problems, part); err != nil {
+		delete(r.problems, part)
+		if err != nil {
 			r.problems[part] = err.Error()
 		}
 	})
@@ -117,7 +118,8 @@ func (r *recorder) await(t *testing.T, what string, done func() bool) {
 	for deadline, ok := time.Now().Add(30*time.Second), false; ; time.Sleep(2 * time.Millisecond) {
 		var state string
 		r.locked(func() {
-			if ok = done(); !ok && time.Now().After(deadline) {
+			ok = done()
+			if !ok && time.Now().After(deadline) {
 				state = fmt.Sprint("values ", r.values, ", downs ", r.downs[:min(3, len(r.downs))], ", problems ", r.problems)
 			}
 		})
@@ -219,11 +221,13 @@ func pathsOf(list *pb.SubscriptionList) (paths []string) {
 // sampleWhile sends a value at each subscribed path, again and again until check fails.
 func sampleWhile(call pb.GNMI_SubscribeServer, list *pb.SubscriptionList, check func() error) error {
 	for ; ; time.Sleep(5 * time.Millisecond) {
-		if err := check(); err != nil {
+		err := check()
+		if err != nil {
 			return err
 		}
 		for _, path := range pathsOf(list) {
-			if err := call.Send(carrying(count(path, 1))); err != nil {
+			err := call.Send(carrying(count(path, 1)))
+			if err != nil {
 				return err
 			}
 		}
@@ -285,7 +289,8 @@ func runAtPace(t *testing.T, cfg Config, sink fabric.Sink, changes ...func(*Clie
 	done := make(chan error)
 	go func() { done <- c.Run(t.Context()) }()
 	t.Cleanup(func() {
-		if err := <-done; err != nil {
+		err := <-done
+		if err != nil {
 			t.Error(err)
 		}
 	})

@@ -120,7 +120,8 @@ func (s *scanner) skipContainer() {
 		case '}', ']':
 			depth--
 		}
-		if s.pos++; depth == 0 {
+		s.pos++
+		if depth == 0 {
 			return
 		}
 	}

@@ -20,7 +20,8 @@ func (d *decoder) walkJSON(id nodeID, data []byte) {
 	before := len(d.note.readings)
 	s := scanner{data: data}
 	d.jsonValue(&s, id, 0)
-	if s.peek(); s.pos < len(data) {
+	s.peek()
+	if s.pos < len(data) {
 		s.fail(errBadJSON)
 	}
 	if s.err != nil {
@@ -46,7 +47,8 @@ func (d *decoder) jsonValue(s *scanner, id nodeID, depth int) {
 }
 
 func (d *decoder) jsonChild(s *scanner, parent nodeID, kind stepKind, text []byte, depth int) {
-	if id, ok := d.step(parent, kind, text); ok {
+	id, ok := d.step(parent, kind, text)
+	if ok {
 		d.jsonValue(s, id, depth+1)
 	} else {
 		s.fail(d.note.skipped)
@@ -78,13 +80,15 @@ func (d *decoder) jsonArray(s *scanner, id nodeID, depth int) {
 // scalar reads a scalar other than null. JSON_IETF quotes 64-bit integers, so digits are a number either way.
 func (s *scanner) scalar() (r fabric.Reading, ok bool) {
 	text, quoted := s.token()
-	if r.Bits, ok = wholeNumber(text); ok {
+	r.Bits, ok = wholeNumber(text)
+	if ok {
 		return r, true
 	}
 	switch {
 	case quoted && bytes.IndexByte(text, '\\') >= 0:
 		var plain string
-		if json.Unmarshal(s.data[s.pos-len(text)-2:s.pos], &plain) != nil {
+		err := json.Unmarshal(s.data[s.pos-len(text)-2:s.pos], &plain)
+		if err != nil {
 			s.fail(errBadJSON)
 		}
 		return fabric.TextReading(fabric.NoSlot, plain), true

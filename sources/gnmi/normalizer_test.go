@@ -32,7 +32,8 @@ func newBench(t *testing.T) *bench {
 
 func (b *bench) send(n *pb.Notification) {
 	n.Timestamp = int64(b.now) * 1e6
-	if _, err := b.decoder.decode(encoded(&pb.SubscribeResponse{Response: &pb.SubscribeResponse_Update{Update: n}})); err != nil {
+	_, err := b.decoder.decode(encoded(&pb.SubscribeResponse{Response: &pb.SubscribeResponse_Update{Update: n}}))
+	if err != nil {
 		b.t.Fatal(err)
 	}
 }

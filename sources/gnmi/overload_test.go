@@ -30,7 +30,8 @@ func TestASessionThatWaitsToSubscribeCanBeStopped(t *testing.T) {
 	defer func() { <-entrance }()
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := admit(ctx); !errors.Is(err, context.Canceled) {
+	err := admit(ctx)
+	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

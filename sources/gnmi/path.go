@@ -71,7 +71,8 @@ func parseEncodedPath(encoded string) (fabric.Path, error) {
 		return path, nil
 	}
 	var p pb.Path
-	if err := proto.Unmarshal([]byte(encoded), &p); err != nil {
+	err := proto.Unmarshal([]byte(encoded), &p)
+	if err != nil {
 		return nil, fmt.Errorf("unreadable path: %w", err)
 	}
 	return fromProto(&p)
@@ -128,7 +129,8 @@ func sortedKeys(byName map[string]string) []fabric.Key {
 
 func parseMember(name string) (fabric.Path, error) {
 	if strings.Contains(name, `\`) {
-		if err := json.Unmarshal([]byte(`"`+name+`"`), &name); err != nil {
+		err := json.Unmarshal([]byte(`"`+name+`"`), &name)
+		if err != nil {
 			return nil, fmt.Errorf("unreadable JSON member name: %w", err)
 		}
 	}
@@ -137,7 +139,8 @@ func parseMember(name string) (fabric.Path, error) {
 
 func parseEntry(members string) (fabric.Path, error) {
 	var keys map[string]string
-	if err := json.Unmarshal([]byte("{"+members+"}"), &keys); err != nil {
+	err := json.Unmarshal([]byte("{"+members+"}"), &keys)
+	if err != nil {
 		return nil, fmt.Errorf("unreadable key in a JSON list: %w", err)
 	}
 	return fabric.Path{{Keys: sortedKeys(keys)}}, nil

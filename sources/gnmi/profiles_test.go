@@ -65,7 +65,8 @@ func TestProfilesOnCaptures(t *testing.T) {
 	} {
 		t.Run(c.file, func(t *testing.T) {
 			inspector := normalize.NewInspector(profile.Builtin())
-			if err := Read(c.file, testenv.Capture(t, c.file), inspector); err != nil {
+			err := Read(c.file, testenv.Capture(t, c.file), inspector)
+			if err != nil {
 				t.Fatal(err)
 			}
 			expect(t, inspector.Result(), c.profile, c.want)
@@ -201,7 +202,8 @@ func TestProfilesOnDocumentedTrees(t *testing.T) {
 	for _, c := range documentedTrees {
 		t.Run(c.name, func(t *testing.T) {
 			inspector := normalize.NewInspector(profile.Builtin())
-			if _, err := newDecoder(inspector, new(sync.Mutex)).decode(encoded(carrying(c.updates...))); err != nil {
+			_, err := newDecoder(inspector, new(sync.Mutex)).decode(encoded(carrying(c.updates...)))
+			if err != nil {
 				t.Fatal(err)
 			}
 			if lines := expect(t, inspector.Result(), c.profile, c.want); len(lines) != len(c.want) {
@@ -213,14 +215,16 @@ func TestProfilesOnDocumentedTrees(t *testing.T) {
 
 func TestASONiCDumpWithItsNameMapsNamesPorts(t *testing.T) {
 	inspector := normalize.NewInspector(profile.Builtin())
-	if err := Read("dump.json", []byte(`{
+	err := Read("dump.json", []byte(`{
 		"COUNTERS:oid:0x1": {"type": "hash", "value": {"SAI_PORT_STAT_IF_IN_OCTETS": "5"}},
 		"COUNTERS:oid:0x2": {"SAI_QUEUE_STAT_BYTES": "6"},
 		"COUNTERS_PORT_NAME_MAP": {"Ethernet0": "oid:0x1"},
-		"COUNTERS_QUEUE_NAME_MAP": {"Ethernet0:3": "oid:0x2"}}`), inspector); err != nil {
+		"COUNTERS_QUEUE_NAME_MAP": {"Ethernet0:3": "oid:0x2"}}`), inspector)
+	if err != nil {
 		t.Fatal(err)
 	}
-	if err := Read("Ethernet8.json", []byte(`{"SAI_PORT_STAT_IF_IN_OCTETS": "7"}`), inspector); err != nil {
+	err = Read("Ethernet8.json", []byte(`{"SAI_PORT_STAT_IF_IN_OCTETS": "7"}`), inspector)
+	if err != nil {
 		t.Fatal(err)
 	}
 	expect(t, inspector.Result(), "sonic", []string{"Ethernet0 port.rx_bytes 5", "Ethernet0 3 queue.tx_bytes 6", "Ethernet8 port.rx_bytes 7"})

@@ -45,7 +45,8 @@ func readResponses(data []byte, d *decoder) error {
 	for n := 1; ; n++ {
 		err := readResponse(documents, d)
 		if array && err == nil && !documents.More() {
-			if _, err = documents.Token(); err == nil && !documents.More() {
+			_, err = documents.Token()
+			if err == nil && !documents.More() {
 				return nil
 			}
 			err = errors.New("the array does not end where the file does")
@@ -82,11 +83,13 @@ func startsResponse(data []byte) bool {
 
 func readResponse(documents *json.Decoder, d *decoder) error {
 	var raw json.RawMessage
-	if err := documents.Decode(&raw); err != nil {
+	err := documents.Decode(&raw)
+	if err != nil {
 		return err
 	}
 	var response pb.SubscribeResponse
-	if err := protojson.Unmarshal(raw, &response); err != nil {
+	err = protojson.Unmarshal(raw, &response)
+	if err != nil {
 		return err
 	}
 	return decodeMessage(&response, d)
@@ -100,7 +103,8 @@ func decodeMessage(response *pb.SubscribeResponse, d *decoder) error {
 	if len(msg) > maxMessageBytes {
 		return fmt.Errorf("a message is over the limit of %d MiB", maxMessageBytes>>20)
 	}
-	if _, err := d.decode(msg); err != nil {
+	_, err = d.decode(msg)
+	if err != nil {
 		d.sink.Problem(partMessages, err)
 	}
 	return nil

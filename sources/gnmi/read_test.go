@@ -22,7 +22,8 @@ func TestReadTakesEveryLayout(t *testing.T) {
 		`{"extension": [], ` + savedResponse[1:]:                1,
 	} {
 		sink := newRecorder()
-		if err := Read("f", []byte(text), sink); err != nil || !slices.Equal(sink.events, slices.Repeat([]string{"5 /x 7"}, values)) {
+		err := Read("f", []byte(text), sink)
+		if err != nil || !slices.Equal(sink.events, slices.Repeat([]string{"5 /x 7"}, values)) {
 			t.Errorf("%q: error %v, events %q", text, err, sink.events)
 		}
 	}
@@ -30,12 +31,14 @@ func TestReadTakesEveryLayout(t *testing.T) {
 
 func TestReadTellsDamageFromOtherFormats(t *testing.T) {
 	for _, text := range []string{"", "[]", "{}", "rx_bytes: 1", `[{"sync-response": true}]`, `{"source": "a", "updates": []}`, `{"swp1": {"oper_status": "up"}}`} {
-		if err := Read("f", []byte(text), newRecorder()); !errors.Is(err, sources.ErrOtherFormat) {
+		err := Read("f", []byte(text), newRecorder())
+		if !errors.Is(err, sources.ErrOtherFormat) {
 			t.Errorf("%q: got %v", text, err)
 		}
 	}
 	for _, text := range []string{savedResponse[:40], "[" + savedResponse, "[" + savedResponse + "] x", `{"update": {"timestmp": 1}}`} {
-		if err := Read("f", []byte(text), newRecorder()); err == nil || !strings.Contains(err.Error(), "gNMI response 1") {
+		err := Read("f", []byte(text), newRecorder())
+		if err == nil || !strings.Contains(err.Error(), "gNMI response 1") {
 			t.Errorf("%q: got %v", text, err)
 		}
 	}
@@ -61,7 +64,8 @@ func TestCapturedOddities(t *testing.T) {
 		"sonic/reply-queues.json":             {"1:1:periodic/SAI_QUEUE_STAT_SHARED_WATERMARK_BYTES 192"},
 	} {
 		sink := newRecorder()
-		if err := Read(name, testenv.Capture(t, name), sink); err != nil || len(sink.problems) > 0 {
+		err := Read(name, testenv.Capture(t, name), sink)
+		if err != nil || len(sink.problems) > 0 {
 			t.Errorf("%s: %v %v", name, err, sink.problems)
 		}
 		for _, want := range wanted {

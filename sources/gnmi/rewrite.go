@@ -24,7 +24,8 @@ func (e reportedError) Unwrap() error { return e.error }
 //nolint:staticcheck // Reading deprecated fields is its job.
 func rewrite(msg []byte) ([]byte, error) {
 	var response pb.SubscribeResponse
-	if err := (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(msg, &response); err != nil {
+	err := (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(msg, &response)
+	if err != nil {
 		return nil, fmt.Errorf("unreadable gNMI response: %w", err)
 	}
 	if e := response.GetError(); e != nil {

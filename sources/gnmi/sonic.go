@@ -43,12 +43,14 @@ var (
 // sonicResponse makes the response that would have carried saved SONiC output, or nil for anything else.
 func sonicResponse(fileName string, data []byte) *pb.SubscribeResponse {
 	var entries map[string]json.RawMessage
-	if json.Unmarshal(data, &entries) != nil {
+	err := json.Unmarshal(data, &entries)
+	if err != nil {
 		return nil
 	}
 	file := sonicFile{port: cmp.Or(sonicPort.FindString(filepath.Base(fileName)), "unnamed"), names: map[string]string{}}
 	for key, entry := range entries {
-		if entries[key] = withoutDumpWrapper(entry); sonicNameMap.MatchString(key) {
+		entries[key] = withoutDumpWrapper(entry)
+		if sonicNameMap.MatchString(key) {
 			for name, oid := range fieldsOf(entries[key]) {
 				file.names[strings.Trim(string(oid), `"`)] = name
 			}

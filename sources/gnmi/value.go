@@ -92,7 +92,8 @@ func decimal(b []byte) (fabric.Reading, error) {
 	var precision uint32
 	for len(b) > 0 {
 		tag, number, _, rest := nextField(b)
-		switch b = rest; tag {
+		b = rest
+		switch tag {
 		case tagDigits:
 			digits = int64(number)
 		case tagPrecision:
@@ -112,7 +113,8 @@ func (d *decoder) walkLeafList(id nodeID, b []byte) error {
 	start := len(d.note.text)
 	for len(b) > 0 {
 		tag, _, element, rest := nextField(b)
-		if b = rest; tag != tagElement {
+		b = rest
+		if tag != tagElement {
 			return errUnusual
 		}
 		if len(element) == 0 {

@@ -14,7 +14,8 @@ func walkPath(encoded string) (path fabric.Path, ok bool) {
 	path = make(fabric.Path, 0, 8)
 	for len(b) > 0 && w.ok {
 		tag, _, body, rest := nextField(b)
-		if b = rest; tag == tagElem {
+		b = rest
+		if tag == tagElem {
 			path = append(path, w.elem(body))
 		} else {
 			w.ok = tag == tagOrigin || tag == tagTarget
@@ -39,7 +40,8 @@ func (w *pathWalk) text(part []byte) string {
 func (w *pathWalk) elem(b []byte) (e fabric.Elem) {
 	for len(b) > 0 {
 		tag, _, body, rest := nextField(b)
-		switch b = rest; {
+		b = rest
+		switch {
 		case tag == tagName:
 			e.Name = withoutModule(w.text(body))
 		case tag == tagKey && e.Keys == nil:
@@ -54,7 +56,8 @@ func (w *pathWalk) elem(b []byte) (e fabric.Elem) {
 func (w *pathWalk) key(b []byte) (k fabric.Key) {
 	for len(b) > 0 {
 		tag, _, body, rest := nextField(b)
-		switch b = rest; tag {
+		b = rest
+		switch tag {
 		case tagName:
 			k.Name = withoutModule(w.text(body))
 		case tagKeyValue:

@@ -129,7 +129,8 @@ func (c *crew) announce(ports []*port) {
 	present := map[string]bool{}
 	var drivers snapshot.Values
 	for _, p := range ports {
-		if present[p.name] = true; !c.ports[p.name] {
+		present[p.name] = true
+		if !c.ports[p.name] {
 			p.addDriver(&drivers)
 			c.log.Info("reading NIC", "port", p.name, "driver", p.driver, "rdma_device", p.rdmaDevice)
 		}

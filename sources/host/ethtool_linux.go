@@ -34,7 +34,8 @@ func ethtool(fd int, netdev string, data []byte) error {
 		_    [16]byte
 	}{data: &data[0]}
 	copy(request.name[:unix.IFNAMSIZ-1], netdev)
-	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), unix.SIOCETHTOOL, uintptr(unsafe.Pointer(&request))); errno != 0 {
+	_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), unix.SIOCETHTOOL, uintptr(unsafe.Pointer(&request)))
+	if errno != 0 {
 		return errno
 	}
 	return nil
@@ -46,7 +47,8 @@ func (realKernel) identify(netdev string) (info driverInfo, err error) {
 		if err != nil {
 			return err
 		}
-		if err := unix.IoctlIfreq(fd, unix.SIOCGIFINDEX, request); err != nil {
+		err = unix.IoctlIfreq(fd, unix.SIOCGIFINDEX, request)
+		if err != nil {
 			return err
 		}
 		info.index = int(request.Uint32())
@@ -64,7 +66,8 @@ func (realKernel) identify(netdev string) (info driverInfo, err error) {
 func (realKernel) fec(netdev string) string {
 	var parameters [16]byte // struct ethtool_fecparam
 	binary.NativeEndian.PutUint32(parameters[:], unix.ETHTOOL_GFECPARAM)
-	if withSocket(func(fd int) error { return ethtool(fd, netdev, parameters[:]) }) != nil {
+	err := withSocket(func(fd int) error { return ethtool(fd, netdev, parameters[:]) })
+	if err != nil {
 		return ""
 	}
 	switch active := binary.NativeEndian.Uint32(parameters[4:]); {
@@ -99,7 +102,8 @@ func (realKernel) statistics(netdev string, use func(names, values []byte)) erro
 	binary.NativeEndian.PutUint32(b.names, unix.ETHTOOL_GSTRINGS)
 	binary.NativeEndian.PutUint32(b.names[4:], statsSet)
 	err = withSocket(func(fd int) error {
-		if err := ethtool(fd, netdev, b.values); err != nil {
+		err := ethtool(fd, netdev, b.values)
+		if err != nil {
 			return err
 		}
 		return ethtool(fd, netdev, b.names)
@@ -131,7 +135,8 @@ func (p *bufferPool) take() (b replyBuffer, err error) {
 		b, p.free = p.free[last], p.free[:last]
 		return b, nil
 	}
-	if b.names, err = guarded(namesHeader + maxStatistics*nameBytes); err == nil {
+	b.names, err = guarded(namesHeader + maxStatistics*nameBytes)
+	if err == nil {
 		b.values, err = guarded(valuesHeader + maxStatistics*8)
 	}
 	return b, err

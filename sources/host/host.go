@@ -52,11 +52,13 @@ func (c Config) validate() error {
 	if c.Interval < 100*time.Millisecond || c.Interval > time.Minute {
 		return fmt.Errorf("interval %v is out of range; set it between 100ms and 1m", c.Interval)
 	}
-	if _, err := os.ReadDir(c.Sysfs); err != nil {
+	_, err := os.ReadDir(c.Sysfs)
+	if err != nil {
 		return fmt.Errorf("sysfs: %w; name the folder where the host's /sys is mounted", err)
 	}
 	for _, pattern := range slices.Concat(c.Include, c.Exclude) {
-		if _, err := path.Match(pattern, ""); err != nil {
+		_, err := path.Match(pattern, "")
+		if err != nil {
 			return fmt.Errorf("NIC pattern %q: %w; write a name or a shell pattern, such as mlx5_[01]", pattern, err)
 		}
 	}
@@ -141,7 +143,8 @@ func (s *Source) survey(ctx context.Context, surveys chan<- survey) {
 		case <-ctx.Done():
 			return
 		}
-		if !wait.For(ctx, discoveryInterval) {
+		running := wait.For(ctx, discoveryInterval)
+		if !running {
 			return
 		}
 	}

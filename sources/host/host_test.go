@@ -201,7 +201,8 @@ func TestBadConfigNamesTheRemedy(t *testing.T) {
 		"shell pattern":           {Sysfs: sys, Exclude: []string{"mlx5_["}},
 		"give its index, from 0 ": {Sysfs: sys, GPUs: map[string]int{"eth0": -1}},
 	} {
-		if _, err := New(cfg, new(normalize.Inspector), quiet); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := New(cfg, new(normalize.Inspector), quiet)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

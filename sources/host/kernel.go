@@ -33,7 +33,8 @@ func eachAttribute(data []byte, visit func(kind uint16, data []byte) error) erro
 		return err
 	}
 	for attributes.Next() {
-		if err := visit(attributes.Type(), attributes.Bytes()); err != nil {
+		err := visit(attributes.Type(), attributes.Bytes())
+		if err != nil {
 			return err
 		}
 	}

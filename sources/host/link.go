@@ -144,7 +144,8 @@ func rdmaStatus(text string) string {
 
 func (r *linkReader) readSpeed() uint64 {
 	if r.netDir != "" {
-		if speed, err := strconv.ParseUint(readText(r.netDir, "speed"), 10, 31); err == nil { // unknown is -1 or all ones
+		speed, err := strconv.ParseUint(readText(r.netDir, "speed"), 10, 31)
+		if err == nil { // unknown is -1 or all ones
 			return speed
 		}
 	}

@@ -94,11 +94,13 @@ type node map[string]json.RawMessage
 // all returns the objects under a key, however many there are.
 func (n node) all(key string) []node {
 	var many []node
-	if json.Unmarshal(n[key], &many) == nil {
+	err := json.Unmarshal(n[key], &many)
+	if err == nil {
 		return many
 	}
 	var one node
-	if json.Unmarshal(n[key], &one) == nil {
+	err = json.Unmarshal(n[key], &one)
+	if err == nil {
 		return []node{one}
 	}
 	return nil
@@ -113,7 +115,8 @@ func (n node) first(key string) node {
 
 func (n node) text(key string) string {
 	var text string
-	if json.Unmarshal(n[key], &text) != nil {
+	err := json.Unmarshal(n[key], &text)
+	if err != nil {
 		_ = json.Unmarshal(n.first(key)["value"], &text)
 	}
 	return text
@@ -133,7 +136,8 @@ func (n node) named(sign string) (name string, body node) {
 
 func addNeighbors(values *snapshot.Values, output []byte, wanted func(port string) bool) error {
 	var document node
-	if err := json.Unmarshal(output, &document); err != nil {
+	err := json.Unmarshal(output, &document)
+	if err != nil {
 		if start := bytes.TrimLeft(output, "{ \t\r\n"); bytes.HasPrefix(start, []byte(`"lldp"`)) {
 			return fmt.Errorf("lldpd's output is cut short or damaged (%w); save it again", err)
 		}

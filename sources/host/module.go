@@ -57,7 +57,8 @@ type transceiver struct {
 func (t *transceiver) read(page uint8, offset, length int) []byte {
 	if t.err == nil {
 		var data []byte
-		if data, t.err = t.kernel.module(t.port, page, offset, length); t.err == nil && len(data) == length {
+		data, t.err = t.kernel.module(t.port, page, offset, length)
+		if t.err == nil && len(data) == length {
 			return data
 		} else if t.err == nil {
 			t.err = fmt.Errorf("got %d bytes of %d", len(data), length)
@@ -91,7 +92,8 @@ func moduleReader(port string, k kernel) readFunc {
 func (t *transceiver) add(values *snapshot.Values) {
 	var l layout
 	var identity []byte
-	switch head := t.read(0, 0, 3); head[0] {
+	head := t.read(0, 0, 3)
+	switch head[0] {
 	case 0x0c, 0x0d, 0x11: // QSFP, QSFP+, QSFP28
 		identity = t.upper(0)
 		l = sff8636(head[2], identity)

@@ -135,7 +135,8 @@ func (p *port) addECN(values *snapshot.Values, d dcb) {
 	}
 	if reacting != nil {
 		on := len(reacting) > 0
-		if priority, err := strconv.Atoi(dataPriority); err == nil {
+		priority, err := strconv.Atoi(dataPriority)
+		if err == nil {
 			on = slices.Contains(reacting, priority)
 		} else if len(d.pfc) == 1 { // the one lossless priority is RoCE's
 			on = slices.Contains(reacting, d.pfc[0])

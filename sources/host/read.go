@@ -30,7 +30,8 @@ func Read(name string, data []byte, sink fabric.Sink) error {
 		return errTooLarge
 	}
 	var values snapshot.Values
-	if err := parse(name, data, &values); err != nil {
+	err := parse(name, data, &values)
+	if err != nil {
 		return err
 	}
 	snapshot.NewWriter(sink).Write(time.Time{}, &values)

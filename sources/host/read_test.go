@@ -49,7 +49,8 @@ var capturedValues = map[string][]string{
 func read(t *testing.T, name string, data []byte) *normalize.Inspector {
 	t.Helper()
 	inspector := newInspector()
-	if err := Read(name, data, inspector); err != nil {
+	err := Read(name, data, inspector)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return inspector
@@ -76,7 +77,8 @@ func TestOtherCapturesAreLeftToOthers(t *testing.T) {
 	root := testenv.Shared(t, "captures")
 	err := fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && capturedValues[name] == nil && !slices.Contains([]string{"mlx5", "bnxt", "irdma", "ionic", "lldpd"}, filepath.Dir(name)) {
-			if err := Read(name, testenv.Capture(t, name), nil); !errors.Is(err, sources.ErrOtherFormat) {
+			err := Read(name, testenv.Capture(t, name), nil)
+			if !errors.Is(err, sources.ErrOtherFormat) {
 				t.Errorf("%s: %v", name, err)
 			}
 		}
@@ -136,7 +138,8 @@ func TestBadFilesWriteNothing(t *testing.T) {
 		"mlx5_0/ports/1/link_layer:InfiniBand": "every port in this dump is InfiniBand",
 		"NIC statistics:\n" + strings.Repeat(" rx_bytes: 1\n", 1400000): "limit of 16 MiB",
 	} {
-		if err := Read("x", []byte(text), nil); err == nil || !strings.Contains(err.Error(), want) {
+		err := Read("x", []byte(text), nil)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want %q", text, err, want)
 		}
 	}

@@ -25,7 +25,8 @@ func inOwnNamespace(t *testing.T) bool {
 	again := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 	again.Env = append(os.Environ(), mark+"=1")
 	again.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWNS}
-	if output, err := again.CombinedOutput(); err != nil {
+	output, err := again.CombinedOutput()
+	if err != nil {
 		t.Fatalf("%v (the test needs root)\n%s", err, output)
 	}
 	return false
@@ -40,7 +41,8 @@ func TestRealVethTraffic(t *testing.T) {
 	t.Cleanup(func() { _ = unix.Unmount(m.sys, unix.MNT_DETACH) })
 	ip := func(commands ...string) {
 		for _, command := range commands {
-			if output, err := exec.Command("ip", strings.Fields(command)...).CombinedOutput(); err != nil {
+			output, err := exec.Command("ip", strings.Fields(command)...).CombinedOutput()
+			if err != nil {
 				t.Fatalf("ip %s: %v: %s", command, err, output)
 			}
 		}
@@ -89,7 +91,8 @@ func TestRealVethTraffic(t *testing.T) {
 		}
 	}))
 	// The kernel checks a request's attributes before it finds that the driver has no module.
-	if _, err := (realKernel{}).module("left", 0x11, 154, 16); !errors.Is(err, errors.ErrUnsupported) {
+	_, err = (realKernel{}).module("left", 0x11, 154, 16)
+	if !errors.Is(err, errors.ErrUnsupported) {
 		t.Errorf("reading a module: %v", err)
 	}
 	for name, ask := range map[string]func(string) ([]byte, error){"pause": realKernel{}.pause, "FEC": realKernel{}.fecStatistics} {

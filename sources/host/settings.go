@@ -44,7 +44,8 @@ func settingsReader(p *port, k kernel) readFunc {
 		}
 		values.Digits(state(p.name, "mtu"), readText(p.netDir, "mtu"))
 		values.Text(state(p.name, "mac-address"), readText(p.netDir, "address"))
-		if flags, err := strconv.ParseUint(readText(p.netDir, "flags"), 0, 32); err == nil {
+		flags, err := strconv.ParseUint(readText(p.netDir, "flags"), 0, 32)
+		if err == nil {
 			values.Text(state(p.name, "admin-status"), choose(flags&1 != 0, "up", "down"))
 		}
 		var settings dcb

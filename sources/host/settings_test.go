@@ -230,12 +230,14 @@ func TestAgentServesExactlyItsModel(t *testing.T) {
 		for _, update := range n.GetUpdate() {
 			entry := root
 			for _, elem := range append(n.GetPrefix().GetElem(), update.GetPath().GetElem()...) {
-				if entry = entry.Dir[elem.GetName()]; entry == nil || len(elem.GetKey()) != len(strings.Fields(entry.Key)) || entry.IsList() && elem.GetKey()[entry.Key] == "" {
+				entry = entry.Dir[elem.GetName()]
+				if entry == nil || len(elem.GetKey()) != len(strings.Fields(entry.Key)) || entry.IsList() && elem.GetKey()[entry.Key] == "" {
 					t.Fatalf("%v %v is not in the model", n.GetPrefix(), update)
 				}
 				served[entry.Dir[entry.Key]] = true
 			}
-			if served[entry] = true; !fits(entry.Type, update.GetVal()) {
+			served[entry] = true
+			if !fits(entry.Type, update.GetVal()) {
 				t.Errorf("%s is a %s, and was sent as %v", entry.Path(), entry.Type.Name, update.GetVal())
 			}
 		}
@@ -270,7 +272,8 @@ func FuzzDCB(f *testing.F) {
 	f.Fuzz(func(t *testing.T, reply []byte) {
 		var values snapshot.Values
 		d, _ := parseDCB(reply)
-		if p.addQoS(&values, d); values.Len() > 2+3*priorities {
+		p.addQoS(&values, d)
+		if values.Len() > 2+3*priorities {
 			t.Errorf("%d values", values.Len())
 		}
 	})
@@ -285,7 +288,8 @@ func FuzzModule(f *testing.F) {
 		copy(a[:], first)
 		copy(b[:], others)
 		m.netdevs["eth0"] = &fakeNetdev{pages: map[uint8]*[256]byte{0: &a, 1: &b, 2: &b, 3: &b, 0x11: &b}}
-		if err := moduleReader("eth0", m)(t.Context(), new(snapshot.Values)); err != nil {
+		err := moduleReader("eth0", m)(t.Context(), new(snapshot.Values))
+		if err != nil {
 			t.Errorf("asked for what no module has: %v", err)
 		}
 	})

@@ -49,7 +49,8 @@ func (t *told) update(list listing, written fabric.Time) (changes []fabric.Run) 
 			now.running = new(*run)
 			now.running.Allocations = slices.Clone(run.Allocations)
 		}
-		if current[run.ID] = now; !known {
+		current[run.ID] = now
+		if !known {
 			added[run.JobID] = append(added[run.JobID], run.Interval)
 		}
 		if !known || old.digest != now.digest {

@@ -109,7 +109,8 @@ func parse(data []byte, times timeReader) (listing, error) {
 		default:
 			rows = append(rows, run)
 		}
-		if allocations += max(1, len(run.Allocations)); allocations > maxAllocations {
+		allocations += max(1, len(run.Allocations))
+		if allocations > maxAllocations {
 			return fmt.Errorf("the rows name more than %d nodes in all, which is the limit; remove old jobs, which stay in the history", maxAllocations)
 		}
 		return nil

@@ -18,7 +18,8 @@ const header = "job_id,name,nodes,start,end\n"
 
 func save(t *testing.T, content string) string {
 	path := filepath.Join(t.TempDir(), "jobs.csv")
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+	err := os.WriteFile(path, []byte(content), 0o600)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return path
@@ -66,7 +67,8 @@ func TestRowsBecomeRuns(t *testing.T) {
 		"JobID|JobName|NodeList|Start|End\n7|x|n[1-2]|2026-03-04T10:00:00|Unknown\n7.batch|batch|n1|2026-03-04T10:00:00|Unknown\n" +
 			"8|y|None assigned|Unknown|Unknown\n": "7 n1,n2 10:00-",
 	} {
-		if runs, skipped, err := Load(save(t, content)); describe(runs...) != want || skipped != nil || err != nil {
+		runs, skipped, err := Load(save(t, content))
+		if describe(runs...) != want || skipped != nil || err != nil {
 			t.Errorf("%q: got %q, %v, %v; want %q", content, describe(runs...), skipped, err, want)
 		}
 	}
@@ -83,12 +85,14 @@ func TestRefusals(t *testing.T) {
 		"7,,n[1-999999999],2026-03-04,":            "nodes: ",
 		"7,,a,b,2026-03-04,2026-03-05":             "double quotes",
 	} {
-		if _, _, err := Load(save(t, header+rows)); err == nil || !strings.Contains(err.Error(), want) {
+		_, _, err := Load(save(t, header+rows))
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", rows, err, want)
 		}
 	}
 	for _, cfg := range []Config{{Timezone: "Mars/Base"}, {DateOrder: "dmy"}} {
-		if _, err := New(cfg, nil, nil); err == nil {
+		_, err := New(cfg, nil, nil)
+		if err == nil {
 			t.Errorf("%+v was accepted", cfg)
 		}
 	}
@@ -107,13 +111,15 @@ func TestTimes(t *testing.T) {
 	} {
 		times, _ := newTimeReader(cfg)
 		for _, cell := range cells {
-			if got, err := times.read(cell); got.String() != want || err != nil {
+			got, err := times.read(cell)
+			if got.String() != want || err != nil {
 				t.Errorf("%q in %q: got %s, %v", cell, cfg.Timezone, got, err)
 			}
 		}
 	}
 	for order, want := range map[string]string{dayFirst: "2026-04-03T00:00:00Z", monthFirst: "2026-03-04T00:00:00Z"} {
-		if got, err := (timeReader{zone: time.UTC, dateOrder: order}).read("03/04/2026"); got.String() != want {
+		got, err := (timeReader{zone: time.UTC, dateOrder: order}).read("03/04/2026")
+		if got.String() != want {
 			t.Errorf("%s: got %s, %v", order, got, err)
 		}
 	}
@@ -126,7 +132,8 @@ func TestUnclearTimes(t *testing.T) {
 		"03/04/26 10:00": "not a time", "2026-02-30": "not a time", "10:00": "not a time", "12": "not a time", "inf": "not a time", "1970-01-01": "between the years",
 		"1.77445E+12": "lost digits",
 	} {
-		if got, err := times.read(cell); err == nil || !strings.Contains(err.Error(), want) {
+		got, err := times.read(cell)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %s, %v; want %q", cell, got, err, want)
 		}
 	}
@@ -139,7 +146,8 @@ func TestWorkbookDates(t *testing.T) {
 		_ = book.SetSheetRow("Sheet1", "A1", &[]string{"Job ID", "Nodes", "Start", "End"})
 		_ = book.SetSheetRow("Sheet1", "A2", &[]any{7, "a", start})
 		saved, _ := book.WriteToBuffer()
-		if runs, _, err := Load(save(t, saved.String())); len(runs) != 1 || runs[0].Start != fabric.TimeOf(start) || runs[0].End != 0 {
+		runs, _, err := Load(save(t, saved.String()))
+		if len(runs) != 1 || runs[0].Start != fabric.TimeOf(start) || runs[0].End != 0 {
 			t.Errorf("from 1904 %t: got %+v, %v", from1904, runs, err)
 		}
 	}

@@ -34,11 +34,13 @@ func readRun(row sheet.Row, times timeReader) (fabric.Run, error) {
 	case strings.EqualFold(row.Get("nodes"), noNodes):
 		return run, errNotStarted
 	}
-	if run.Interval, err = readInterval(row, times); err != nil {
+	run.Interval, err = readInterval(row, times)
+	if err != nil {
 		return run, err
 	}
 	if gpus := row.Get("gpus"); !sheet.Absent(gpus) {
-		if run.GPUs, err = sheet.Whole(gpus); err != nil {
+		run.GPUs, err = sheet.Whole(gpus)
+		if err != nil {
 			return run, fmt.Errorf("gpus %w", err)
 		}
 	}
@@ -55,13 +57,15 @@ func readInterval(row sheet.Row, times timeReader) (span fabric.Interval, err er
 		return span, errors.New("it has no start; give one such as " + exampleTime)
 	}
 	times.date1904 = row.Date1904
-	if span.Start, err = times.read(start); err != nil {
+	span.Start, err = times.read(start)
+	if err != nil {
 		return span, fmt.Errorf("start %.60q %w", start, err)
 	}
 	if sheet.Absent(end) || strings.EqualFold(end, stateRunning) {
 		return span, nil
 	}
-	if span.End, err = times.read(end); err != nil {
+	span.End, err = times.read(end)
+	if err != nil {
 		return span, fmt.Errorf("end %.60q %w", end, err)
 	}
 	if span.End < span.Start {

@@ -142,7 +142,8 @@ func (r timeReader) readDate(text string) (time.Time, error) {
 
 func parseAny(text string, layouts ...string) (time.Time, error) {
 	for _, layout := range layouts {
-		if t, err := time.Parse(layout, text); err == nil {
+		t, err := time.Parse(layout, text)
+		if err == nil {
 			return t, nil
 		}
 	}

@@ -65,10 +65,12 @@ func (s *Source) look() {
 		return
 	}
 	moving := s.seen != nil && !sameVersion(info, s.seen)
-	if s.seen = info; sameVersion(info, s.loaded) {
+	s.seen = info
+	if sameVersion(info, s.loaded) {
 		return
 	}
-	if s.restless++; moving && s.restless < maxRestlessLooks {
+	s.restless++
+	if moving && s.restless < maxRestlessLooks {
 		return
 	}
 	s.restless, s.loaded = 0, info
@@ -86,7 +88,8 @@ func (s *Source) look() {
 	s.failure, s.data = "", list.data
 	s.sink.Down(nil)
 	s.report(list.skipped)
-	if changes := s.told.update(list, fabric.TimeOf(info.ModTime())); len(changes) > 0 {
+	changes := s.told.update(list, fabric.TimeOf(info.ModTime()))
+	if len(changes) > 0 {
 		s.sink.Put(changes...)
 	}
 }
@@ -113,11 +116,13 @@ func (s *Source) fail(err error) {
 func (s *Source) report(skipped []error) {
 	current, fresh := map[string]bool{}, 0
 	for _, err := range skipped {
-		if current[err.Error()] = true; s.skipped[err.Error()] {
+		current[err.Error()] = true
+		if s.skipped[err.Error()] {
 			continue
 		}
 		s.sink.Skip(err)
-		if fresh++; fresh <= maxLoggedSkips {
+		fresh++
+		if fresh <= maxLoggedSkips {
 			s.log.Warn("skipped a row of the job file", "err", err)
 		}
 	}

@@ -33,10 +33,12 @@ func newSource(t *testing.T, content string) (*Source, *testSink) {
 // rewrite saves the file as if at an hour of the day that the jobs run on.
 func rewrite(t *testing.T, path, content string, hour int) {
 	when := time.Date(2026, 3, 4, hour, 0, 0, 0, time.UTC)
-	if err := os.WriteFile(path, []byte(strings.ReplaceAll(content, "@", "2026-03-04 ")), 0o600); err != nil {
+	err := os.WriteFile(path, []byte(strings.ReplaceAll(content, "@", "2026-03-04 ")), 0o600)
+	if err != nil {
 		t.Fatal(err)
 	}
-	if err := os.Chtimes(path, when, when); err != nil {
+	err = os.Chtimes(path, when, when)
+	if err != nil {
 		t.Fatal(err)
 	}
 }
@@ -68,11 +70,13 @@ func TestChanges(t *testing.T) {
 			source, sink := newSource(t, "")
 			rewrite(t, source.path, header+finished+running, 11)
 			source.look()
-			if got := describe(<-sink.puts...); got != "1 a 08:00-09:00; 2 b 10:00-" {
+			got := describe(<-sink.puts...)
+			if got != "1 a 08:00-09:00; 2 b 10:00-" {
 				t.Fatalf("at first: %s", got)
 			}
 			rewrite(t, source.path, c.content, 12)
-			if source.look(); len(sink.puts) > 0 || sink.down != nil {
+			source.look()
+			if len(sink.puts) > 0 || sink.down != nil {
 				t.Fatal("read a file that was still changing")
 			}
 			source.look()
@@ -94,11 +98,13 @@ func TestChanges(t *testing.T) {
 func TestMissingFileIsReportedUntilItComes(t *testing.T) {
 	source, sink := newSource(t, "")
 	source.path += ".later"
-	if source.look(); sink.down == nil {
+	source.look()
+	if sink.down == nil {
 		t.Error("not reported")
 	}
 	rewrite(t, source.path, header+"1,,a,@08:00,\n", 9)
-	if source.look(); sink.down != nil || len(sink.puts) != 1 {
+	source.look()
+	if sink.down != nil || len(sink.puts) != 1 {
 		t.Errorf("down %v, %d puts", sink.down, len(sink.puts))
 	}
 }

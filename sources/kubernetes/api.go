@@ -89,7 +89,8 @@ func (a *api) open(ctx context.Context, method, path, contentType string, body [
 	if err != nil {
 		return nil, err
 	}
-	if request.Header.Set("Accept", "application/json"); body != nil {
+	request.Header.Set("Accept", "application/json")
+	if body != nil {
 		request.Header.Set("Content-Type", contentType)
 	}
 	response, err := client.Do(request)
@@ -122,7 +123,8 @@ func get[T any](ctx context.Context, a *api, path string) (value T, err error) {
 		return value, err
 	}
 	defer body.Close()
-	if err := json.NewDecoder(io.LimitReader(body, maxReplyBytes)).Decode(&value); err != nil {
+	err = json.NewDecoder(io.LimitReader(body, maxReplyBytes)).Decode(&value)
+	if err != nil {
 		return value, fmt.Errorf("the API server's answer is not whole JSON of up to %d MiB: %w", maxReplyBytes>>20, err)
 	}
 	return value, nil
@@ -163,7 +165,8 @@ func list[T any](ctx context.Context, a *api, path string, filter url.Values, vi
 		for _, item := range page.Items {
 			visit(item)
 		}
-		if query.Set("continue", page.Metadata.Continue); page.Metadata.Continue == "" {
+		query.Set("continue", page.Metadata.Continue)
+		if page.Metadata.Continue == "" {
 			return page.Metadata.ResourceVersion, nil
 		}
 	}
@@ -172,7 +175,8 @@ func list[T any](ctx context.Context, a *api, path string, filter url.Values, vi
 // listFirst lists the first of several versions of a resource that the server has.
 func listFirst[T any](ctx context.Context, a *api, paths []string, filter url.Values, visit func(T)) (path, version string, err error) {
 	for _, path = range paths {
-		if version, err = list(ctx, a, path, filter, visit); !refusedWith(err, http.StatusNotFound) {
+		version, err = list(ctx, a, path, filter, visit)
+		if !refusedWith(err, http.StatusNotFound) {
 			break
 		}
 	}

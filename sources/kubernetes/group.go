@@ -103,7 +103,8 @@ func (g *group) spells() (spells []spell) {
 			spells = append(spells, spell{Interval: s.Interval})
 		}
 		last := &spells[len(spells)-1]
-		if last.stays = append(last.stays, s); s.End == 0 || last.End != 0 && s.End > last.End {
+		last.stays = append(last.stays, s)
+		if s.End == 0 || last.End != 0 && s.End > last.End {
 			last.End = s.End
 		}
 	}
@@ -122,7 +123,8 @@ func (g *group) changes(requireDevices bool) (runs []fabric.Run) {
 			continue
 		}
 		run := g.run(spell)
-		if current[run.ID] = run; !reflect.DeepEqual(run, g.sent[run.ID]) {
+		current[run.ID] = run
+		if !reflect.DeepEqual(run, g.sent[run.ID]) {
 			runs = append(runs, scheduler.Copy(run))
 		}
 	}
@@ -153,11 +155,13 @@ func (g *group) run(spell spell) fabric.Run {
 			}
 			a.End = a.Start
 		}
-		if run.Allocations = append(run.Allocations, a); s.End == 0 {
+		run.Allocations = append(run.Allocations, a)
+		if s.End == 0 {
 			gpus += max(s.requested, len(s.GPUs), len(s.GPUAddresses))
 		}
 	}
-	if run.GPUs = max(gpus, g.sent[run.ID].GPUs); run.GPUs == 0 {
+	run.GPUs = max(gpus, g.sent[run.ID].GPUs)
+	if run.GPUs == 0 {
 		run.GPUs = spell.lastGPUs()
 	}
 	return run

@@ -55,10 +55,12 @@ type Source struct {
 // New checks cfg. It reads no file and opens no connection.
 func New(cfg Config, sink sources.RunSink, log *slog.Logger) (*Source, error) {
 	var err error
-	if cfg.Cluster, err = scheduler.Cluster(cfg.Cluster); err != nil {
+	cfg.Cluster, err = scheduler.Cluster(cfg.Cluster)
+	if err != nil {
 		return nil, err
 	}
-	if cfg.TaintEffect = cmp.Or(cfg.TaintEffect, "NoSchedule"); cfg.TaintEffect != "NoSchedule" && cfg.TaintEffect != "PreferNoSchedule" {
+	cfg.TaintEffect = cmp.Or(cfg.TaintEffect, "NoSchedule")
+	if cfg.TaintEffect != "NoSchedule" && cfg.TaintEffect != "PreferNoSchedule" {
 		return nil, fmt.Errorf("taint_effect is %.40q; use NoSchedule or PreferNoSchedule, which evict nothing", cfg.TaintEffect)
 	}
 	return &Source{
@@ -98,7 +100,8 @@ func (s *Source) Run(ctx context.Context) error {
 	})
 	for range wait.Every(ctx, flushInterval) {
 		var runs []fabric.Run
-		if s.locked(func(l *ledger) { runs = l.changes(fabric.Now()) }); len(runs) > 0 {
+		s.locked(func(l *ledger) { runs = l.changes(fabric.Now()) })
+		if len(runs) > 0 {
 			s.sink.Put(runs...)
 		}
 	}
@@ -106,7 +109,8 @@ func (s *Source) Run(ctx context.Context) error {
 }
 
 func (s *Source) putPod(l *ledger, p pod) {
-	if err := l.putPod(p, fabric.Now()); err != nil {
+	err := l.putPod(p, fabric.Now())
+	if err != nil {
 		s.skip(err)
 	}
 }

@@ -55,7 +55,8 @@ func (l *ledger) group(prefix, jobID, name, namespace string) *group {
 func (l *ledger) putPod(p pod, now fabric.Time) error {
 	s := l.pods[p.Metadata.UID]
 	if s == nil {
-		if s = l.admit(&p); s == nil {
+		s = l.admit(&p)
+		if s == nil {
 			return nil
 		}
 	}

@@ -31,7 +31,8 @@ func startLedger(t *testing.T, cfg Config, pods ...pod) *ledger {
 	l.restore(nil)
 	l.keepPods(nil, 0)
 	for _, p := range pods {
-		if err := l.putPod(p, fabric.Hour); err != nil {
+		err := l.putPod(p, fabric.Hour)
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -64,7 +65,8 @@ func TestPodsComeAndGo(t *testing.T) {
 		t.Helper()
 		p := runningPod(node, fabric.Hour+minute*fabric.Minute, "", "job-name=x")
 		p.Metadata.DeletionTimestamp = p.Status.StartTime + fabric.Minute
-		if err := l.putPod(p, p.Status.StartTime); err != nil {
+		err := l.putPod(p, p.Status.StartTime)
+		if err != nil {
 			t.Fatal(err)
 		}
 		sink.Put(l.changes(p.Status.StartTime)...)

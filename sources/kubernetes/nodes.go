@@ -66,7 +66,8 @@ func (n *node) view() sources.Node {
 
 // Nodes lists every node, by name.
 func (s *Source) Nodes(ctx context.Context) (nodes []sources.Node, err error) {
-	if _, err := list(ctx, s.api, nodesPath, nil, func(n node) { nodes = append(nodes, n.view()) }); err != nil {
+	_, err = list(ctx, s.api, nodesPath, nil, func(n node) { nodes = append(nodes, n.view()) })
+	if err != nil {
 		return nil, err
 	}
 	slices.SortFunc(nodes, func(a, b sources.Node) int { return cmp.Compare(a.Name, b.Name) })
@@ -114,7 +115,8 @@ func (s *Source) retaint(ctx context.Context, name string, reason *string, neede
 		if err != nil {
 			return err
 		}
-		if ok, err := needed(n.view()); !ok {
+		ok, err := needed(n.view())
+		if !ok {
 			return err
 		}
 		taints := slices.DeleteFunc(n.Spec.Taints, isOurs)

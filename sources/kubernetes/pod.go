@@ -45,7 +45,8 @@ func (p *pod) requests() (gpus int, devices bool) {
 	for _, c := range p.Spec.Containers {
 		for name, quantity := range c.Resources.Limits {
 			count, _ := strconv.Atoi(quantity) // one that is no plain number counts no GPU
-			if devices = devices || strings.Contains(name, "/") && quantity != "0"; strings.HasSuffix(name, "/gpu") {
+			devices = devices || strings.Contains(name, "/") && quantity != "0"
+			if strings.HasSuffix(name, "/gpu") {
 				gpus += max(0, count)
 			}
 		}
@@ -69,7 +70,8 @@ func multusDevices(annotation string) (devices []Device, err error) {
 			}
 		} `json:"device-info"`
 	}
-	if err := json.Unmarshal([]byte(cmp.Or(annotation, "[]")), &networks); err != nil {
+	err = json.Unmarshal([]byte(cmp.Or(annotation, "[]")), &networks)
+	if err != nil {
 		return nil, fmt.Errorf("its network-status is not Multus's list: %w", err)
 	}
 	for _, n := range networks {
@@ -114,7 +116,8 @@ func (p *pod) membership(cfg Config) (m membership, ok bool) {
 	case get(kubeflow+"job-name") != "":
 		// No UID: an MPI launcher's owner is a Job, and the workers' is not.
 		role := strings.ToLower(cmp.Or(get(kubeflow+"replica-type"), get(kubeflow+"job-role")))
-		if m = (membership{"kubeflow", get(kubeflow + "job-name"), "", role, index(kubeflow + "replica-index")}); role == "launcher" {
+		m = (membership{"kubeflow", get(kubeflow + "job-name"), "", role, index(kubeflow + "replica-index")})
+		if role == "launcher" {
 			m.index = fabric.None
 		}
 	case get(lws+"name") != "":

@@ -108,7 +108,8 @@ func podDevices(data []byte) ([]Device, error) {
 // objectDevices goes by an object's fields, because the items of a list may have no kind.
 func objectDevices(data []byte) (devices []Device, err error) {
 	var c claim
-	if err := json.Unmarshal(data, &c); err != nil {
+	err = json.Unmarshal(data, &c)
+	if err != nil {
 		return nil, err
 	}
 	for _, holder := range c.Status.ReservedFor {
@@ -117,7 +118,8 @@ func objectDevices(data []byte) (devices []Device, err error) {
 		}
 	}
 	var s slice
-	if err := json.Unmarshal(data, &s); err != nil && s.Spec.Driver != "" {
+	err = json.Unmarshal(data, &s)
+	if err != nil && s.Spec.Driver != "" {
 		return nil, err
 	}
 	s.each(func(_ deviceID, d Device) { devices = append(devices, d) })

@@ -33,7 +33,8 @@ func FuzzReadDevices(f *testing.F) {
 	f.Add([]byte(`[{"device-info": {"pci": {"pci-address": "0000:03:00.3"}}}]`))
 	f.Add([]byte("apiVersion: resource.k8s.io/v1\nspec: {driver: gpu.nvidia.com, devices: [{name: gpu-1}]}"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if devices, err := ReadDevices(data); err != nil && len(devices) > 0 {
+		devices, err := ReadDevices(data)
+		if err != nil && len(devices) > 0 {
 			t.Errorf("got both %v and %v", devices, err)
 		}
 	})

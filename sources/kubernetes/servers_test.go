@@ -33,7 +33,8 @@ func TestRealCluster(t *testing.T) {
 		return source, sink
 	}
 	source, _ := newSource(t)
-	if _, err := source.Nodes(t.Context()); err == nil || !strings.Contains(err.Error(), "ClusterRole") {
+	_, err := source.Nodes(t.Context())
+	if err == nil || !strings.Contains(err.Error(), "ClusterRole") {
 		t.Errorf("without rights: %v", err)
 	}
 	grantDocumentedRole(t, cluster)
@@ -74,7 +75,8 @@ func testJobs(t *testing.T, cluster *testenv.Kubernetes, newSource func(*testing
 	if first.GPUs != 16 || first.Allocations[1].Pod != "default/b" {
 		t.Errorf("got %+v", first)
 	}
-	if leaked, err := source.LeakedClaims(t.Context()); err != nil || len(leaked) != 0 {
+	leaked, err := source.LeakedClaims(t.Context())
+	if err != nil || len(leaked) != 0 {
 		t.Errorf("got %v, %v", leaked, err)
 	}
 
@@ -91,7 +93,8 @@ func testJobs(t *testing.T, cluster *testenv.Kubernetes, newSource func(*testing
 		}
 	}
 	want := []LeakedClaim{{Claim: "default/b", Pod: "default/b", Devices: []string{"gpu-5", "nic"}}}
-	if leaked, err := source.LeakedClaims(t.Context()); err != nil || !reflect.DeepEqual(leaked, want) {
+	leaked, err = source.LeakedClaims(t.Context())
+	if err != nil || !reflect.DeepEqual(leaked, want) {
 		t.Errorf("got %v, %v", leaked, err)
 	}
 
@@ -157,7 +160,8 @@ func testConditions(t *testing.T, cluster *testenv.Kubernetes, source *Source) {
 		status, want string
 		events       int
 	}{{"healthy", "False", 0}, {"unhealthy", "True", 1}, {"unhealthy", "True", 1}, {"unknown", "Unknown", 2}, {"healthy", "False", 3}} {
-		if err := source.Publish(t.Context(), "gpu02", sources.NodeHealth{Status: step.status, Message: "eth0"}); err != nil {
+		err := source.Publish(t.Context(), "gpu02", sources.NodeHealth{Status: step.status, Message: "eth0"})
+		if err != nil {
 			t.Fatal(err)
 		}
 		n, err := source.node(t.Context(), "gpu02")

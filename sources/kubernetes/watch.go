@@ -71,7 +71,8 @@ func follow[T any](ctx context.Context, s *Source, w watch[T]) {
 		if w.down == nil && (refusedWith(err, http.StatusNotFound) || refusedWith(err, http.StatusForbidden)) {
 			w.version, backoff = "", &wait.Backoff{Min: time.Minute, Max: time.Minute}
 		}
-		if !backoff.Wait(ctx) {
+		running := backoff.Wait(ctx)
+		if !running {
 			return
 		}
 	}
@@ -111,7 +112,8 @@ func identify(data []byte) identity {
 func (w *watch[T]) take(s *Source, data []byte) identity {
 	var object T
 	id := identify(data)
-	if err := json.Unmarshal(data, &object); err != nil {
+	err := json.Unmarshal(data, &object)
+	if err != nil {
 		s.skip(fmt.Errorf("%s %s: %w", w.name, id.Name, err))
 	} else {
 		s.locked(func(l *ledger) { w.put(l, object) })
@@ -137,13 +139,15 @@ func (w *watch[T]) stream(ctx context.Context, s *Source) error {
 			Object json.RawMessage
 		}
 		limited.N = maxReplyBytes
-		if err := events.Decode(&event); errors.Is(err, io.EOF) {
+		err := events.Decode(&event)
+		if errors.Is(err, io.EOF) {
 			w.lastContact = fabric.Now()
 			return nil
 		} else if err != nil {
 			return fmt.Errorf("the watch of %s broke off: %w", w.name, err)
 		}
-		if err := w.handle(s, event.Type, event.Object); err != nil {
+		err = w.handle(s, event.Type, event.Object)
+		if err != nil {
 			return err
 		}
 	}
@@ -159,7 +163,8 @@ func (w *watch[T]) handle(s *Source, kind string, object []byte) error {
 		w.version = identify(object).ResourceVersion
 	default:
 		id := w.take(s, object)
-		if w.version = id.ResourceVersion; kind == "DELETED" {
+		w.version = id.ResourceVersion
+		if kind == "DELETED" {
 			s.locked(func(l *ledger) { w.remove(l, id.UID, fabric.Now()) })
 		}
 	}

@@ -59,7 +59,8 @@ func (f *figure) UnmarshalJSON(data []byte) error {
 
 func readJSON(data []byte) ([]*test, error) {
 	var r report
-	if err := json.Unmarshal(data, &r); err != nil {
+	err := json.Unmarshal(data, &r)
+	if err != nil {
 		return nil, fmt.Errorf("the JSON of nccl-tests is damaged or cut off; import the test's text output instead: %w", err)
 	}
 	if len(r.Results)+len(r.Config.Devices) > maxRows {

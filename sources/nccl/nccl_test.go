@@ -114,7 +114,8 @@ func TestRefusals(t *testing.T) {
 		"": "no nccl-tests results", "job_id,name\n": "no nccl-tests results", `{"results":[`: "cut off",
 		"size busbw\n" + strings.Repeat("1 1 float 1 1 1 0\n", maxRows+1): "limit of 100000",
 	} {
-		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), says) {
+		_, err := Parse([]byte(text))
+		if err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("%.20q: %v", text, err)
 		}
 	}

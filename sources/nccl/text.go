@@ -40,7 +40,8 @@ func readText(data []byte) ([]*test, error) {
 	number := 0
 	for line := range strings.Lines(strings.ReplaceAll(strings.ReplaceAll(string(data), "\r\n", "\n"), "\r", "\n")) {
 		number++
-		if r.line(number, line[:min(len(line), maxLineBytes)]); r.rows > maxRows {
+		r.line(number, line[:min(len(line), maxLineBytes)])
+		if r.rows > maxRows {
 			return nil, errTooManyRows
 		}
 	}
@@ -146,7 +147,8 @@ func (r *textReader) row(number int, fields []string) {
 	var figures [3]float64
 	for i := range figures {
 		var err error
-		if figures[i], err = strconv.ParseFloat(r.partial[first+i], 64); err != nil || !plausible(figures[i]) {
+		figures[i], err = strconv.ParseFloat(r.partial[first+i], 64)
+		if err != nil || !plausible(figures[i]) {
 			r.abandonRow()
 			return
 		}

@@ -100,7 +100,8 @@ func TestCapturedErrors(t *testing.T) {
 		"nvue-sn5610-bad-view.400.json":       `400 Bad Request ("'nosuchview' is not one of`,
 		"nvue-sn4700-bond1-counters.404.json": "no fault of the switch",
 	} {
-		if err := Read(file, capture(t, file), newInspector()); err == nil || !strings.Contains(err.Error(), want) {
+		err := Read(file, capture(t, file), newInspector())
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", file, err, want)
 		}
 	}
@@ -113,7 +114,8 @@ func TestOtherCapturesAreLeftToOtherReaders(t *testing.T) {
 		if name := filepath.Base(file); err != nil || strings.HasPrefix(name, "nvue-") || strings.HasPrefix(name, "cli-qos") {
 			continue
 		}
-		if err := Read(file, data, newInspector()); !errors.Is(err, sources.ErrOtherFormat) {
+		err = Read(file, data, newInspector())
+		if !errors.Is(err, sources.ErrOtherFormat) {
 			t.Errorf("%s: got %v", file, err)
 		}
 	}

@@ -96,7 +96,8 @@ func (c *client) get(ctx context.Context, resource string) (tree, error) {
 		return c.send(ctx, resource, func(*http.Request) {})
 	}
 	if c.token != "" {
-		if t, err := c.withToken(ctx, resource); statusOf(err) != http.StatusUnauthorized {
+		t, err := c.withToken(ctx, resource)
+		if statusOf(err) != http.StatusUnauthorized {
 			return t, err
 		}
 		c.token = "" // expired, or void after a restart
@@ -106,8 +107,10 @@ func (c *client) get(ctx context.Context, resource string) (tree, error) {
 		if status := statusOf(err); err != nil && (status == http.StatusUnauthorized || isTransient(err)) {
 			return nil, err
 		}
-		if c.token = textAt(answer, "token"); c.token != "" {
-			if t, err := c.withToken(ctx, resource); statusOf(err) != http.StatusUnauthorized {
+		c.token = textAt(answer, "token")
+		if c.token != "" {
+			t, err := c.withToken(ctx, resource)
+			if statusOf(err) != http.StatusUnauthorized {
 				return t, err
 			}
 		}

@@ -36,11 +36,13 @@ func TestEachIncreaseIsStoredOnce(t *testing.T) {
 		s.serve("/interface/swp1"+roceCounters, fmt.Sprintf(`{"rx-stats":{"rx-roce-stats":{"no-buffer-discard":%d}},"tx-stats":{"tx-pfc-stats":{"pause-packets":%[1]d}}}`, x))
 		s.serve("/interface/swp1/qos/pfc-watchdog/status", fmt.Sprintf(`{"3":{"deadlock-count":%d}}`, x/10))
 		start := s.pass(0)
-		if err := s.poller.round(t.Context()); err != nil {
+		err := s.poller.round(t.Context())
+		if err != nil {
 			t.Fatal(err)
 		}
 		for s.pass(time.Second).Sub(start) < DefaultInterval {
-			if add(n.Sweep(now())); !n.Targets(now())[0].Up {
+			add(n.Sweep(now()))
+			if !n.Targets(now())[0].Up {
 				t.Fatalf("down in round %d: %+v", round, n.Targets(now()))
 			}
 		}

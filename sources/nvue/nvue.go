@@ -111,13 +111,16 @@ func (p *Poller) Run(ctx context.Context) error {
 		}
 		if err != nil {
 			p.log.Debug("NVUE round failed", "err", err)
-			if p.client.reset(); !backoff.Wait(ctx) {
+			p.client.reset()
+			running := backoff.Wait(ctx)
+			if !running {
 				return nil
 			}
 			continue
 		}
 		backoff.Reset()
-		if !wait.For(ctx, rest(p.cfg.Interval, time.Since(start))) {
+		running := wait.For(ctx, rest(p.cfg.Interval, time.Since(start)))
+		if !running {
 			return nil
 		}
 	}

@@ -218,7 +218,8 @@ func TestRunPollsUntilCancelled(t *testing.T) {
 		}
 	}
 	cancel()
-	if err := <-done; err != nil {
+	err := <-done
+	if err != nil {
 		t.Fatal(err)
 	}
 	checkUnderstood(t, s.sink.Result())

@@ -43,14 +43,16 @@ func Read(name string, data []byte, sink fabric.Sink) error {
 		t, command = parseShow(string(data))
 		hint = command + " " + hint
 	}
-	if status, err := strconv.Atoi(textAt(t, "status")); err == nil && t["title"] != nil && hasAny(t, "detail", "type") {
+	status, err := strconv.Atoi(textAt(t, "status"))
+	if err == nil && t["title"] != nil && hasAny(t, "detail", "type") {
 		return savedError(refusalOf(status, data))
 	}
 	resource, t := recognise(t, hint)
 	if resource == "" {
 		return sources.ErrOtherFormat
 	}
-	if err := checkSize(t); err != nil {
+	err = checkSize(t)
+	if err != nil {
 		return err
 	}
 	(&writer{sink: sink}).write(resource, t)

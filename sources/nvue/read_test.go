@@ -54,7 +54,8 @@ func TestDummySensorsGiveNoReadings(t *testing.T) {
 }
 
 func TestReadExplainsCutResponse(t *testing.T) {
-	if err := Read("x", []byte(`{"qos":{"egress-queue-stats":{"0":`), newInspector()); err == nil || !strings.Contains(err.Error(), "cut short") {
+	err := Read("x", []byte(`{"qos":{"egress-queue-stats":{"0":`), newInspector())
+	if err == nil || !strings.Contains(err.Error(), "cut short") {
 		t.Errorf("got %v", err)
 	}
 }

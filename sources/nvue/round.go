@@ -48,13 +48,14 @@ type portState struct {
 // round lists the ports, reads their counters, and then as much of what else is due as there is time for.
 func (p *Poller) round(ctx context.Context) error {
 	start := p.client.now()
-	if err := p.readPorts(ctx); err != nil {
+	err := p.readPorts(ctx)
+	if err != nil {
 		if ctx.Err() == nil {
 			p.out.sink.Down(err)
 		}
 		return err
 	}
-	err := p.poll(ctx, p.system())
+	err = p.poll(ctx, p.system())
 	if err != nil {
 		return err
 	}
@@ -63,7 +64,8 @@ func (p *Poller) round(ctx context.Context) error {
 	for _, r := range resources {
 		// What is switch-wide comes first of all, since it says which queue is RoCE's.
 		if r.period == 0 || (!strings.HasPrefix(r.urls[0], "/interface/") && p.request(r).due.IsZero()) {
-			if err := p.poll(ctx, r); err != nil {
+			err := p.poll(ctx, r)
+			if err != nil {
 				return err
 			}
 		}
@@ -75,7 +77,8 @@ func (p *Poller) round(ctx context.Context) error {
 		if p.client.now().After(deadline) {
 			break
 		}
-		if err := p.poll(ctx, r); err != nil {
+		err := p.poll(ctx, r)
+		if err != nil {
 			return err
 		}
 	}
@@ -90,7 +93,8 @@ func (p *Poller) readPorts(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if tidyInterfaces(listing); len(listing) > maxPorts {
+	tidyInterfaces(listing)
+	if len(listing) > maxPorts {
 		return fmt.Errorf("the switch lists %d ports, and the limit is %d; check that the address is a switch's", len(listing), maxPorts)
 	}
 	ports := map[string]portState{}
@@ -159,7 +163,8 @@ func (p *Poller) poll(ctx context.Context, r resource) error {
 		return ctx.Err()
 	}
 	wait := r.period
-	if state.absent = isAbsent(err); err == nil {
+	state.absent = isAbsent(err)
+	if err == nil {
 		state.misses = 0
 	} else {
 		wait = max(wait, min(max(wait, p.cfg.Interval)<<state.misses, maxRetry))
@@ -197,7 +202,8 @@ func (p *Poller) fetch(ctx context.Context, r resource, state *request) (err err
 	for i := range r.urls {
 		spelling := (state.spelling + i) % len(r.urls)
 		var t tree
-		if t, err = p.client.get(ctx, r.urls[spelling]); err == nil {
+		t, err = p.client.get(ctx, r.urls[spelling])
+		if err == nil {
 			state.spelling = spelling
 			return p.deliver(ctx, r, r.urls[spelling], t)
 		}

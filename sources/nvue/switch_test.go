@@ -63,7 +63,8 @@ func newInspector() *normalize.Inspector { return normalize.NewInspector(profile
 func inspect(t *testing.T, name, content string) normalize.Inspection {
 	t.Helper()
 	sink := newInspector()
-	if err := Read(name, []byte(content), sink); err != nil {
+	err := Read(name, []byte(content), sink)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return sink.Result()
@@ -103,7 +104,8 @@ func newSwitch(t *testing.T, changes ...func(*Config)) *testSwitch {
 		change(&cfg)
 	}
 	var err error
-	if s.poller, err = New(cfg, s.sink, slog.New(slog.DiscardHandler)); err != nil {
+	s.poller, err = New(cfg, s.sink, slog.New(slog.DiscardHandler))
+	if err != nil {
 		t.Fatal(err)
 	}
 	s.poller.client.now = func() time.Time { return s.pass(0) }
@@ -112,7 +114,8 @@ func newSwitch(t *testing.T, changes ...func(*Config)) *testSwitch {
 }
 
 func (s *testSwitch) usePassword(password string) {
-	if err := os.WriteFile(s.poller.cfg.Access.PasswordFile, []byte(password+"\n"), 0o600); err != nil {
+	err := os.WriteFile(s.poller.cfg.Access.PasswordFile, []byte(password+"\n"), 0o600)
+	if err != nil {
 		s.t.Fatal(err)
 	}
 }

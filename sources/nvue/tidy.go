@@ -132,8 +132,10 @@ func tidySystem(system tree) {
 
 // bootTime subtracts the uptime from the switch's clock, or from now if the response has no clock.
 func bootTime(system tree, now time.Time) (time.Time, bool) {
-	if zone, err := time.LoadLocation(textAt(system, "date-time", "timezone")); err == nil {
-		if t, err := time.ParseInLocation(time.DateTime, textAt(system, "date-time", "local-time"), zone); err == nil {
+	zone, err := time.LoadLocation(textAt(system, "date-time", "timezone"))
+	if err == nil {
+		t, err := time.ParseInLocation(time.DateTime, textAt(system, "date-time", "local-time"), zone)
+		if err == nil {
 			now = t
 		}
 	}

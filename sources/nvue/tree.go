@@ -30,7 +30,8 @@ func decode(data []byte) (tree, error) {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber() // counters need all 64 bits
 	var t tree
-	if err := decoder.Decode(&t); err != nil {
+	err := decoder.Decode(&t)
+	if err != nil {
 		return nil, err
 	}
 	if t == nil || decoder.More() {
@@ -110,7 +111,8 @@ func (w *writer) write(resource string, t tree) {
 			w.epoch, w.slots = epoch, map[string]fabric.Slot{}
 		}
 		w.readings = w.readings[:0]
-		if w.walk(pathOf(resource), []byte(resource), t); w.sink.Epoch() == w.epoch {
+		w.walk(pathOf(resource), []byte(resource), t)
+		if w.sink.Epoch() == w.epoch {
 			break
 		}
 	}
@@ -143,7 +145,8 @@ func (w *writer) slot(path fabric.Path, id []byte) fabric.Slot {
 }
 
 func numberReading(slot fabric.Slot, number json.Number) fabric.Reading {
-	if n, err := strconv.ParseUint(number.String(), 10, 64); err == nil {
+	n, err := strconv.ParseUint(number.String(), 10, 64)
+	if err == nil {
 		return fabric.UintReading(slot, n)
 	}
 	x, _ := number.Float64() // out of range comes back infinite, which no profile accepts

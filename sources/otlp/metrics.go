@@ -46,7 +46,8 @@ func (d *device) write(metrics []*metricspb.Metric) {
 		if epoch := d.sink.Epoch(); d.slots == nil || epoch != d.epoch || len(d.slots) > maxSlots {
 			d.epoch, d.slots = epoch, map[string]fabric.Slot{}
 		}
-		if numbers = d.numbers(metrics); d.sink.Epoch() == d.epoch {
+		numbers = d.numbers(metrics)
+		if d.sink.Epoch() == d.epoch {
 			break
 		}
 	}

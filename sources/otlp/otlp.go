@@ -64,7 +64,8 @@ type Receiver struct {
 // if it fails, that device's data is refused and it is called again the next time.
 func New(cfg Config, open func(device string) (fabric.Sink, error), log *slog.Logger) (*Receiver, error) {
 	cfg.Listen = cmp.Or(cfg.Listen, defaultListen)
-	if err := cfg.validate(); err != nil {
+	err := cfg.validate()
+	if err != nil {
 		return nil, fmt.Errorf("otlp: %w", err)
 	}
 	secure, err := cfg.TLS.TLSConfig()
@@ -83,7 +84,8 @@ func New(cfg Config, open func(device string) (fabric.Sink, error), log *slog.Lo
 }
 
 func (c Config) validate() error {
-	if _, _, err := net.SplitHostPort(c.Listen); err != nil {
+	_, _, err := net.SplitHostPort(c.Listen)
+	if err != nil {
 		return fmt.Errorf("listen %q is not an address; write it like %s", c.Listen, defaultListen)
 	}
 	exposed := !access.IsLoopback(c.Listen) && !c.AllowUnauthenticated
@@ -97,7 +99,7 @@ func (c Config) validate() error {
 	case c.Username == "":
 		return nil
 	}
-	_, err := access.ReadSecret("password_file", c.PasswordFile)
+	_, err = access.ReadSecret("password_file", c.PasswordFile)
 	return err
 }
 
@@ -116,7 +118,8 @@ func (r *Receiver) serve(ctx context.Context, listener net.Listener) error {
 	defer server.Stop()
 	defer context.AfterFunc(ctx, server.Stop)()
 	r.log.Info("receiving OTLP", "address", listener.Addr().String())
-	if err := server.Serve(listener); ctx.Err() == nil {
+	err := server.Serve(listener)
+	if ctx.Err() == nil {
 		return fmt.Errorf("otlp: %w", err)
 	}
 	return nil

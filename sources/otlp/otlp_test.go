@@ -50,7 +50,8 @@ func start(t *testing.T, cfg Config, sink fabric.Sink) (address string) {
 	done := make(chan error)
 	go func() { done <- r.serve(t.Context(), listener) }()
 	t.Cleanup(func() {
-		if err := <-done; err != nil {
+		err := <-done
+		if err != nil {
 			t.Error(err)
 		}
 	})
@@ -86,7 +87,8 @@ func send(t *testing.T, address string, resources ...*metricspb.ResourceMetrics)
 
 func writeFile(t *testing.T, content []byte) string {
 	path := filepath.Join(t.TempDir(), "file")
-	if err := os.WriteFile(path, content, 0o600); err != nil {
+	err := os.WriteFile(path, content, 0o600)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return path
@@ -114,7 +116,8 @@ func TestReceivesFromTheSDKOverTLSWithPassword(t *testing.T) {
 	login := func(password string) otlpmetricgrpc.Option {
 		return otlpmetricgrpc.WithHeaders(map[string]string{"authorization": "Basic " + base64.StdEncoding.EncodeToString([]byte("switch:"+password))})
 	}
-	if err := export(t, address, "leaf01", 50, trust, login("right")); err != nil {
+	err := export(t, address, "leaf01", 50, trust, login("right"))
+	if err != nil {
 		t.Fatal(err)
 	}
 	for want, err := range map[string]error{
@@ -133,7 +136,8 @@ func TestClientCertificateIsRequiredWhenAsked(t *testing.T) {
 	server, trust := serverTLS(t)
 	server.ClientCAFile = server.CertFile
 	sink := newRecorder()
-	if err := export(t, start(t, Config{TLS: server}, sink), "leaf01", 1, trust); err == nil || len(sink.Result().Values) > 0 {
+	err := export(t, start(t, Config{TLS: server}, sink), "leaf01", 1, trust)
+	if err == nil || len(sink.Result().Values) > 0 {
 		t.Errorf("a sender without a certificate got %v", err)
 	}
 }
@@ -155,12 +159,14 @@ func TestConfig(t *testing.T) {
 		"password_file":         {Username: "u", PasswordFile: password + ".missing"},
 		"":                      {Listen: ":4317", AllowUnauthenticated: true},
 	} {
-		if _, err := New(cfg, nil, quiet); (err == nil) != (want == "") || (err != nil && !strings.Contains(err.Error(), want)) {
+		_, err := New(cfg, nil, quiet)
+		if (err == nil) != (want == "") || (err != nil && !strings.Contains(err.Error(), want)) {
 			t.Errorf("%+v: got %v, want %q", cfg, err, want)
 		}
 	}
 	busy, _ := New(Config{Listen: start(t, Config{}, nil)}, nil, quiet)
-	if err := busy.Run(t.Context()); err == nil || !strings.Contains(err.Error(), "change listen") {
+	err := busy.Run(t.Context())
+	if err == nil || !strings.Contains(err.Error(), "change listen") {
 		t.Errorf("on a busy port: %v", err)
 	}
 }

@@ -56,13 +56,15 @@ func decodeFile(data []byte) ([]*metricspb.ResourceMetrics, error) {
 	var resources []*metricspb.ResourceMetrics
 	for decoder := json.NewDecoder(bytes.NewReader(data)); ; {
 		var document json.RawMessage
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
 			return resources, nil
 		} else if err != nil {
 			return nil, err
 		}
 		var items []json.RawMessage
-		if json.Unmarshal(document, &items) != nil {
+		err = json.Unmarshal(document, &items)
+		if err != nil {
 			items = []json.RawMessage{document}
 		}
 		for _, item := range items {
@@ -77,10 +79,12 @@ func decodeFile(data []byte) ([]*metricspb.ResourceMetrics, error) {
 
 func decodeItem(item []byte) ([]*metricspb.ResourceMetrics, error) {
 	request, metric := new(metricspb.MetricsData), new(metricspb.Metric)
-	if err := lenientJSON.Unmarshal(item, request); err != nil || len(request.GetResourceMetrics()) > 0 {
+	err := lenientJSON.Unmarshal(item, request)
+	if err != nil || len(request.GetResourceMetrics()) > 0 {
 		return request.GetResourceMetrics(), err
 	}
-	if err := lenientJSON.Unmarshal(item, metric); err != nil {
+	err = lenientJSON.Unmarshal(item, metric)
+	if err != nil {
 		return nil, err
 	}
 	if metric.GetName() == "" && otlpKey.Match(item) {

@@ -44,7 +44,8 @@ func (r *recorder) want(t *testing.T, port string, index fabric.Index, counter f
 
 func (r *recorder) read(t *testing.T, content string) *recorder {
 	t.Helper()
-	if err := Read("", []byte(content), r); err != nil {
+	err := Read("", []byte(content), r)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return r
@@ -57,7 +58,8 @@ func TestCapture(t *testing.T) {
 		t.Fatal(err)
 	}
 	received := newRecorder()
-	if err := send(t, start(t, Config{}, received), resources...); err != nil {
+	err = send(t, start(t, Config{}, received), resources...)
+	if err != nil {
 		t.Fatal(err)
 	}
 	for _, r := range []*recorder{newRecorder().read(t, string(data)), received} {
@@ -78,7 +80,8 @@ func TestCapture(t *testing.T) {
 func TestOtherCapturesAreLeftToOtherReaders(t *testing.T) {
 	files, _ := filepath.Glob(testenv.Shared(t, "captures", "*", "*"))
 	for _, file := range files {
-		if data, err := os.ReadFile(file); err == nil && !strings.Contains(file, "otlp") && !errors.Is(Read(file, data, newRecorder()), sources.ErrOtherFormat) {
+		data, err := os.ReadFile(file)
+		if err == nil && !strings.Contains(file, "otlp") && !errors.Is(Read(file, data, newRecorder()), sources.ErrOtherFormat) {
 			t.Errorf("%s was claimed", file)
 		}
 	}
@@ -173,7 +176,8 @@ func TestBadFiles(t *testing.T) {
 		`"leaf01" and "leaf02"`: request("leaf01") + request("leaf02"),
 		"larger than the limit": request("leaf01") + strings.Repeat(" ", maxMessage),
 	} {
-		if err := Read("", []byte(content), newRecorder()); err == nil || !strings.Contains(err.Error(), want) {
+		err := Read("", []byte(content), newRecorder())
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -184,7 +188,8 @@ func FuzzRead(f *testing.F) {
 	f.Add([]byte("[" + gauge("interface_oper_state", point(1, `"asInt":"-1"`, "interface=swp1")) + "]"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		r := newRecorder()
-		if err := Read("", data, r); err != nil && len(r.stamps) > 0 {
+		err := Read("", data, r)
+		if err != nil && len(r.stamps) > 0 {
 			t.Errorf("wrote, then failed with %v", err)
 		}
 		r.Result()

@@ -79,7 +79,8 @@ func (s *dotScanner) readStatement(list *cableList) {
 	for s.token.mark == "--" {
 		s.advance()
 		cable := fabric.Cable{A: end, B: s.readEnd(), Rail: fabric.None, Plane: fabric.None}
-		if err := list.add(cable, place); err != nil {
+		err := list.add(cable, place)
+		if err != nil {
 			s.failAt(place.Line, err)
 		}
 		end = cable.B
@@ -90,7 +91,8 @@ func (s *dotScanner) readStatement(list *cableList) {
 func (s *dotScanner) readEnd() fabric.PortID {
 	end := fabric.PortID{Device: s.token.name}
 	for s.advance(); s.token.mark == ":"; s.advance() {
-		if s.advance(); end.Port == "" {
+		s.advance()
+		if end.Port == "" {
 			end.Port = s.token.name
 		}
 	}
@@ -149,7 +151,8 @@ func (s *dotScanner) readQuoted() {
 			i++
 		case '"':
 			name := strings.ReplaceAll(s.take(i + 1)[1:i], `\"`, `"`)
-			if s.token.name = strings.TrimSpace(name); !strings.Contains(name, "\n") || !strings.Contains(name, "--") {
+			s.token.name = strings.TrimSpace(name)
+			if !strings.Contains(name, "\n") || !strings.Contains(name, "--") {
 				return
 			}
 			i = len(s.rest) // it has swallowed an edge
@@ -167,7 +170,8 @@ func (s *dotScanner) readBare() {
 		}
 	}
 	name := s.take(end)
-	if s.token.name = name; strings.ContainsAny(name, "“”„‘’'–—") || name == "-" {
+	s.token.name = name
+	if strings.ContainsAny(name, "“”„‘’'–—") || name == "-" {
 		s.fail(fmt.Errorf(`%.40q is not Graphviz; use straight double quotes around names and -- between the ends`, name))
 	}
 }

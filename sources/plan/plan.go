@@ -91,7 +91,8 @@ func checkEnd(id fabric.PortID, side string) error {
 }
 
 func (l *cableList) add(cable fabric.Cable, place sheet.Place) error {
-	if err := cmp.Or(checkEnd(cable.A, ""), checkEnd(cable.B, "peer ")); err != nil {
+	err := cmp.Or(checkEnd(cable.A, ""), checkEnd(cable.B, "peer "))
+	if err != nil {
 		return err
 	}
 	a, b := endKey(cable.A), endKey(cable.B)
@@ -132,7 +133,8 @@ func from(c fabric.Cable, port fabric.PortID) fabric.Cable {
 func (l *cableList) merge(i int, again fabric.Cable) error {
 	first := &l.cables[i]
 	again = from(again, first.A)
-	if err := errors.Join(mergeIndex("rail", &first.Rail, again.Rail), mergeIndex("plane", &first.Plane, again.Plane)); err != nil {
+	err := errors.Join(mergeIndex("rail", &first.Rail, again.Rail), mergeIndex("plane", &first.Plane, again.Plane))
+	if err != nil {
 		return fmt.Errorf("the cable from %s is also at %s, with %w; correct one of the two", first.A, l.places[i], err)
 	}
 	first.RoleA, first.RoleB = cmp.Or(first.RoleA, again.RoleA), cmp.Or(first.RoleB, again.RoleB)

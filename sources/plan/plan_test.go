@@ -30,7 +30,8 @@ func asWorkbook(t *testing.T, csv string) []byte {
 	book := excelize.NewFile()
 	for i, line := range strings.Split(csv, "\n") {
 		cells := strings.Split(line, ",")
-		if err := book.SetSheetRow("Sheet1", fmt.Sprint("A", i+1), &cells); err != nil {
+		err := book.SetSheetRow("Sheet1", fmt.Sprint("A", i+1), &cells)
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -161,11 +162,13 @@ func TestRefusals(t *testing.T) {
 		"graph {\n\"a\":\"1\" – \"b\":\"1\"}":            "line 2",
 		"graph {\n\"a\":\"1\" \"b\":\"1\"}":              "line 2: a:1 is in no edge",
 	} {
-		if _, err := Parse([]byte(data), Options{}); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := Parse([]byte(data), Options{})
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", data, err, want)
 		}
 	}
-	if _, err := Parse([]byte(header), Options{Columns: map[string]string{"peerdevice": "x"}}); err == nil || !strings.Contains(err.Error(), "peer_device") {
+	_, err := Parse([]byte(header), Options{Columns: map[string]string{"peerdevice": "x"}})
+	if err == nil || !strings.Contains(err.Error(), "peer_device") {
 		t.Errorf("a misspelt mapping gave %v", err)
 	}
 }
@@ -185,7 +188,8 @@ func BenchmarkMillionCables(b *testing.B) {
 	}
 	b.ReportAllocs()
 	for b.Loop() {
-		if cables, err := Parse(data.Bytes(), Options{}); len(cables) != maxCables {
+		cables, err := Parse(data.Bytes(), Options{})
+		if len(cables) != maxCables {
 			b.Fatal(len(cables), err)
 		}
 	}

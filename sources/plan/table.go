@@ -88,7 +88,8 @@ func inSlot(slot, port string) string {
 // railInName reads NVIDIA's name for a host's port, such as rail5.
 func railInName(port string) fabric.Index {
 	if digits, ok := strings.CutPrefix(strings.ToLower(port), "rail"); ok {
-		if n, err := strconv.ParseUint(digits, 10, 8); err == nil {
+		n, err := strconv.ParseUint(digits, 10, 8)
+		if err == nil {
 			return fabric.Index(n)
 		}
 	}
@@ -158,7 +159,8 @@ func readLength(row sheet.Row) (float64, error) {
 
 // nameHostPort reads the legacy sheet's HCA number. A far end is always a switch.
 func nameHostPort(cable *fabric.Cable, names map[int]string) {
-	if n, err := strconv.Atoi(cable.A.Port); err == nil && n > 0 {
+	n, err := strconv.Atoi(cable.A.Port)
+	if err == nil && n > 0 {
 		cable.A.Port = cmp.Or(names[n], "mlx5_"+strconv.Itoa(n-1))
 	}
 }

@@ -63,7 +63,8 @@ func (d *decoder) decode(data []byte) error {
 	d.message, d.text = message{updates: d.updates[:0]}, d.text[:0]
 	r := &d.record
 	*r = Record{Source: r.Source, Kind: r.Kind, Time: r.Time, paths: r.paths[:0], readings: r.readings[:0]}
-	if err := d.members(d.field); err != nil {
+	err := d.members(d.field)
+	if err != nil {
 		return fmt.Errorf("the record is damaged: %w", plainError(err))
 	}
 	switch {
@@ -179,17 +180,21 @@ func (d *decoder) build() (err error) {
 	if at := cmp.Or(d.received, r.stamp); at > 0 {
 		r.Time = timeOfStamp(at) // else the time of the record before
 	}
-	if r.prefix, err = d.table.parse(d.prefix, recorded); err != nil {
+	r.prefix, err = d.table.parse(d.prefix, recorded)
+	if err != nil {
 		return err
 	}
-	if r.deletes, err = d.parseAll(d.deletes, recorded); err != nil {
+	r.deletes, err = d.parseAll(d.deletes, recorded)
+	if err != nil {
 		return err
 	}
-	if r.prunes, err = d.parseAll(d.prunes, recorded); err != nil {
+	r.prunes, err = d.parseAll(d.prunes, recorded)
+	if err != nil {
 		return err
 	}
 	for _, u := range d.updates {
-		if err := d.addUpdate(u, recorded); err != nil {
+		err := d.addUpdate(u, recorded)
+		if err != nil {
 			return err
 		}
 	}
@@ -230,15 +235,18 @@ func (d *decoder) instant() (int64, error) {
 	text := bytes.Trim(value, `"`)
 	if len(text) > 4 && text[4] == '-' {
 		var t time.Time
-		if t.UnmarshalText(text) != nil || t.Unix() <= 0 {
+		err := t.UnmarshalText(text)
+		if err != nil || t.Unix() <= 0 {
 			return 0, nil // "time" only repeats "timestamp" for people, who may have restyled it
 		}
 		return t.UnixNano(), nil
 	}
-	if n, err := strconv.ParseInt(string(withoutPointZero(text)), 10, 64); err == nil {
+	n, err := strconv.ParseInt(string(withoutPointZero(text)), 10, 64)
+	if err == nil {
 		return n, nil
 	}
-	if x, err := strconv.ParseFloat(string(text), 64); err == nil && x >= 0 && x < 1<<63 {
+	x, err := strconv.ParseFloat(string(text), 64)
+	if err == nil && x >= 0 && x < 1<<63 {
 		return int64(x), nil
 	}
 	return 0, nil

@@ -56,7 +56,8 @@ func (f *file) advance(skipped *Skipped) (bool, error) {
 	for f.skipped.Count < maxLeadingDamage {
 		data, err := f.frames.next()
 		if err == nil {
-			if err = f.decoder.decode(data); err != nil {
+			err = f.decoder.decode(data)
+			if err != nil {
 				err = damage{f.frames.start, err}
 			}
 		}
@@ -69,7 +70,8 @@ func (f *file) advance(skipped *Skipped) (bool, error) {
 			return false, f.end(err, skipped)
 		default:
 			skipped.take(&f.skipped)
-			if f.understood = true; !f.decoder.record.empty() {
+			f.understood = true
+			if !f.decoder.record.empty() {
 				return true, nil
 			}
 		}

@@ -77,11 +77,13 @@ func (f *framer) atMargin() bool { return f.blank && f.indent <= f.margin }
 
 // next returns an object that is valid until the next call, a damage, or what ended the stream.
 func (f *framer) next() ([]byte, error) {
-	if err := f.seek(); err != nil {
+	err := f.seek()
+	if err != nil {
 		return nil, err
 	}
 	f.start, f.margin, f.lost = f.line, f.indent, false
-	if err := f.scan(); err != nil {
+	err = f.scan()
+	if err != nil {
 		f.lost = true
 		return nil, damage{f.start, err}
 	}
@@ -165,13 +167,15 @@ func (f *framer) advance(s *scanState, data []byte) (int, error) {
 			if c == '{' && f.atMargin() && !s.flat {
 				return i, errCutOff
 			}
-			if s.depth++; s.depth > maxDepth {
+			s.depth++
+			if s.depth > maxDepth {
 				return i, errTooDeep
 			}
 		case '}', ']':
 			s.depth--
 		}
-		if f.blank = false; s.depth == 0 {
+		f.blank = false
+		if s.depth == 0 {
 			return i + 1, nil
 		}
 	}

@@ -33,7 +33,8 @@ type Skipped struct {
 }
 
 func (s *Skipped) add(err error) {
-	if s.Count++; len(s.First) < maxNamed {
+	s.Count++
+	if len(s.First) < maxNamed {
 		s.First = append(s.First, err)
 	}
 }
@@ -48,7 +49,8 @@ func (s *Skipped) take(from *Skipped) {
 func Open(paths ...string) (*Reader, error) {
 	r := &Reader{slots: slotCaches{}}
 	for _, path := range paths {
-		if err := r.open(path); err != nil {
+		err := r.open(path)
+		if err != nil {
 			return nil, errors.Join(err, r.Close())
 		}
 	}
@@ -61,7 +63,8 @@ func (r *Reader) open(path string) error {
 		return err
 	}
 	r.opened = append(r.opened, in)
-	if info, err := in.Stat(); err == nil {
+	info, err := in.Stat()
+	if err == nil {
 		r.size += info.Size()
 	}
 	return r.include(path, countingReader{in, &r.read})
@@ -84,13 +87,15 @@ func (r *Reader) include(name string, in io.Reader) error {
 func (r *Reader) Next() *Record {
 	if r.handedOut {
 		// Only a file that has given no record yet can fail.
-		if more, _ := r.waiting[0].advance(&r.skipped); more {
+		more, _ := r.waiting[0].advance(&r.skipped)
+		if more {
 			heap.Fix(&r.waiting, 0)
 		} else {
 			heap.Pop(&r.waiting)
 		}
 	}
-	if r.handedOut = len(r.waiting) > 0; !r.handedOut {
+	r.handedOut = len(r.waiting) > 0
+	if !r.handedOut {
 		return nil
 	}
 	record := &r.waiting[0].decoder.record

@@ -80,7 +80,8 @@ func wantLines(seconds ...int) (lines []string) {
 
 func indented(text, indent string) string {
 	var b bytes.Buffer
-	if err := json.Indent(&b, []byte(text), "", indent); err != nil {
+	err := json.Indent(&b, []byte(text), "", indent)
+	if err != nil {
 		panic(err)
 	}
 	return b.String() + "\n"
@@ -98,7 +99,8 @@ func saved(t testing.TB, contents ...string) (paths []string) {
 	t.Helper()
 	for _, content := range contents {
 		paths = append(paths, filepath.Join(t.TempDir(), "r.json"))
-		if err := os.WriteFile(paths[len(paths)-1], []byte(content), 0o600); err != nil {
+		err := os.WriteFile(paths[len(paths)-1], []byte(content), 0o600)
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -266,19 +268,22 @@ func TestOtherFilesAreRefused(t *testing.T) {
 		`{"swp1":{"mtu":9216}}`:  "not a gNMI message",
 		`[{"name":"s","timestamp":1,"tags":{"source":"a"},"values":{"/a":1}}]`: "--format json",
 	} {
-		if _, err := Open(saved(t, content)...); err == nil || !strings.Contains(err.Error(), says) {
+		_, err := Open(saved(t, content)...)
+		if err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("%q: %v", content, err)
 		}
 	}
 	var got journal
-	if err := Read("x", []byte(`{"swp1":{"mtu":9216}}`), &got); !errors.Is(err, sources.ErrOtherFormat) || got.lines != nil {
+	err := Read("x", []byte(`{"swp1":{"mtu":9216}}`), &got)
+	if !errors.Is(err, sources.ErrOtherFormat) || got.lines != nil {
 		t.Errorf("%v after %q", err, got.lines)
 	}
 }
 
 func TestCumulusCapture(t *testing.T) {
 	var got journal
-	if err := Read("q.json", testenv.Capture(t, "nvidia-cumulus/gnmic-5.13-queue.json"), &got); err != nil {
+	err := Read("q.json", testenv.Capture(t, "nvidia-cumulus/gnmic-5.13-queue.json"), &got)
+	if err != nil {
 		t.Fatal(err)
 	}
 	want := "1737725390247535267 /qos/interfaces/interface[interface-id=swp1]/output/queues/queue[name=1]/state/transmit-octets 0"
@@ -297,7 +302,8 @@ func TestOtherCapturesAreLeftToTheirReaders(t *testing.T) {
 		if err != nil || strings.HasPrefix(filepath.Base(file), "gnmic-") {
 			continue
 		}
-		if err := Read(file, data, &journal{}); !errors.Is(err, sources.ErrOtherFormat) {
+		err = Read(file, data, &journal{})
+		if !errors.Is(err, sources.ErrOtherFormat) {
 			t.Errorf("%s: %v", file, err)
 		}
 	}
@@ -310,7 +316,8 @@ func FuzzRead(f *testing.F) {
 		`{"Path":"","values":{"":{"l":[{"name":1,"s":{"digits":1}},[2]]}}}]}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var got journal
-		if err := Read("fuzz", data, &got); err != nil && len(got.lines) > 0 {
+		err := Read("fuzz", data, &got)
+		if err != nil && len(got.lines) > 0 {
 			t.Errorf("wrote %q before %v", got.lines, err)
 		}
 	})
@@ -329,7 +336,8 @@ func BenchmarkRead(b *testing.B) {
 	b.SetBytes(int64(len(data)))
 	b.ReportAllocs()
 	for b.Loop() {
-		if err := Read("bench", data, &discard{}); err != nil {
+		err := Read("bench", data, &discard{})
+		if err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -344,7 +352,8 @@ func BenchmarkReadSubtrees(b *testing.B) {
 	b.SetBytes(int64(len(data)))
 	b.ReportAllocs()
 	for b.Loop() {
-		if err := Read("bench", data, &discard{}); err != nil {
+		err := Read("bench", data, &discard{})
+		if err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -57,7 +57,8 @@ func (r *Recorder) Run(ctx context.Context) error {
 		r.mu.Lock()
 		lines, r.backlog = r.backlog, lines[:0]
 		r.mu.Unlock()
-		if err := r.write(lines); err != nil {
+		err := r.write(lines)
+		if err != nil {
 			return fmt.Errorf("the recording cannot be written; what was written before can be replayed: %w", err)
 		}
 	}
@@ -68,7 +69,8 @@ func (r *Recorder) write(lines []byte) error {
 	if len(lines) == 0 {
 		return nil
 	}
-	if _, err := r.out.Write(lines); err != nil {
+	_, err := r.out.Write(lines)
+	if err != nil {
 		return err
 	}
 	if flusher, ok := r.out.(interface{ Flush() error }); ok {

@@ -56,7 +56,8 @@ func TestReplayRepeatsWhatTheSourceDid(t *testing.T) {
 			sink.Delete(drawPath(t))
 			sink.Down(errors.New("lost"))
 		}
-		if err := errors.Join(finish(recorder), Read("file", file.Bytes(), &replayed)); err != nil {
+		err := errors.Join(finish(recorder), Read("file", file.Bytes(), &replayed))
+		if err != nil {
 			t.Fatal(err)
 		}
 		if diff := cmp.Diff(live.lines, replayed.lines); diff != "" {
@@ -71,7 +72,8 @@ func TestKilledRecordingHasKindAndTimeOfReceipt(t *testing.T) {
 	recorder.now = func() time.Time { return time.UnixMilli(1700000000123) }
 	sink := recorder.Sink("gpu01", "agent", &journal{})
 	sink.Write(5, []fabric.Reading{fabric.UintReading(sink.Resolve(fabric.Path{{Name: "a"}}), 1)})
-	if err := finish(recorder); err != nil {
+	err := finish(recorder)
+	if err != nil {
 		t.Fatal(err)
 	}
 	r, err := Open(saved(t, file.String())...)
@@ -95,7 +97,8 @@ func TestFailedOutputEndsTheRecorder(t *testing.T) {
 	defer readOnly.Close()
 	recorder := NewRecorder(readOnly)
 	recorder.Sink("leaf01", "gnmi", &journal{}).Down(errors.New("lost"))
-	if err := recorder.Run(t.Context()); err == nil {
+	err = recorder.Run(t.Context())
+	if err == nil {
 		t.Error("no error")
 	}
 }

@@ -43,7 +43,8 @@ func TestReplayGivesTheRowsOfTheLiveRun(t *testing.T) {
 	})
 	site.Step(4 * time.Second)
 	live.take(live.Flush(site.Now()))
-	if err := errors.Join(err, finish(recorder)); err != nil {
+	err = errors.Join(err, finish(recorder))
+	if err != nil {
 		t.Fatal(err)
 	}
 
@@ -55,8 +56,10 @@ func TestReplayGivesTheRowsOfTheLiveRun(t *testing.T) {
 	now, feeds := scenario.Start, map[string]*normalize.Feed{}
 	replayed := rowLog{Normalizer: normalize.New(normalize.Config{Now: func() fabric.Time { return now }, Profiles: profile.Builtin()})}
 	for record := reader.Next(); record != nil; record = reader.Next() {
-		if now = record.Time; feeds[record.Source] == nil {
-			if feeds[record.Source], err = replayed.Feed(normalize.FeedConfig{Device: record.Source, Source: record.Kind}); err != nil {
+		now = record.Time
+		if feeds[record.Source] == nil {
+			feeds[record.Source], err = replayed.Feed(normalize.FeedConfig{Device: record.Source, Source: record.Kind})
+			if err != nil {
 				t.Fatal(err)
 			}
 		}

@@ -147,7 +147,8 @@ func appendValue(b []byte, reading fabric.Reading) []byte {
 		return fmt.Appendf(b, `"%v"},"form":%q}`, x, formFloat)
 	default:
 		start := len(b)
-		if b = strconv.AppendFloat(b, x, 'g', -1, 64); !bytes.ContainsAny(b[start:], ".e") {
+		b = strconv.AppendFloat(b, x, 'g', -1, 64)
+		if !bytes.ContainsAny(b[start:], ".e") {
 			b = append(b, ".0"...)
 		}
 	}

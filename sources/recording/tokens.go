@@ -31,7 +31,8 @@ func (d *decoder) enclosed(opening, closing jsontext.Kind, read func() error) er
 		return errors.New("expected " + opening.String() + ", found " + token.Kind().String())
 	}
 	for d.json.PeekKind() != closing {
-		if err := read(); err != nil {
+		err := read()
+		if err != nil {
 			return err
 		}
 	}

@@ -36,7 +36,8 @@ func (d *decoder) addTree(path *knownPath, value []byte) error {
 		return err
 	}
 	sink := &leaves{decoder: d}
-	if err := gnmi.Read("", message, sink); err != nil {
+	err = gnmi.Read("", message, sink)
+	if err != nil {
 		return err
 	}
 	return sink.err
@@ -92,7 +93,9 @@ func typedValue(value []byte) (reading fabric.Reading, ok bool) {
 		Element           []struct{ Value map[string]json.RawMessage }
 	}
 	in := json.NewDecoder(bytes.NewReader(value))
-	if in.DisallowUnknownFields(); in.Decode(&typed) != nil {
+	in.DisallowUnknownFields()
+	err := in.Decode(&typed)
+	if err != nil {
 		return reading, false
 	}
 	if typed.Element == nil {

@@ -49,10 +49,12 @@ func scalarReading(value []byte) fabric.Reading {
 	if value[0] == '"' {
 		return fabric.Reading{Kind: fabric.Text, Data: unquote(value)}
 	}
-	if n, err := strconv.ParseUint(string(value), 10, 64); err == nil {
+	n, err := strconv.ParseUint(string(value), 10, 64)
+	if err == nil {
 		return fabric.UintReading(fabric.NoSlot, n)
 	}
-	if x, err := strconv.ParseFloat(string(value), 64); err == nil {
+	x, err := strconv.ParseFloat(string(value), 64)
+	if err == nil {
 		return fabric.FloatReading(fabric.NoSlot, x)
 	}
 	return fabric.Reading{Kind: fabric.Text, Data: value}

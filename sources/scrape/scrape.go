@@ -82,7 +82,8 @@ func New(cfg Config, sink fabric.Sink, log *slog.Logger) (*Source, error) {
 	}
 	cfg.Interval, cfg.Timeout = cmp.Or(cfg.Interval, 10*time.Second), cmp.Or(cfg.Timeout, 10*time.Second)
 	address, err := cfg.url()
-	if err = cmp.Or(err, cfg.Access.Validate()); err != nil {
+	err = cmp.Or(err, cfg.Access.Validate())
+	if err != nil {
 		return nil, err
 	}
 	return &Source{cfg: cfg, url: address, sink: sink, log: log, out: snapshot.NewWriter(sink)}, nil
@@ -131,7 +132,8 @@ func (s *Source) scrape(ctx context.Context) error {
 }
 
 func (s *Source) fetch(ctx context.Context) ([]byte, error) {
-	if err := s.connect(); err != nil {
+	err := s.connect()
+	if err != nil {
 		return nil, err
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.url, nil)

@@ -98,7 +98,8 @@ func TestRead(t *testing.T) {
 	} {
 		for _, form := range []string{text, "\ufeff" + strings.TrimSpace(strings.ReplaceAll(text, "\n", "\r\n"))} {
 			inspector := newInspector()
-			if err := Read("metrics", []byte(form), inspector); err != nil {
+			err := Read("metrics", []byte(form), inspector)
+			if err != nil {
 				t.Fatal(err)
 			}
 			if wrong := missing(inspector, want...); wrong != nil {
@@ -121,7 +122,8 @@ func TestBadFilesWriteNothing(t *testing.T) {
 		"# HELP " + strings.Repeat(" ", maxBytes):              "limit of 64 MiB",
 		`node_scrape_collector_success{collector="ethtool"} 0`: "ethtool collector failed",
 	} {
-		if err := Read("x", []byte(text), nil); err == nil || !strings.Contains(err.Error(), want) {
+		err := Read("x", []byte(text), nil)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want %q", text, err, want)
 		}
 	}
@@ -130,7 +132,8 @@ func TestBadFilesWriteNothing(t *testing.T) {
 func TestCapturesAreLeftToOthers(t *testing.T) {
 	err := fs.WalkDir(os.DirFS(testenv.Shared(t, "captures")), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			if err := Read(name, testenv.Capture(t, name), nil); !errors.Is(err, sources.ErrOtherFormat) {
+			err := Read(name, testenv.Capture(t, name), nil)
+			if !errors.Is(err, sources.ErrOtherFormat) {
 				t.Errorf("%s: %v", name, err)
 			}
 		}
@@ -200,7 +203,8 @@ func TestAddresses(t *testing.T) {
 		"gpu01": "http://gpu01:9100/metrics", "[::1]": "http://[::1]:9100/metrics", "gpu01:9879/m": "http://gpu01:9879/m",
 		"http://gpu01/": "http://gpu01/metrics", "https://gpu01": "contradicts", "http://me:s3cret@gpu01": "move them", "": "write it like",
 	} {
-		if got, err := (Config{Address: address, Access: access.Config{Plaintext: true}}).url(); got != want && (err == nil || !strings.Contains(err.Error(), want)) {
+		got, err := (Config{Address: address, Access: access.Config{Plaintext: true}}).url()
+		if got != want && (err == nil || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%s: got %q, %v", address, got, err)
 		}
 	}
@@ -211,7 +215,8 @@ func FuzzRead(f *testing.F) {
 	f.Add([]byte(rdmaExporter))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		inspector := newInspector()
-		if err := Read("x", data, inspector); err != nil && len(inspector.Result().Values) > 0 {
+		err := Read("x", data, inspector)
+		if err != nil && len(inspector.Result().Values) > 0 {
 			t.Errorf("wrote values, and failed with %v", err)
 		}
 	})

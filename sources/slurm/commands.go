@@ -97,7 +97,8 @@ func (c *commands) ask(ctx context.Context, name string, args ...string) (reply,
 		abandon()
 	}
 	_, _ = io.Copy(io.Discard, output) // lets the command finish; a pipe in memory does not fail
-	if exited := explainExit(name, <-exit, complaint); !errors.Is(err, errTooLarge) {
+	exited := explainExit(name, <-exit, complaint)
+	if !errors.Is(err, errTooLarge) {
 		err = cmp.Or(r.failed(), exited, err)
 	}
 	return r, err
@@ -113,7 +114,8 @@ func (c *commands) command(ctx context.Context, name string, args []string) (*ex
 		prefix, _, _ := strings.Cut(setting, "_")
 		return slices.Contains([]string{"SQUEUE", "SACCT", "SINFO", "SCONTROL"}, prefix) || strings.HasPrefix(setting, "SLURM_CLUSTERS=")
 	})
-	if command.Env = append(command.Env, "LC_ALL=C"); c.conf != "" {
+	command.Env = append(command.Env, "LC_ALL=C")
+	if c.conf != "" {
 		command.Env = append(command.Env, "SLURM_CONF="+c.conf)
 	}
 	complaint := new(head)

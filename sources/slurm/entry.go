@@ -47,7 +47,8 @@ func (e *entry) hold(j job, from fabric.Time) {
 			i = len(e.Allocations)
 			e.Allocations = append(e.Allocations, fabric.Allocation{Node: node, Rank: fabric.Index(rank), Interval: fabric.Interval{Start: from}})
 		}
-		if held[i] = true; len(j.gpus) > 0 && len(j.gpus[rank]) > 0 {
+		held[i] = true
+		if len(j.gpus) > 0 && len(j.gpus[rank]) > 0 {
 			e.Allocations[i].GPUs = j.gpus[rank]
 		}
 	}
@@ -78,7 +79,8 @@ func (e *entry) follow(j job, now fabric.Time) {
 	e.Name, e.User, e.State, e.resized, e.estimated = j.name, j.user, j.state, j.resized, false
 	e.setEnd(0)
 	e.hold(j, cmp.Or(j.resized, j.End, now))
-	if e.setEnd(j.End); j.phase == running {
+	e.setEnd(j.End)
+	if j.phase == running {
 		e.seen = now
 	}
 }

@@ -136,7 +136,8 @@ func (w *wireJob) job() (j job, err error) {
 	if j.phase == ended {
 		j.End = max(j.End, j.Start)
 	}
-	if j.nodes, err = hostlist.Expand(w.Nodes); err != nil {
+	j.nodes, err = hostlist.Expand(w.Nodes)
+	if err != nil {
 		return j, err
 	}
 	return j, w.readGPUs(&j)

@@ -76,7 +76,10 @@ func (l *ledger) observe(answer reply, now fabric.Time) {
 		for _, e := range entries {
 			if e.End != 0 || e.listed == now {
 				e.absences = 0
-			} else if e.absences++; e.absences >= absencesToEnd {
+				continue
+			}
+			e.absences++
+			if e.absences >= absencesToEnd {
 				e.State, e.estimated = scheduler.Finished, true
 				e.setEnd(max(e.Start, cmp.Or(e.seen, l.born)))
 			}
@@ -142,7 +145,8 @@ func (l *ledger) joinSizes(sizes []job) fabric.Run {
 		whole.hold(size, size.Start)
 	}
 	last := sizes[len(sizes)-1]
-	if whole.State = last.state; last.state != stateResizing {
+	whole.State = last.state
+	if last.state != stateResizing {
 		whole.setEnd(last.End)
 	}
 	return whole.Run

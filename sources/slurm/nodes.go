@@ -27,14 +27,16 @@ func (r *reply) addNode(data []byte) {
 		State                           flags
 		Flags                           flags `json:"state_flags"`
 	}
-	if err := json.Unmarshal(data, &w); err != nil || w.Name == "" || len(w.State) == 0 {
+	err := json.Unmarshal(data, &w)
+	if err != nil || w.Name == "" || len(w.State) == 0 {
 		r.skipped = append(r.skipped, fmt.Errorf("node %.80q: %w", w.Name, cmp.Or(err, errors.New("it has no name or no state"))))
 		return
 	}
 	state := slices.Concat(w.State, w.Flags)
 	reason, marked := strings.CutPrefix(w.Reason, reasonPrefix)
 	node := sources.Node{Name: w.Name, Address: cmp.Or(w.Address, w.Hostname, w.Name), Reason: w.Reason}
-	if node.HeldByUs = marked && state.has("drain"); node.HeldByUs {
+	node.HeldByUs = marked && state.has("drain")
+	if node.HeldByUs {
 		node.Reason = strings.TrimSpace(reason)
 	}
 	// "scontrol reboot asap" relies on the drain, and leaves its reason as it was.

@@ -81,7 +81,8 @@ func readSaved(data []byte) (reply, error) {
 	var single struct {
 		State flags `json:"job_state"`
 	}
-	if json.Unmarshal(data, &single) == nil && len(single.State) > 0 {
+	singleErr := json.Unmarshal(data, &single)
+	if singleErr == nil && len(single.State) > 0 {
 		answer := reply{hasJobs: true}
 		answer.addJob(data)
 		return answer, nil

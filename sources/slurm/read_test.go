@@ -32,7 +32,8 @@ func TestCapturedJobs(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", file, got, want)
 		}
 	}
-	if _, err := ReadJobs(testenv.Capture(t, "slurm/error-25.11-expired-token.json")); err == nil || !strings.Contains(err.Error(), "renew the token") {
+	_, err := ReadJobs(testenv.Capture(t, "slurm/error-25.11-expired-token.json"))
+	if err == nil || !strings.Contains(err.Error(), "renew the token") {
 		t.Errorf("an expired token gives %v", err)
 	}
 }
@@ -45,20 +46,24 @@ func TestCapturedNodes(t *testing.T) {
 	if err != nil || fmt.Sprint(nodes) != want {
 		t.Errorf("got %v, %v", nodes, err)
 	}
-	if _, err := ReadJobs(data); !errors.Is(err, sources.ErrOtherFormat) {
+	_, err = ReadJobs(data)
+	if !errors.Is(err, sources.ErrOtherFormat) {
 		t.Errorf("as jobs: %v", err)
 	}
 }
 
 func TestReplyLimit(t *testing.T) {
 	const text = `{"jobs": []}`
-	if _, err := decode(strings.NewReader(text), int64(len(text))); err != nil {
+	_, err := decode(strings.NewReader(text), int64(len(text)))
+	if err != nil {
 		t.Error(err)
 	}
-	if _, err := decode(strings.NewReader(text), int64(len(text))-1); !errors.Is(err, errTooLarge) {
+	_, err = decode(strings.NewReader(text), int64(len(text))-1)
+	if !errors.Is(err, errTooLarge) {
 		t.Errorf("got %v", err)
 	}
-	if _, err := decode(strings.NewReader(`{"jobs": [`), maxReplyBytes); err == nil {
+	_, err = decode(strings.NewReader(`{"jobs": [`), maxReplyBytes)
+	if err == nil {
 		t.Error("a reply that was cut short passes for an empty cluster")
 	}
 }

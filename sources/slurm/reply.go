@@ -65,7 +65,8 @@ func decode(input io.Reader, limit int64) (r reply, err error) {
 }
 
 func (r *reply) readObject(d *json.Decoder) error {
-	if token, err := d.Token(); err != nil || token != json.Delim('{') {
+	token, err := d.Token()
+	if err != nil || token != json.Delim('{') {
 		return cmp.Or(err, errors.New("it is not an object"))
 	}
 	for d.More() {
@@ -87,21 +88,23 @@ func (r *reply) readObject(d *json.Decoder) error {
 			return err
 		}
 	}
-	_, err := d.Token()
+	_, err = d.Token()
 	return err
 }
 
 func eachElement(d *json.Decoder, visit func([]byte)) error {
-	if token, err := d.Token(); err != nil || token != json.Delim('[') {
+	token, err := d.Token()
+	if err != nil || token != json.Delim('[') {
 		return cmp.Or(err, errors.New("its jobs or nodes are not a list"))
 	}
 	for element := json.RawMessage(nil); d.More(); {
-		if err := d.Decode(&element); err != nil {
+		err := d.Decode(&element)
+		if err != nil {
 			return err
 		}
 		visit(element)
 	}
-	_, err := d.Token()
+	_, err = d.Token()
 	return err
 }
 
@@ -136,7 +139,8 @@ func (n *number) UnmarshalJSON(data []byte) error {
 	}
 	err := json.Unmarshal(data, &n.value)
 	// Slurm's NO_VAL and INFINITE leak through in some releases.
-	if n.set = n.value != 0xfffffffe && n.value != 0xffffffff; !n.set {
+	n.set = n.value != 0xfffffffe && n.value != 0xffffffff
+	if !n.set {
 		n.value = 0
 	}
 	return err

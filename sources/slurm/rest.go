@@ -140,7 +140,8 @@ func path(api string, version int, resource string) string {
 // ask looks for the version again when a path is gone, as after an upgrade.
 func (r *rest) ask(ctx context.Context, pathFor func(version int) string, body []byte) (reply, error) {
 	if known := r.version.Load(); known != 0 {
-		if answer, err := r.request(ctx, pathFor(int(known)), body); !errors.Is(err, errNoSuchPath) {
+		answer, err := r.request(ctx, pathFor(int(known)), body)
+		if !errors.Is(err, errNoSuchPath) {
 			return answer, err
 		}
 	}
@@ -162,7 +163,8 @@ func (r *rest) findVersion(ctx context.Context) (int, error) {
 		versions = append(versions, newestKnownVersion+1+ahead)
 	}
 	for _, version := range versions {
-		if _, err := r.request(ctx, path("slurm", version, "ping"), nil); !errors.Is(err, errNoSuchPath) {
+		_, err := r.request(ctx, path("slurm", version, "ping"), nil)
+		if !errors.Is(err, errNoSuchPath) {
 			return version, err
 		}
 	}
@@ -198,7 +200,8 @@ func (r *rest) send(ctx context.Context, path string, body []byte) (*http.Respon
 	if err != nil {
 		return nil, err
 	}
-	if request.Header.Set("Accept", "application/json"); body != nil {
+	request.Header.Set("Accept", "application/json")
+	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
 	if r.username != "" {
@@ -213,7 +216,8 @@ func (r *rest) send(ctx context.Context, path string, body []byte) (*http.Respon
 		request.Header.Set("X-SLURM-USER-TOKEN", strings.TrimPrefix(strings.TrimSpace(token), "SLURM_JWT="))
 	}
 	transport := &http.Transport{DisableKeepAlives: true}
-	if transport.TLSClientConfig, err = r.trust.TLSConfig(); err != nil {
+	transport.TLSClientConfig, err = r.trust.TLSConfig()
+	if err != nil {
 		return nil, err
 	}
 	if r.socket != "" {

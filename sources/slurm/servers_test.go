@@ -100,7 +100,8 @@ func TestRealDowntime(t *testing.T) {
 	t.Parallel()
 	cluster := testenv.StartSlurmWithAccounting(t, "gpu01", "gpu02")
 	address, socket := testenv.FreeAddress(t), filepath.Join(filepath.Dir(cluster.Conf), "rest", "socket")
-	if err := errors.Join(os.Mkdir(filepath.Dir(socket), 0o700), os.Chmod(filepath.Dir(socket), 0o777)); err != nil {
+	err := errors.Join(os.Mkdir(filepath.Dir(socket), 0o700), os.Chmod(filepath.Dir(socket), 0o777))
+	if err != nil {
 		t.Fatal(err)
 	}
 	cluster.StartREST(t, "unix:"+socket)
@@ -138,10 +139,12 @@ func TestRealDowntime(t *testing.T) {
 			if err != nil || len(one.jobs) != 2 || one.jobs[0].id != long || one.jobs[1].id != long {
 				t.Errorf("accounting for the two sizes of job %s: %+v, %v", long, one.jobs, err)
 			}
-			if none, err := source.client.accounting(t.Context(), run.Start, "999"); err != nil || len(none.jobs) != 0 {
+			none, err := source.client.accounting(t.Context(), run.Start, "999")
+			if err != nil || len(none.jobs) != 0 {
 				t.Errorf("accounting for a job that never was: %+v, %v", none.jobs, err)
 			}
-			if nodes, err := source.Nodes(t.Context()); err != nil || len(nodes) != 2 {
+			nodes, err := source.Nodes(t.Context())
+			if err != nil || len(nodes) != 2 {
 				t.Errorf("got %v, %v", nodes, err)
 			}
 		})
@@ -149,12 +152,14 @@ func TestRealDowntime(t *testing.T) {
 
 	t.Run("token", func(t *testing.T) {
 		stale := filepath.Join(t.TempDir(), "token")
-		if err := os.WriteFile(stale, []byte("stale"), 0o600); err != nil {
+		err := os.WriteFile(stale, []byte("stale"), 0o600)
+		if err != nil {
 			t.Fatal(err)
 		}
 		_, sink, _ := follow(t, Config{URL: "http://" + address, Username: "root", TokenFile: stale, Interval: quick})
 		sink.AwaitDown(t, true)
-		if err := os.WriteFile(stale, []byte(cluster.Run(t, "scontrol", "token")), 0o600); err != nil {
+		err = os.WriteFile(stale, []byte(cluster.Run(t, "scontrol", "token")), 0o600)
+		if err != nil {
 			t.Fatal(err)
 		}
 		sink.AwaitDown(t, false)

@@ -75,7 +75,8 @@ type Source struct {
 // New checks cfg. It runs no command and opens no connection.
 func New(cfg Config, sink sources.RunSink, log *slog.Logger) (*Source, error) {
 	var err error
-	if cfg.Cluster, err = scheduler.Cluster(cfg.Cluster); err != nil {
+	cfg.Cluster, err = scheduler.Cluster(cfg.Cluster)
+	if err != nil {
 		return nil, err
 	}
 	if min(cfg.Interval, cfg.Timeout, cfg.AccountingInterval, cfg.Backfill) < 0 {
@@ -152,7 +153,8 @@ func (s *Source) Run(ctx context.Context) error {
 func (s *Source) repeat(ctx context.Context, interval time.Duration, what string, read func(context.Context) error) {
 	failure := ""
 	for range wait.NowAndEvery(ctx, interval) {
-		switch err := read(ctx); {
+		err := read(ctx)
+		switch {
 		case ctx.Err() != nil:
 			return
 		case err == nil && failure != "":
@@ -201,7 +203,8 @@ func (s *Source) account(ctx context.Context) error {
 	var unexplained []fabric.Run
 	s.update(func(l *ledger) { unexplained = l.unexplained() })
 	for _, run := range unexplained {
-		if err := s.accountFor(ctx, run.Start, run.JobID, func(l *ledger) { l.inquired(run) }); err != nil {
+		err := s.accountFor(ctx, run.Start, run.JobID, func(l *ledger) { l.inquired(run) })
+		if err != nil {
 			return err
 		}
 	}

@@ -137,7 +137,8 @@ func (a *auditor) report(at fabric.PortID, f Finding) {
 		}
 	}
 	if f.Ports == nil {
-		if f.Ports = []fabric.PortID{}; at.Port != "" {
+		f.Ports = []fabric.PortID{}
+		if at.Port != "" {
 			f.Ports = append(f.Ports, at)
 		}
 	}

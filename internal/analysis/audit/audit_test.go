@@ -44,7 +44,8 @@ func TestWaivers(t *testing.T) {
 }
 
 func readConfig(text string) (config audit.Config, err error) {
-	if err := strictyaml.Unmarshal([]byte(text), &config); err != nil {
+	err = strictyaml.Unmarshal([]byte(text), &config)
+	if err != nil {
 		return config, err
 	}
 	return config, config.Validate()
@@ -67,7 +68,8 @@ var badConfigs = map[string]string{
 
 func TestBadConfig(t *testing.T) {
 	for text, want := range badConfigs {
-		if _, err := readConfig(text); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := readConfig(text)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gives %v, want %q", text, err, want)
 		}
 	}
@@ -80,7 +82,8 @@ func FuzzConfig(f *testing.F) {
 	f.Add("intent: [{settings: {qos.pfc: 0-7, qos.xoff_bytes: 1e5}}]")
 	s := newPod(f).live()
 	f.Fuzz(func(_ *testing.T, text string) {
-		if config, err := readConfig(text); err == nil {
+		config, err := readConfig(text)
+		if err == nil {
 			audit.Check(s, config, s.At)
 		}
 	})

@@ -44,7 +44,8 @@ func Capacities(s *Snapshot) []Capacity {
 			}
 			c, speed := sums[key], s.Speed(p)
 			c.Scope, c.Name = key[0], key[1]
-			if c.Built.add(far.Role, speed); speed == 0 {
+			c.Built.add(far.Role, speed)
+			if speed == 0 {
 				c.Unmeasured++
 			}
 			if !s.IsDown(p) {

@@ -51,7 +51,8 @@ func (c Config) Validate() error {
 		}
 	}
 	for i, w := range c.Waivers {
-		if err := w.validate(); err != nil {
+		err := w.validate()
+		if err != nil {
 			return fmt.Errorf("audit.waivers %d: %w", i+1, err)
 		}
 	}
@@ -110,7 +111,8 @@ type settingKey struct {
 // UnmarshalYAML keeps values as written, so that release 5.10 does not become 5.1.
 func (s *Settings) UnmarshalYAML(node *yaml.Node) error {
 	var written map[string]yaml.Node
-	if err := node.Decode(&written); err != nil {
+	err := node.Decode(&written)
+	if err != nil {
 		return errors.New("write settings as name: value, each name once")
 	}
 	s.values = map[settingKey]string{}
@@ -121,7 +123,8 @@ func (s *Settings) UnmarshalYAML(node *yaml.Node) error {
 			return fmt.Errorf("%.40s: %w", key, err)
 		}
 		k := settingKey{fabric.FactName(name), item}
-		if s.values[k], err = k.read(strings.Join(texts, ",")); err != nil {
+		s.values[k], err = k.read(strings.Join(texts, ","))
+		if err != nil {
 			return err
 		}
 	}

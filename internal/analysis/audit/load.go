@@ -39,7 +39,8 @@ func LoadSnapshot(ctx context.Context, history *store.Reader, site fabric.Site) 
 	for i := range latest {
 		s.Observe(latest[i].Series, &latest[i].Values)
 	}
-	if err := loadOptics(ctx, history, s); err != nil {
+	err = loadOptics(ctx, history, s)
+	if err != nil {
 		return nil, err
 	}
 	s.Past, err = loadPast(ctx, history, s, latest)

@@ -41,10 +41,12 @@ func (a *auditor) groupAt(id fabric.PortID) peerGroup {
 }
 
 func (g peerGroup) of(fact fabric.Fact) peerGroup {
-	if g.name, g.item = fact.Name, fact.Item; fact.Name == fabric.NICFirmware {
+	g.name, g.item = fact.Name, fact.Item
+	if fact.Name == fabric.NICFirmware {
 		// The first number names the chip: 28 is ConnectX-7 and 32 is BlueField-3.
 		var family int
-		if _, err := fmt.Sscanf(fact.Value, "%d.", &family); err == nil && g.hardware == "mlx5_core" {
+		_, err := fmt.Sscanf(fact.Value, "%d.", &family)
+		if err == nil && g.hardware == "mlx5_core" {
 			g.hardware += fmt.Sprint(family)
 		}
 	}

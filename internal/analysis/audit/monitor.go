@@ -144,7 +144,8 @@ func (m *Monitor) readPast(ctx context.Context) (time.Duration, error) {
 	if err != nil {
 		return retryPeriod, err
 	}
-	if m.past.Store(&past); len(past.errors) == 0 {
+	m.past.Store(&past)
+	if len(past.errors) == 0 {
 		return retryPeriod, nil // a new site's first rows are on their way
 	}
 	return pastPeriod, nil

@@ -38,7 +38,8 @@ func RankOptics(s *Snapshot) []Optic {
 				PortID: id, Peer: s.Topology.Port(id).Peer, Serial: s.ownFact(m.id, fabric.ModuleSerial, ""), Part: s.ownFact(m.id, fabric.ModulePart, ""),
 				BER: math.NaN(), FirstBER: math.NaN(), TailPerHour: math.NaN(), MarginDB: margin,
 			}
-			if o.assess(s.trendOf(id)); !math.IsInf(o.Risk, -1) {
+			o.assess(s.trendOf(id))
+			if !math.IsInf(o.Risk, -1) {
 				ranked = append(ranked, o)
 			}
 		}
@@ -52,7 +53,8 @@ func (o *Optic) assess(t trend) {
 	o.Risk = math.Inf(-1)
 	if t.latest.HasBER {
 		o.BER, o.FirstBER, o.FirstAt = t.latest.BER, t.earliest.BER, t.earliest.End
-		if o.Risk = 1 + math.Log10(max(o.BER, cleanestBER)/WarningBER); t.rising() {
+		o.Risk = 1 + math.Log10(max(o.BER, cleanestBER)/WarningBER)
+		if t.rising() {
 			o.Risk++
 		}
 	}

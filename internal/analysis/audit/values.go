@@ -99,7 +99,8 @@ type majority struct {
 func (v votes) majority(name fabric.FactName) (m majority) {
 	commonest := ""
 	for value, n := range v {
-		if m.of += n; n > v[commonest] || n == v[commonest] && value < commonest {
+		m.of += n
+		if n > v[commonest] || n == v[commonest] && value < commonest {
 			commonest = value
 		}
 	}

@@ -11,7 +11,8 @@ func (c Config) waive(findings []Finding, now fabric.Time) {
 		f := &findings[i]
 		for _, w := range c.Waivers {
 			if until := fabric.Time(w.Until); !f.Waived && w.covers(f) {
-				if f.Waived = now < until; f.Waived {
+				f.Waived = now < until
+				if f.Waived {
 					f.Waiver = w.Reason + " (until " + until.String() + ")"
 				} else {
 					f.Waiver = w.Reason + " (expired " + until.String() + ")"

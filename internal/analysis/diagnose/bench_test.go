@@ -56,7 +56,8 @@ func benchmarkSecond(b *testing.B, incidents int, fault func(*lab)) {
 	}
 	before := heapBytes()
 	for i := range depth {
-		if busy(); i > depth-10 {
+		busy()
+		if i > depth-10 {
 			fault(l)
 		}
 		second()

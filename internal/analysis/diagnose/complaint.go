@@ -89,7 +89,8 @@ func (c *complaint) excuse(w *window, causes []finding, counted series) {
 		return c.events(t) > 10*span{t - slack, t + slack}.clip(w.span).sum(counted) &&
 			!slices.ContainsFunc(spans, func(s span) bool { return s.has(t) })
 	}
-	if c.explained = !w.lasts(c.count(uncovered)-int(c.grain())+1, 4); c.explained {
+	c.explained = !w.lasts(c.count(uncovered)-int(c.grain())+1, 4)
+	if c.explained {
 		return
 	}
 	// The loss may have begun or gone on under cover of another cause, but only its own time tells where it is.

@@ -123,7 +123,8 @@ func surestOf(members []stall) *port {
 func describeDeadlock(r *report, members []stall, closed bool) {
 	fired := 0.0
 	for _, s := range members {
-		if fired += s.fired; s.port != r.root {
+		fired += s.fired
+		if s.port != r.root {
 			r.Suspects = append(r.Suspects, s.PortID)
 		}
 	}

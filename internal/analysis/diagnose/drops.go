@@ -98,7 +98,8 @@ func describeDrops(r *report) {
 	}
 	others := slices.DeleteFunc(slices.Clone(r.involved), func(q *port) bool { return q == p })
 	slices.SortStableFunc(others, func(a, b *port) int { return cmp.Compare(r.sum(b.dropped), r.sum(a.dropped)) })
-	if r.victims = others; len(others) > 0 {
+	r.victims = others
+	if len(others) > 0 {
 		r.note("%s of %s dropped too, most of all %s.", counted(len(others), "other port"), p.Device, others[0].Port.Port)
 	}
 	r.noteQueue(p)

@@ -139,7 +139,8 @@ func (l nicLink) trim(s span) span {
 
 func (l nicLink) describe(r *report, active func(slot) bool) {
 	nic, paused, taken := l.root.String(), r.mean(l.paused), r.mean(l.taken)
-	if r.InHost = l.root.isHost(); !r.InHost {
+	r.InHost = l.root.isHost()
+	if !r.InHost {
 		nic = "The device behind " + nic
 		r.Confidence *= 0.7
 	}

@@ -35,7 +35,8 @@ func (w *window) feedOf(row *fabric.Row) *feed {
 	}
 	i := f.all[f.last].next
 	if f.all[i].series != row.Series {
-		if i = f.places[row.Series]; i == 0 {
+		i = f.places[row.Series]
+		if i == 0 {
 			added := feed{series: row.Series, port: w.port(row.Series.PortID), shift: w.step / 2}
 			if phase := row.End % w.step; phase > w.step/4 && phase < w.step*3/4 {
 				added.shift = 0
@@ -103,7 +104,8 @@ func (s *sample) addPort() {
 	}
 	// One long sample is a missed reading. Two in a row are the device's pace.
 	if length := slot(s.length()); s.readings&s.last.bit() == 0 {
-		if s.grain = length; s.lastLength > 0 {
+		s.grain = length
+		if s.lastLength > 0 {
 			s.grain = min(length, s.lastLength)
 		}
 		s.lastLength = length
@@ -202,7 +204,8 @@ func (s *sample) fill(sig signal, x float64) {
 
 func (s *sample) rate(sig signal, c fabric.Counter, scale float64) float64 {
 	x, ok := s.values.Get(c)
-	if x *= scale / s.seconds; ok {
+	x *= scale / s.seconds
+	if ok {
 		s.put(sig, x)
 	}
 	return x
@@ -223,7 +226,8 @@ func (s *sample) exact(sig signal, c fabric.Counter) {
 	if !ok || s.short && s.end <= s.countedTo {
 		return // a revision cannot be taken back out of a slot that several samples share
 	}
-	if x /= float64(s.length()); s.weight < 1 {
+	x /= float64(s.length())
+	if s.weight < 1 {
 		x += orZero(s.bytes(sig, s.last))
 	}
 	s.fill(sig, x)

@@ -19,7 +19,8 @@ func (r *record) take(w *window, f *finding, anew bool) {
 		r.End = 0
 	}
 	returned := f.kind == fabric.LinkDown && !anew && !r.restored && during.Start > r.last+w.step && f.root.seenUp(f.first-1)
-	if r.last = max(r.last, during.End); inView {
+	r.last = max(r.last, during.End)
+	if inView {
 		r.last = during.End
 		if r.End != 0 {
 			r.End = r.last

@@ -35,7 +35,8 @@ func (w *window) readSession(d *device, fact fabric.Fact) {
 		return
 	}
 	s := session{neighbour: fact.Item, state: fact.Value}
-	if fact.Value = ""; strings.EqualFold(s.state, "established") {
+	fact.Value = ""
+	if strings.EqualFold(s.state, "established") {
 		w.established[fact] = true
 		return
 	}
@@ -43,7 +44,8 @@ func (w *window) readSession(d *device, fact fabric.Fact) {
 		return p.PortID == fact.PortID || fact.Port == "" && fabric.PortKey(p.Port.Port) == fabric.PortKey(fact.Item)
 	})
 	// A neighbour known only by its address may never have existed, so it counts once it has worked.
-	if s.port, s.whole = d.ports[max(i, 0)], i < 0; !s.whole || w.established[fact] || w.standing[claim{fabric.FamilyRouting, wholeID(d.name)}] {
+	s.port, s.whole = d.ports[max(i, 0)], i < 0
+	if !s.whole || w.established[fact] || w.standing[claim{fabric.FamilyRouting, wholeID(d.name)}] {
 		w.sessions = append(w.sessions, s)
 	}
 }

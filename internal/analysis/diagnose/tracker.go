@@ -94,7 +94,8 @@ func (t *tracker) faded(w *window) []finding {
 func (t *tracker) update(w *window, found []finding) []fabric.Incident {
 	now, byClaim := w.interval(w.span).End, map[claim][]*record{}
 	for _, r := range t.records {
-		if r.found = false; r.last == 0 {
+		r.found = false
+		if r.last == 0 {
 			r.last = max(r.Start, now-w.step)
 		}
 		for _, c := range r.claims {

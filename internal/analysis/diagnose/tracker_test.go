@@ -36,7 +36,8 @@ func TestSpreadingStormListsItsPathVictimsAndJobs(t *testing.T) {
 	l.expect(t, "nic_pause_storm gpu0-0:eth0 20-open")
 	var path []string
 	for depth, hop := range l.stored[0].Path {
-		if path = append(path, hop.To.String()); hop.Depth != depth {
+		path = append(path, hop.To.String())
+		if hop.Depth != depth {
 			t.Errorf("hop to %s has depth %d, want %d", hop.To, hop.Depth, depth)
 		}
 	}

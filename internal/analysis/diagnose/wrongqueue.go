@@ -42,7 +42,8 @@ func (w *window) misqueuedByHost(ports []*port) (f finding, ok bool) {
 		if !persists {
 			continue
 		}
-		if f.span, f.involved = f.join(s), append(f.involved, p); f.root != nil {
+		f.span, f.involved = f.join(s), append(f.involved, p)
+		if f.root != nil {
 			continue
 		}
 		f.kind, f.root = fabric.WrongQueue, p
@@ -116,7 +117,8 @@ func misqueuedAt(d *device, s span) (root *port, byIngress bool) {
 		for _, p := range d.ports {
 			load, all := s.mean(p.stray), s.mean(p.series(txLoad))
 			if byIngress {
-				if load, all = s.mean(p.strayIn), s.mean(p.series(rxLoad)); p.peer != nil {
+				load, all = s.mean(p.strayIn), s.mean(p.series(rxLoad))
+				if p.peer != nil {
 					load -= orZero(s.mean(p.peer.stray))
 				}
 			}

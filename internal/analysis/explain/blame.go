@@ -68,9 +68,13 @@ func (j *judge) blame() (rest spans.Set) {
 			continue
 		}
 		// An edge that sticks out from under another incident is a matter of when each was noticed.
-		if left := rest.Within(s.during); left.Seconds() < s.during.Seconds()/4 {
+		left := rest.Within(s.during)
+		if left.Seconds() < s.during.Seconds()/4 {
 			s.SlowedJob, s.TimeLostSeconds, s.charged = false, 0, nil
-		} else if j.price(s, left); s.SlowedJob {
+			continue
+		}
+		j.price(s, left)
+		if s.SlowedJob {
 			rest = rest.Without(s.during)
 		}
 	}
@@ -102,11 +106,12 @@ func (j *judge) price(s *suspect, parts spans.Set) {
 		}
 		resent := j.resentShare(parts)
 		leastWork := p.over(parts...).rate() * (1 - resent) / p.around(s.during)
-		if s.resending = p == j.traffic && slowdown < margin && resent >= leastSlowdown && 1-leastWork >= margin; s.resending {
+		s.resending = p == j.traffic && slowdown < margin && resent >= leastSlowdown && 1-leastWork >= margin
+		if s.resending {
 			slowdown, s.unjudged = unknown, true
 		}
-	} else if stalled = max(stalled, j.worstLanePause(parts)); stalled >= leastStall {
-		slowdown, s.byStall = min(1, stalled), true
+	} else if worst := max(stalled, j.worstLanePause(parts)); worst >= leastStall {
+		stalled, slowdown, s.byStall = worst, min(1, worst), true
 	} else {
 		s.unjudged = true
 	}

@@ -111,7 +111,8 @@ func (j *judge) longestUnjudged() (longest *suspect) {
 		if !s.unjudged {
 			continue
 		}
-		if seconds += s.during.Seconds(); longest == nil || s.during.Seconds() > longest.during.Seconds() {
+		seconds += s.during.Seconds()
+		if longest == nil || s.during.Seconds() > longest.during.Seconds() {
 			longest = s
 		}
 	}
@@ -130,7 +131,8 @@ func (j *judge) convict(r *Report) {
 			inHost += s.TimeLostSeconds
 		}
 	}
-	if r.Verdict = Fabric; inHost >= r.TimeLostSeconds/2 {
+	r.Verdict = Fabric
+	if inHost >= r.TimeLostSeconds/2 {
 		r.Verdict = InHost
 	}
 	culprit := j.suspects[slices.IndexFunc(j.suspects, func(s *suspect) bool { return s.SlowedJob && own(s) == (r.Verdict == InHost) })]

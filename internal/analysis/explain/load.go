@@ -67,11 +67,13 @@ func load(ctx context.Context, history *store.Reader, q Query, now fabric.Time) 
 		return nil, err
 	}
 	l := &loader{history: history, span: run.Interval}
-	if l.Run, l.Now = run, now; run.End == 0 {
+	l.Run, l.Now = run, now
+	if run.End == 0 {
 		l.span = ended(run.Interval, now)
 	}
 	for _, step := range []func(context.Context) error{l.readSite, l.readRun, l.readEarlier, l.readChanges, l.readPorts} {
-		if err := step(ctx); err != nil {
+		err := step(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -104,7 +106,8 @@ func (l *loader) readTopology(ctx context.Context) (err error) {
 		if len(devices) > manyDevices {
 			devices = nil
 		}
-		if l.Topology, err = l.history.Topology(ctx, l.Run.End, devices...); err != nil {
+		l.Topology, err = l.history.Topology(ctx, l.Run.End, devices...)
+		if err != nil {
 			return err
 		}
 		l.footprint = newFootprint(l.Run, l.Topology)
@@ -120,10 +123,12 @@ func (l *loader) readTopology(ctx context.Context) (err error) {
 
 func (l *loader) readRun(ctx context.Context) (err error) {
 	step := stepFor(l.span, wholeRunRows/l.lanes())
-	if l.Record, err = l.readRecord(ctx, l.Run, step); err != nil {
+	l.Record, err = l.readRecord(ctx, l.Run, step)
+	if err != nil {
 		return err
 	}
-	if err := l.refine(ctx, step); err != nil {
+	err = l.refine(ctx, step)
+	if err != nil {
 		return err
 	}
 	return l.readSteps(ctx, &l.Record, wholeRunSteps)
@@ -133,7 +138,8 @@ func (l *loader) readRun(ctx context.Context) (err error) {
 func (l *loader) readRecord(ctx context.Context, run fabric.Run, step fabric.Time) (record Record, err error) {
 	record.Run = run
 	for _, coarser := range sampleSteps[slices.Index(sampleSteps, step):] {
-		if record.Samples, err = l.history.JobSamples(ctx, run.ID, fabric.Interval{}, coarser); err != nil {
+		record.Samples, err = l.history.JobSamples(ctx, run.ID, fabric.Interval{}, coarser)
+		if err != nil {
 			return record, err
 		}
 		if len(record.Samples) > 0 {
@@ -166,7 +172,8 @@ func (l *loader) readEarlier(ctx context.Context) error {
 			return err
 		}
 		l.Earlier = append(l.Earlier, record)
-		if rows += len(record.Samples) + len(record.StepTimes)/4; rows >= wholeRunRows {
+		rows += len(record.Samples) + len(record.StepTimes)/4
+		if rows >= wholeRunRows {
 			break
 		}
 	}

@@ -30,7 +30,8 @@ func (l *loader) readPorts(ctx context.Context) error {
 		return nil
 	}
 	l.HostsDuring = focus(l.judge.slowPeriods(), stored)
-	if err := l.readHosts(ctx); err != nil {
+	err := l.readHosts(ctx)
+	if err != nil {
 		return err
 	}
 	return l.readSwitches(ctx, lessGrace(stored))

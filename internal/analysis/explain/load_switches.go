@@ -34,15 +34,18 @@ func (l *loader) readSwitches(ctx context.Context, run fabric.Interval) error {
 	budget, expired := min(longestSampled, rows*fabric.Minute), len(l.Hosts) == 0
 	run.Start = max(run.Start, run.End-rows*fabric.Hour)
 	if run.End-run.Start > budget || expired {
-		if err := probe.add(ctx, run, fabric.Hour); err != nil {
+		err := probe.add(ctx, run, fabric.Hour)
+		if err != nil {
 			return err
 		}
 	}
 	for _, hole := range slices.Backward(probe.holes(run)) {
-		if hole.Start = max(hole.Start, hole.End-budget); hole.Start == hole.End || expired {
+		hole.Start = max(hole.Start, hole.End-budget)
+		if hole.Start == hole.End || expired {
 			break
 		}
-		if err := probe.add(ctx, hole, fabric.Minute); err != nil {
+		err := probe.add(ctx, hole, fabric.Minute)
+		if err != nil {
 			return err
 		}
 		budget -= hole.End - hole.Start

@@ -70,7 +70,8 @@ func TestFind(t *testing.T) {
 		{Job: "41-a"}: "41-a", {Job: " 41"}: "41-b", {Job: "llama"}: "52-a", {Job: "llama", User: "ann"}: "41-b",
 		{Job: "41", During: at(5, 6)}: "41-a", {User: "bo"}: "52-a",
 	} {
-		if run, err := Find(t.Context(), history, q); err != nil || run.ID != want {
+		run, err := Find(t.Context(), history, q)
+		if err != nil || run.ID != want {
 			t.Errorf("%+v gives %s, %v; want %s", q, run.ID, err, want)
 		}
 	}

@@ -97,7 +97,8 @@ func (p *pace) findRhythm() fabric.Time {
 		if all < manyBlocks {
 			rough = burstJump
 		}
-		if jumps = slices.DeleteFunc(jumps, func(x float64) bool { return !(x > rough) }); len(jumps) >= max(leastJumps, all*2/5) {
+		jumps = slices.DeleteFunc(jumps, func(x float64) bool { return !(x > rough) })
+		if len(jumps) >= max(leastJumps, all*2/5) {
 			rhythm = 2 * width
 		}
 	}
@@ -146,7 +147,8 @@ func (p *pace) findUsual() float64 {
 	slices.SortFunc(blocks, func(a, b fabric.Interval) int { return cmp.Compare(p.over(a).rate(), p.over(b).rate()) })
 	anchor, below := unknown, 0.75*spans.Set(blocks).Seconds()
 	for _, block := range blocks {
-		if anchor, below = p.over(block).rate(), below-block.Seconds(); below <= 0 {
+		anchor, below = p.over(block).rate(), below-block.Seconds()
+		if below <= 0 {
 			break
 		}
 	}

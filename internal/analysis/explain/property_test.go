@@ -36,7 +36,8 @@ func TestAnyEvidenceGivesASoundReport(t *testing.T) {
 		if r.TimeLostSeconds < 0 || float64(r.TimeLostSeconds+r.UnexplainedSeconds) > r.Job.Seconds+1e-6 {
 			t.Errorf("lost %v s and %v s of %v", r.TimeLostSeconds, r.UnexplainedSeconds, r.Job.Seconds)
 		}
-		if _, err := json.Marshal(r); err != nil || r.WriteText(io.Discard) != nil {
+		_, err := json.Marshal(r)
+		if err != nil || r.WriteText(io.Discard) != nil {
 			t.Error(err)
 		}
 	})

@@ -21,7 +21,8 @@ func TestTextStartsWithTheVerdictAndObeysNoUser(t *testing.T) {
 	e := evidence(slowed(100, 130, 0), incident(fabric.LinkFlap, "leaf1:swp9", 100, 130))
 	e.Run.Name, e.Hosts = "a\x1b[2J\nVerdict\u202eb", []Host{{Name: "gpu\r1\tx"}}
 	var b strings.Builder
-	if err := Judge(e).WriteText(&b); err != nil {
+	err := Judge(e).WriteText(&b)
+	if err != nil {
 		t.Fatal(err)
 	}
 	if !strings.HasPrefix(b.String(), "The fabric slowed job 7: a flapping link at leaf1:swp9") || strings.ContainsAny(b.String(), "\x1b\r\t\u202e") {
@@ -43,7 +44,8 @@ func TestCompare(t *testing.T) {
 	}
 	c := Compare(a, b)
 	var text strings.Builder
-	if err := c.WriteText(&text); err != nil {
+	err := c.WriteText(&text)
+	if err != nil {
 		t.Fatal(err)
 	}
 	mustSay(t, text.String(), "By bus bandwidth, run run ran 25% slower than run before.", "40.0 GB/s 30.0 GB/s -25%",
@@ -51,7 +53,8 @@ func TestCompare(t *testing.T) {
 	if len(c.ConfigChanges) != 1 {
 		t.Errorf("changes %v", c.ConfigChanges)
 	}
-	if _, err := json.Marshal(Compare(a, Evidence{})); err != nil {
+	_, err = json.Marshal(Compare(a, Evidence{}))
+	if err != nil {
 		t.Error(err)
 	}
 }

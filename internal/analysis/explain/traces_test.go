@@ -47,7 +47,8 @@ func replayed(t *testing.T, dir string, keep func(*recording.Record) bool) *stor
 				now = sweep
 				take(n.Sweep(now), d.Step)
 			}
-			if now = max(now, record.Time); !keep(record) {
+			now = max(now, record.Time)
+			if !keep(record) {
 				continue
 			}
 			if feeds[record.Source] == nil {

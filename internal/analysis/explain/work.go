@@ -39,7 +39,8 @@ func trafficOf(samples []fabric.JobSample) *timeline {
 func discountEstimates(entries []entry) {
 	rates, shares := make([]float64, len(entries)), make([]float64, len(entries))
 	for i, e := range entries {
-		if rates[i], shares[i] = e.rate(), unknown; e.totals[measured] > 0 {
+		rates[i], shares[i] = e.rate(), unknown
+		if e.totals[measured] > 0 {
 			shares[i] = min(1, e.totals[measured]/e.totals[held])
 		}
 	}
@@ -47,7 +48,8 @@ func discountEstimates(entries []entry) {
 	for i := range entries {
 		sum, keep := &entries[i].totals, 0.0
 		if !math.IsNaN(rates[i]) {
-			if keep = 1; shares[i] < usualShare && rates[i] > usualRate {
+			keep = 1
+			if shares[i] < usualShare && rates[i] > usualRate {
 				keep = max(shares[i]/usualShare, usualRate/rates[i])
 			}
 		}

@@ -167,7 +167,8 @@ func (j *judge) judgeLoad(t *trial, p *fabric.Port) {
 		t.doubt("its speed is not reported, so its load is unknown")
 		return
 	}
-	if t.Load = math.Round(1000*rate/speed) / 1000; rate == 0 || rate/speed < j.MinLoad {
+	t.Load = math.Round(1000*rate/speed) / 1000
+	if rate == 0 || rate/speed < j.MinLoad {
 		t.doubt("no load: it carried %.1f%% of its speed both ways, and a test needs %.3g%%", 100*t.Load, 100*j.MinLoad)
 	}
 }

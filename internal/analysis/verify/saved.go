@@ -26,7 +26,8 @@ func Read(r io.Reader) ([]Link, error) {
 		return nil, fmt.Errorf("it is over %d MiB; verify a narrower scope", MaxReportBytes>>20)
 	}
 	var links []Link
-	if err := json.Unmarshal(usertext.Decode(data), &links); err != nil {
+	err = json.Unmarshal(usertext.Decode(data), &links)
+	if err != nil {
 		return nil, fmt.Errorf("%w (%w)", errNoReport, err)
 	}
 	if len(links) == 0 || slices.ContainsFunc(links, func(l Link) bool { return !slices.Contains([]Result{Pass, Fail, Untested}, l.Result) }) {
@@ -45,7 +46,8 @@ func SetBefore(links, earlier []Link) {
 	}
 	delete(byEnd, fabric.PortID{})
 	for i := range links {
-		if links[i].Before = byEnd[links[i].PortID]; links[i].Before == nil {
+		links[i].Before = byEnd[links[i].PortID]
+		if links[i].Before == nil {
 			links[i].Before = byEnd[links[i].Peer()]
 		}
 	}

@@ -19,7 +19,8 @@ func TestARecabledLinkKeepsItsPast(t *testing.T) {
 		{PortID: fabric.PortID{Device: "leaf02", Port: "swp1"}, PeerDevice: "gpu01", PeerPort: "eth0"},
 		{PortID: fabric.PortID{Device: "leaf02", Port: "swp2"}},
 	}
-	if SetBefore(links, earlier); links[0].Before == nil || links[0].Before.Result != Fail || links[1].Before != nil {
+	SetBefore(links, earlier)
+	if links[0].Before == nil || links[0].Before.Result != Fail || links[1].Before != nil {
 		t.Errorf("links are %+v", links)
 	}
 }
@@ -33,7 +34,8 @@ func TestOtherFilesAreRefused(t *testing.T) {
 		strings.NewReader(""): "no report", strings.NewReader("[]"): "no report", strings.NewReader(`[{"kind": "miscabled"}]`): "no report",
 		strings.NewReader(saved[:40]): "no report", endless{}: "over 128 MiB",
 	} {
-		if _, err := Read(reader); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := Read(reader)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -42,7 +44,8 @@ func TestOtherFilesAreRefused(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add(saved)
 	f.Fuzz(func(_ *testing.T, text string) {
-		if links, err := Read(strings.NewReader(text)); err == nil {
+		links, err := Read(strings.NewReader(text))
+		if err == nil {
 			SetBefore(make([]Link, 1), links)
 		}
 	})

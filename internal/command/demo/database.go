@@ -40,7 +40,8 @@ func clearDatabase(ctx context.Context, config store.Config) error {
 		}
 		// TimescaleDB drops a hypertable only on its own. The views go with their tables.
 		for _, table := range tables {
-			if _, err := tx.Exec(ctx, "DROP TABLE IF EXISTS "+table+" CASCADE"); err != nil {
+			_, err := tx.Exec(ctx, "DROP TABLE IF EXISTS "+table+" CASCADE")
+			if err != nil {
 				return fmt.Errorf("clearing the last demo's history: %w", err)
 			}
 		}
@@ -50,7 +51,8 @@ func clearDatabase(ctx context.Context, config store.Config) error {
 }
 
 func connect(ctx context.Context, config store.Config) (*pgx.Conn, error) {
-	if err := config.Validate(); err != nil {
+	err := config.Validate()
+	if err != nil {
 		return nil, err
 	}
 	parsed, err := pgx.ParseConfig(config.URL)

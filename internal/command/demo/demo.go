@@ -103,15 +103,18 @@ func (d *demo) prepare(ctx context.Context) (err error) {
 	if d.Base != nil {
 		dirs = []string{d.Base.DataDir}
 	}
-	if d.dir, err = claimFirst(dirs); err != nil {
+	d.dir, err = claimFirst(dirs)
+	if err != nil {
 		return err
 	}
 	d.config = d.onBase(collector.DefaultConfig())
 	d.config.DataDir, d.config.Topology.Plan = d.dir, filepath.Join(d.dir, "cabling.csv")
-	if err := d.clear(); err != nil {
+	err = d.clear()
+	if err != nil {
 		return err
 	}
-	if err := clearDatabase(ctx, d.config.Store.Config); err != nil {
+	err = clearDatabase(ctx, d.config.Store.Config)
+	if err != nil {
 		return err
 	}
 	if d.scenario.Shape.Switchdev {
@@ -151,7 +154,8 @@ func (d *demo) load(targets []serve.Target) (collector.Config, error) {
 	}
 	text := fmt.Sprintf("listen: %q\ndata_dir: .\ntopology: {plan: cabling.csv}\n%s", d.listenAddress(), listed)
 	file := filepath.Join(d.dir, "railscope.yaml")
-	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+	err = os.WriteFile(file, []byte(text), 0o600)
+	if err != nil {
 		return collector.Config{}, err
 	}
 	config, err := collector.LoadConfig(file)
@@ -174,7 +178,11 @@ func (d *demo) listenAddress() string {
 		return d.Listen
 	}
 	for _, address := range []string{collector.DefaultConfig().Listen, "127.0.0.1:0"} {
-		if listener, err := net.Listen("tcp", address); err == nil && listener.Close() == nil {
+		listener, err := net.Listen("tcp", address)
+		if err == nil {
+			err = listener.Close()
+		}
+		if err == nil {
 			return listener.Addr().String()
 		}
 	}

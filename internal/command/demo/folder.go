@@ -21,7 +21,8 @@ const marker = "this-is-a-demo"
 // folders are where the demo keeps its files: the first that can be written.
 func folders() []string {
 	dirs := []string{"railscope-demo"}
-	if cache, err := os.UserCacheDir(); err == nil {
+	cache, err := os.UserCacheDir()
+	if err == nil {
 		dirs = append(dirs, filepath.Join(cache, "railscope-demo"))
 	}
 	return append(dirs, filepath.Join(os.TempDir(), "railscope-demo-"+strconv.Itoa(os.Getuid())))
@@ -31,7 +32,8 @@ func folders() []string {
 func ConfigFile() string {
 	for _, dir := range folders() {
 		file := filepath.Join(dir, "railscope.yaml")
-		if _, err := os.Stat(file); err == nil && isOurs(dir) {
+		_, err := os.Stat(file)
+		if err == nil && isOurs(dir) {
 			return file
 		}
 	}
@@ -62,7 +64,8 @@ func isOurs(dir string) bool {
 
 func claimFirst(dirs []string) (dir string, err error) {
 	for _, dir = range dirs {
-		if err = claim(dir); err == nil || errors.Is(err, errRealData) {
+		err = claim(dir)
+		if err == nil || errors.Is(err, errRealData) {
 			break
 		}
 	}
@@ -71,7 +74,8 @@ func claimFirst(dirs []string) (dir string, err error) {
 
 func writeCSV(path string, rows [][]string) error {
 	var text strings.Builder
-	if err := csv.NewWriter(&text).WriteAll(rows); err != nil {
+	err := csv.NewWriter(&text).WriteAll(rows)
+	if err != nil {
 		return err
 	}
 	return os.WriteFile(path, []byte(text.String()), 0o600)
@@ -104,7 +108,8 @@ func targetsYAML(dir string, targets []serve.Target) (string, error) {
 		text += fmt.Sprintf("  - {name: %s, address: %q, source: %s, tls: {fingerprint: %q}", t.Name, t.Address, t.Source, t.Fingerprint)
 		if t.Username != "" {
 			text += fmt.Sprintf(", username: %s, password_file: password", t.Username)
-			if err := os.WriteFile(filepath.Join(dir, "password"), []byte(t.Password), 0o600); err != nil {
+			err := os.WriteFile(filepath.Join(dir, "password"), []byte(t.Password), 0o600)
+			if err != nil {
 				return "", err
 			}
 		}

@@ -57,7 +57,8 @@ func (o Options) write(endpoints []*endpoint, password string) error {
 		files = append(files, file{o.beside(planFile), plan, 0o644})
 	}
 	files = append(files, file{o.ConfigFile, config + o.targetsYAML(endpoints) + o.suggestions(site, endpoints), 0o644})
-	if err := createAll(files); err != nil {
+	err = createAll(files)
+	if err != nil {
 		return err
 	}
 	for _, f := range files {
@@ -119,7 +120,8 @@ func survey(endpoints []*endpoint) *fabric.Topology {
 			i, in.Devices = len(in.Devices), append(in.Devices, topology.Device{Name: e.name, Role: fabric.UnknownRole})
 		}
 		for _, fact := range e.probe.Facts {
-			if fact.Device = e.name; fact.Port != "" {
+			fact.Device = e.name
+			if fact.Port != "" {
 				in.Devices[i].Ports = append(in.Devices[i].Ports, topology.Port{Name: fact.Port, Measured: true})
 			}
 			facts = append(facts, fact)
@@ -156,7 +158,8 @@ func createAll(files []file) error {
 		return nil
 	}
 	f := files[0]
-	if err := os.MkdirAll(filepath.Dir(f.path), 0o755); err != nil {
+	err := os.MkdirAll(filepath.Dir(f.path), 0o755)
+	if err != nil {
 		return err
 	}
 	out, err := os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, f.mode)
@@ -164,7 +167,8 @@ func createAll(files []file) error {
 		return err
 	}
 	_, err = out.WriteString(f.text)
-	if err = errors.Join(err, out.Close()); err == nil {
+	err = errors.Join(err, out.Close())
+	if err == nil {
 		err = createAll(files[1:])
 	}
 	if err != nil {

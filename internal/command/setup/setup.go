@@ -62,20 +62,24 @@ func (e *endpoint) host() string {
 // Run tries the addresses and writes the files. It writes nothing unless a switch has answered.
 func Run(ctx context.Context, o Options) error {
 	endpoints, err := o.endpoints()
-	if err = cmp.Or(o.refuseOverwrite(), err); err != nil {
+	err = cmp.Or(o.refuseOverwrite(), err)
+	if err != nil {
 		return UsageError{err}
 	}
-	if endpoints, err = o.trusted(ctx, endpoints); err != nil {
+	endpoints, err = o.trusted(ctx, endpoints)
+	if err != nil {
 		return err
 	}
 	password, err := o.Password()
 	if err != nil {
 		return UsageError{err}
 	}
-	if err := o.probe(ctx, endpoints, password); err != nil {
+	err = o.probe(ctx, endpoints, password)
+	if err != nil {
 		return err
 	}
-	if endpoints = o.working(endpoints); len(endpoints) == 0 {
+	endpoints = o.working(endpoints)
+	if len(endpoints) == 0 {
 		return errors.New("no switch could be read, so nothing was written; mend what is listed above, and run this again")
 	}
 	return o.write(endpoints, password)
@@ -92,7 +96,8 @@ func (o Options) endpoints() (all []*endpoint, err error) {
 		if err != nil {
 			host, port = strings.Trim(given, "[]"), ""
 		}
-		if _, badPort := strconv.ParseUint(cmp.Or(port, "1"), 10, 16); badPort != nil || !hostName.MatchString(host) && net.ParseIP(host) == nil {
+		_, badPort := strconv.ParseUint(cmp.Or(port, "1"), 10, 16)
+		if badPort != nil || !hostName.MatchString(host) && net.ParseIP(host) == nil {
 			return nil, errors.New("an address is not a host or host:port; write leaf01.example.com or 10.0.0.1:6030, with no scheme, user or password")
 		}
 		for _, source := range [][2]string{{"gnmi", fmt.Sprint(o.GNMIPort)}, {"nvue", fmt.Sprint(o.NVUEPort)}} {
@@ -118,7 +123,8 @@ func (o Options) probe(ctx context.Context, endpoints []*endpoint, password stri
 		byName[e.name] = e
 	}
 	path := filepath.Join(dir, "railscope.yaml")
-	if err := createAll([]file{{path, o.targetsYAML(endpoints), 0o600}, {filepath.Join(dir, passwordFile), password, 0o600}}); err != nil {
+	err = createAll([]file{{path, o.targetsYAML(endpoints), 0o600}, {filepath.Join(dir, passwordFile), password, 0o600}})
+	if err != nil {
 		return err
 	}
 	config, err := collector.LoadConfig(path)
@@ -154,14 +160,16 @@ func nameDevices(endpoints []*endpoint) {
 	for _, e := range endpoints {
 		if name := e.probe.Fact("", fabric.SystemHostname, ""); hostName.MatchString(name) && own[e.given] == "" {
 			key := strings.ToLower(name)
-			if own[e.given] = name; hosts[key] == nil {
+			own[e.given] = name
+			if hosts[key] == nil {
 				hosts[key] = map[string]bool{}
 			}
 			hosts[key][e.host()] = true
 		}
 	}
 	for _, e := range endpoints {
-		if e.name = own[e.given]; len(hosts[strings.ToLower(e.name)]) != 1 {
+		e.name = own[e.given]
+		if len(hosts[strings.ToLower(e.name)]) != 1 {
 			e.name = e.host()
 		}
 	}

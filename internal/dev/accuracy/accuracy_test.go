@@ -96,7 +96,8 @@ func TestAnyMissedTargetFails(t *testing.T) {
 		"no storms":    func(c *scorecard) { c.promptStorms = ratio{} },
 	} {
 		card := limit
-		if worsen(&card); card.print(io.Discard) {
+		worsen(&card)
+		if card.print(io.Discard) {
 			t.Errorf("a miss in %s passes", name)
 		}
 	}

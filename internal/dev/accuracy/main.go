@@ -32,7 +32,8 @@ func main() {
 	}
 	var card scorecard
 	for _, o := range outcomes {
-		if wrong := card.add(o); *misses && len(wrong) > 0 {
+		wrong := card.add(o)
+		if *misses && len(wrong) > 0 {
 			describe(os.Stdout, o, wrong)
 		}
 	}
@@ -49,7 +50,8 @@ func playAll(first uint64, count int) ([]outcome, error) {
 	for i := range outcomes {
 		group.Go(func() (err error) {
 			seed := first + uint64(i)
-			if outcomes[i], err = play(sim.Random(seed)); err != nil {
+			outcomes[i], err = play(sim.Random(seed))
+			if err != nil {
 				return fmt.Errorf("seed %d: %w", seed, err)
 			}
 			return nil

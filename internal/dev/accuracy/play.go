@@ -39,7 +39,8 @@ func play(scenario sim.Scenario) (outcome, error) {
 	if err != nil {
 		return o, err
 	}
-	if o.truth, err = scenario.Truth(); err != nil {
+	o.truth, err = scenario.Truth()
+	if err != nil {
 		return o, err
 	}
 	n := normalize.New(normalize.Config{Now: s.Now, Profiles: profile.Builtin()})

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,7 +24,8 @@ const (
 type ratio struct{ hits, of int }
 
 func (r *ratio) add(hit bool) {
-	if r.of++; hit {
+	r.of++
+	if hit {
 		r.hits++
 	}
 }
@@ -45,7 +47,8 @@ func (c *scorecard) add(o outcome) (wrong []string) {
 	wrong = c.addIncidents(o, causes)
 	for _, run := range slices.Sorted(maps.Keys(o.truth.Verdicts)) {
 		want, got := o.truth.Verdicts[run], o.verdicts[run]
-		if c.verdicts.add(string(got.Verdict) == want); string(got.Verdict) != want {
+		c.verdicts.add(string(got.Verdict) == want)
+		if string(got.Verdict) != want {
 			wrong = append(wrong, fmt.Sprintf("verdict on %s is %s, not %s: %s", run, got.Verdict, want, got.Summary))
 		}
 	}
@@ -76,11 +79,13 @@ func (c *scorecard) addIncidents(o outcome, causes []sim.Cause) (wrong []string)
 	}
 	right := len(missed) == 0 && len(left) == 0
 	for _, cause := range missed {
-		taken := noIncident
-		if _, ok := take(func(i fabric.Incident) bool { return i.Kind == cause.Kind }); ok {
+		var taken fabric.IncidentKind
+		_, atWrongPort := take(func(i fabric.Incident) bool { return i.Kind == cause.Kind })
+		if atWrongPort {
 			taken = wrongPort
-		} else if incident, ok := take(func(i fabric.Incident) bool { return i.Overlaps(cause.Interval) }); ok {
-			taken = incident.Kind
+		} else {
+			other, _ := take(func(i fabric.Incident) bool { return i.Overlaps(cause.Interval) })
+			taken = cmp.Or(other.Kind, noIncident)
 		}
 		c.count(cause.Kind, taken)
 		wrong = append(wrong, fmt.Sprintf("%s gave %s", cause.Kind, taken))
@@ -95,7 +100,10 @@ func (c *scorecard) addIncidents(o outcome, causes []sim.Cause) (wrong []string)
 	if len(causes) > 0 {
 		c.diagnosed.add(right)
 		c.twoFaults += len(causes) / 2
-	} else if c.falseAlarms.add(!right); right {
+		return wrong
+	}
+	c.falseAlarms.add(!right)
+	if right {
 		c.count(noFault, noIncident)
 	}
 	return wrong
@@ -105,13 +113,15 @@ func (c *scorecard) addFound(o outcome, cause sim.Cause, incident fabric.Inciden
 	c.count(cause.Kind, cause.Kind)
 	if o.scenario.Noise.SlowDevices == 0 {
 		off := max(incident.Start-cause.Start, cause.Start-incident.Start, incident.End-cause.End, cause.End-incident.End)
-		if c.dated.add(off <= datedWithin); off > datedWithin {
+		c.dated.add(off <= datedWithin)
+		if off > datedWithin {
 			wrong = append(wrong, fmt.Sprintf("%s dated %.0f s off", cause.Kind, off.Seconds()))
 		}
 	}
 	if cause.Kind == fabric.NICPauseStorm {
 		n := o.samplesTaken(cause, incident)
-		if c.promptStorms.add(n <= stormSamples); n > stormSamples {
+		c.promptStorms.add(n <= stormSamples)
+		if n > stormSamples {
 			wrong = append(wrong, fmt.Sprintf("storm named after %d samples", n))
 		}
 	}

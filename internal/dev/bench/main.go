@@ -44,7 +44,8 @@ func main() {
 		run = decodeOnly
 	}
 	err := run(ctx)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
@@ -55,7 +56,8 @@ func decodeOnly(ctx context.Context) error {
 	for address := range strings.SplitSeq(*decode, ",") {
 		streams.Go(func() error { return loadgen.DecodeOnly(ctx, address) })
 	}
-	if err := streams.Wait(); ctx.Err() == nil {
+	err := streams.Wait()
+	if ctx.Err() == nil {
 		return err
 	}
 	return nil
@@ -66,7 +68,8 @@ func runCases(ctx context.Context) error {
 		return fmt.Errorf("-window holds no scrape; give %v or more", scrapePeriod)
 	}
 	if *profile != "" {
-		if err := os.MkdirAll(*profile, 0o750); err != nil {
+		err := os.MkdirAll(*profile, 0o750)
+		if err != nil {
 			return fmt.Errorf("-profile: %w", err)
 		}
 	}
@@ -77,7 +80,8 @@ func runCases(ctx context.Context) error {
 	}
 	defer os.RemoveAll(dir)
 	program := filepath.Join(dir, "railscope")
-	if out, err := exec.CommandContext(ctx, "go", "build", "-o", program, "railscope/cmd/railscope").CombinedOutput(); err != nil {
+	out, err := exec.CommandContext(ctx, "go", "build", "-o", program, "railscope/cmd/railscope").CombinedOutput()
+	if err != nil {
 		return fmt.Errorf("building: %w\n%s", err, out)
 	}
 	results := map[string]result{}

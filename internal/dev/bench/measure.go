@@ -48,11 +48,13 @@ func (c benchCase) run(ctx context.Context, program, dir string) (r result, err 
 		err = errors.Join(err, generator.Wait())
 	}()
 	if c.name != "large" { // the generated decoder cannot keep up with it on two cores
-		if r.yardstick, err = measureDecoder(ctx, load); err != nil {
+		r.yardstick, err = measureDecoder(ctx, load)
+		if err != nil {
 			return r, err
 		}
 	}
-	if err := r.measureCollector(ctx, program, dir, load); err != nil {
+	err = r.measureCollector(ctx, program, dir, load)
+	if err != nil {
 		return r, err
 	}
 	out, err := exec.CommandContext(ctx, program, "query", "--config", filepath.Join(dir, configuration), "--format", "csv",
@@ -92,7 +94,8 @@ type child struct {
 func start(ctx context.Context, load *loadgen.Load, program string, args ...string) (c child, err error) {
 	c = child{Cmd: exec.CommandContext(ctx, program, args...), load: load}
 	c.Stderr = os.Stderr
-	if err = c.Start(); err == nil {
+	err = c.Start()
+	if err == nil {
 		c.proc, err = procfs.NewProc(c.Process.Pid)
 	}
 	return c, err
@@ -138,7 +141,8 @@ func (r *result) measureCollector(ctx context.Context, program, dir string, load
 		return err
 	}
 	url := "http://" + address
-	if err := writeSite(dir, address, load); err != nil {
+	err = writeSite(dir, address, load)
+	if err != nil {
 		return err
 	}
 	collector, err := startCollector(ctx, program, dir, load)
@@ -147,7 +151,8 @@ func (r *result) measureCollector(ctx context.Context, program, dir string, load
 	}
 	err = sleep(ctx, warmUp)
 	firstMallocs, scrapeErr := r.scrape(ctx, url)
-	if err = errors.Join(err, scrapeErr); err == nil {
+	err = errors.Join(err, scrapeErr)
+	if err == nil {
 		err = r.measureWindow(ctx, collector, url, firstMallocs)
 	}
 	return errors.Join(err, collector.stop())
@@ -164,7 +169,8 @@ func (r *result) measureWindow(ctx context.Context, collector child, url string,
 	r.scrapes = nil
 	cpu, updates, err := collector.measure(func() (err error) {
 		for next := scrapePeriod; next <= *window && err == nil; next += scrapePeriod {
-			if err = sleep(ctx, next-time.Since(began)); err == nil {
+			err = sleep(ctx, next-time.Since(began))
+			if err == nil {
 				mallocs, err = r.scrape(ctx, url)
 			}
 		}
@@ -202,7 +208,8 @@ func (r *result) scrape(ctx context.Context, url string) (mallocs float64, err e
 		lines := bufio.NewScanner(body)
 		for lines.Scan() {
 			if line := lines.Bytes(); len(line) > len(name) && line[0] != '#' {
-				if r.series++; string(line[:len(name)]) == name {
+				r.series++
+				if string(line[:len(name)]) == name {
 					mallocs, err = strconv.ParseFloat(string(line[len(name):]), 64)
 				}
 			}

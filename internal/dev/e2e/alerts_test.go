@@ -109,7 +109,8 @@ func alertsManager(t *testing.T) (address string, sent func() []alertsNotificati
 	var all []alertsNotification
 	webhook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		var n alertsNotification
-		if err := json.NewDecoder(r.Body).Decode(&n); err != nil {
+		err := json.NewDecoder(r.Body).Decode(&n)
+		if err != nil {
 			t.Error(err)
 		}
 		mu.Lock()

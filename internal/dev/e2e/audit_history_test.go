@@ -137,7 +137,8 @@ func TestDriftPrecedesASlowdown(t *testing.T) {
 		for _, c := range changes {
 			got = append(got, fmt.Sprint(c.Device, " ", c.Name, " ", c.Before, " ", c.After))
 		}
-		if slices.Sort(got); !slices.Equal(got, want) {
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
 			t.Errorf("%s has the changes %q", where, got)
 		}
 	}

@@ -41,7 +41,8 @@ func (u *auditUser) try(args ...string) (stdout, stderr string, code int) {
 	var out, said bytes.Buffer
 	command := u.command(args...)
 	command.Stdout, command.Stderr = &out, &said
-	if err := command.Run(); err != nil && !errors.As(err, new(*exec.ExitError)) {
+	err := command.Run()
+	if err != nil && !errors.As(err, new(*exec.ExitError)) {
 		u.t.Fatal(err)
 	}
 	return out.String(), said.String(), command.ProcessState.ExitCode()
@@ -60,7 +61,8 @@ func (u *auditUser) expect(code int, words string, args ...string) string {
 func auditJSON[T any](u *auditUser, code int, args ...string) (value T) {
 	u.t.Helper()
 	stdout, stderr, got := u.try(append(args, "--format", "json")...)
-	if err := json.Unmarshal([]byte(stdout), &value); err != nil || got != code {
+	err := json.Unmarshal([]byte(stdout), &value)
+	if err != nil || got != code {
 		u.t.Fatalf("%v exits with %d, want %d (%v):\n%s%s", args, got, code, err, stdout, stderr)
 	}
 	return value
@@ -151,13 +153,15 @@ func TestInitThenRunThenAudit(t *testing.T) {
 	}
 	said := u.expect(0, "7 cables", init...)
 	config, plan := u.read("railscope.yaml"), u.read("cabling.csv")
-	if info, err := os.Stat(filepath.Join(u.dir, "railscope.password")); err != nil || info.Mode().Perm() != 0o600 || strings.Contains(said+config, leaf.Password) {
+	info, err := os.Stat(filepath.Join(u.dir, "railscope.password"))
+	if err != nil || info.Mode().Perm() != 0o600 || strings.Contains(said+config, leaf.Password) {
 		t.Errorf("the password is not kept to its file: %v, %v", info, err)
 	}
 	if strings.Count(config, "\n  - name") != 3 || !strings.Contains(config, `# - {name: "leaf02"`) || !strings.Contains(plan, "leaf01,swp2,gpu02,eth0") {
 		t.Errorf("it wrote\n%s\n%s", config, plan)
 	}
-	if u.expect(2, "nothing is overwritten", init...); u.read("railscope.yaml") != config {
+	u.expect(2, "nothing is overwritten", init...)
+	if u.read("railscope.yaml") != config {
 		t.Error("the configuration changed")
 	}
 

@@ -166,7 +166,8 @@ func (v grafanaView) ask(t testing.TB, path string, params url.Values, data any)
 		Error string
 		Data  any
 	}{Data: data}
-	if err := json.NewDecoder(response.Body).Decode(&answer); err != nil || answer.Error != "" {
+	err = json.NewDecoder(response.Body).Decode(&answer)
+	if err != nil || answer.Error != "" {
 		t.Errorf("%v: %s %v", params, answer.Error, err)
 	}
 }

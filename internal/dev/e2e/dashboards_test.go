@@ -127,7 +127,8 @@ func TestRealEveryDashboardQueryHasData(t *testing.T) {
 			leaf.choose(t, board, dashboardsPorts[1])
 			for _, panel := range board.queried() {
 				for _, target := range panel.Targets {
-					if queries++; !host.hasData(t, panel, target) && !leaf.hasData(t, panel, target) {
+					queries++
+					if !host.hasData(t, panel, target) && !leaf.hasData(t, panel, target) {
 						t.Errorf("%s: %q is empty over %s:\n%s", board.Title, panel.Title, span, target.Expr+target.RawSQL)
 					}
 				}

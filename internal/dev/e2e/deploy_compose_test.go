@@ -63,7 +63,8 @@ func composeLoad(t *testing.T, files []string, env ...string) *composeStack {
 			}
 		}
 		for _, volume := range service.Volumes {
-			if _, err := os.Stat(volume.Source); volume.Type == "bind" && err != nil {
+			_, err := os.Stat(volume.Source)
+			if volume.Type == "bind" && err != nil {
 				t.Errorf("%s mounts what is not there: %v", name, err)
 			}
 		}
@@ -99,7 +100,8 @@ func (s *composeStack) startDatabase(t *testing.T) (reader string) {
 	owner := "owner_" + strings.ToLower(rand.Text())
 	t.Cleanup(func() {
 		drop := fmt.Sprintf("DROP ROLE IF EXISTS %[1]s, %[1]s_reader", owner)
-		if output, err := exec.Command("psql", os.Getenv("RAILSCOPE_TEST_POSTGRES"), "-c", drop).CombinedOutput(); err != nil {
+		output, err := exec.Command("psql", os.Getenv("RAILSCOPE_TEST_POSTGRES"), "-c", drop).CombinedOutput()
+		if err != nil {
 			t.Errorf("%v: %s", err, output)
 		}
 	})
@@ -135,7 +137,8 @@ func (s *composeStack) startPrometheus(t *testing.T) testenv.Prometheus {
 func composeAwaitDemo(t *testing.T, address string) {
 	t.Helper()
 	for deadline := time.Now().Add(3 * time.Minute); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
-		if conn, err := net.Dial("tcp", address); err == nil && conn.Close() == nil {
+		conn, err := net.Dial("tcp", address)
+		if err == nil && conn.Close() == nil {
 			break
 		}
 	}
@@ -182,7 +185,8 @@ func TestRealComposeDemoFeedsEveryServerAndSurvivesARestart(t *testing.T) {
 }
 
 func TestRealComposeForAFabricNeedsPasswordsAndKeepsTheDemoOut(t *testing.T) {
-	if output, err := exec.Command("env", composeCommand(t, composeFabric)...).CombinedOutput(); err == nil || !strings.Contains(string(output), "choose a password") {
+	output, err := exec.Command("env", composeCommand(t, composeFabric)...).CombinedOutput()
+	if err == nil || !strings.Contains(string(output), "choose a password") {
 		t.Errorf("without passwords: %v: %s", err, output)
 	}
 	stack := composeLoad(t, composeFabric, "RAILSCOPE_WEB_PASSWORD=it's a \"word\"", "RAILSCOPE_DB_PASSWORD=o'wner", "SWITCH_PASSWORD=switch")
@@ -199,7 +203,8 @@ func TestRealComposeForAFabricNeedsPasswordsAndKeepsTheDemoOut(t *testing.T) {
 	config := strings.Replace(deployRead(t, args[2]), "data_dir: ", "data_dir: "+t.TempDir()+" # ", 1)
 	demo := exec.CommandContext(t.Context(), testenv.Railscope(t), "demo", "--config", deployWrite(t, filepath.Join(t.TempDir(), "demo.yaml"), config))
 	demo.Env = stack.environment("railscope")
-	if output, err := demo.CombinedOutput(); err == nil || !strings.Contains(string(output), "tables that no demo made") {
+	output, err = demo.CombinedOutput()
+	if err == nil || !strings.Contains(string(output), "tables that no demo made") {
 		t.Errorf("a demo on the real database: %v: %s", err, output)
 	}
 	if n := deployCount(t, reader, "SELECT count(*) FROM jobs"); n != 0 {

@@ -34,7 +34,8 @@ func deployStart(t *testing.T, env []string, program string, args ...string) (ki
 		_ = command.Wait()
 	})
 	t.Cleanup(func() {
-		if kill(); t.Failed() {
+		kill()
+		if t.Failed() {
 			said := deployRead(t, log.Name())
 			t.Logf("%s said:\n%s", filepath.Base(program), said[max(0, len(said)-3000):])
 		}

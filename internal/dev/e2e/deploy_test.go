@@ -50,7 +50,8 @@ func TestShippedConfigurationsLoadWithTheirExamplesOnOrOff(t *testing.T) {
 	for _, file := range []string{"packages/railscope.yaml", "compose/demo/railscope.yaml", "compose/fabric/railscope.yaml"} {
 		text := deployRead(t, "../../../deploy/"+file)
 		for _, text := range []string{text, example.ReplaceAllString(text, "$1$2")} {
-			if _, err := collector.LoadConfig(deployWrite(t, filepath.Join(t.TempDir(), "railscope.yaml"), text)); err != nil {
+			_, err := collector.LoadConfig(deployWrite(t, filepath.Join(t.TempDir(), "railscope.yaml"), text))
+			if err != nil {
 				t.Errorf("%s: %v", file, err)
 			}
 		}
@@ -58,7 +59,8 @@ func TestShippedConfigurationsLoadWithTheirExamplesOnOrOff(t *testing.T) {
 }
 
 func TestVersionNamesTheTagTheCommitsSinceAndAnyChange(t *testing.T) {
-	if _, err := exec.LookPath("git"); err != nil {
+	_, err := exec.LookPath("git")
+	if err != nil {
 		t.Skip("there is no git")
 	}
 	checkout := t.TempDir()

@@ -35,7 +35,8 @@ func TestRealTheManualsExamplesRunOnTheDemo(t *testing.T) {
 	for _, example := range examples {
 		command := exec.CommandContext(t.Context(), testenv.Railscope(t), example.Args...)
 		command.Dir = dir
-		if out, err := command.CombinedOutput(); err != nil {
+		out, err := command.CombinedOutput()
+		if err != nil {
 			t.Errorf("%s: railscope %s: %v\n%s", example.Page, strings.Join(example.Args, " "), err, out)
 		}
 	}

@@ -153,7 +153,8 @@ func TestRealSlurmJobsAndActions(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, text := range map[string]string{"slurm.conf": string(conf) + "TopologyPlugin=topology/tree\n", "topology.conf": s.command(0, "health", "--topology-conf")} {
-		if err := os.WriteFile(filepath.Join(filepath.Dir(cluster.Conf), name), []byte(text), 0o600); err != nil {
+		err := os.WriteFile(filepath.Join(filepath.Dir(cluster.Conf), name), []byte(text), 0o600)
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -186,7 +187,8 @@ func TestRealKubernetesJobsAndActions(t *testing.T) {
 					}
 				}
 			}
-			if err := json.Unmarshal(cluster.Do(t, "GET", "/api/v1/nodes", ""), &nodes); err != nil {
+			err := json.Unmarshal(cluster.Do(t, "GET", "/api/v1/nodes", ""), &nodes)
+			if err != nil {
 				t.Fatal(err)
 			}
 			for _, node := range nodes.Items {

@@ -45,7 +45,8 @@ func newSchedulerSite(t *testing.T, sections string) *schedulerSite {
 		t.Fatal(err)
 	}
 	s := &schedulerSite{t: t, plan: simulation.Plan(), dir: t.TempDir(), address: testenv.FreeAddress(t)}
-	if s.Site, err = serve.Listen(simulation); err != nil {
+	s.Site, err = serve.Listen(simulation)
+	if err != nil {
 		t.Fatal(err)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
@@ -76,7 +77,8 @@ func newSchedulerSite(t *testing.T, sections string) *schedulerSite {
 }
 
 func (s *schedulerSite) write(name, text string) {
-	if err := os.WriteFile(filepath.Join(s.dir, name), []byte(text), 0o600); err != nil {
+	err := os.WriteFile(filepath.Join(s.dir, name), []byte(text), 0o600)
+	if err != nil {
 		s.t.Fatal(err)
 	}
 }
@@ -85,12 +87,14 @@ func (s *schedulerSite) start() {
 	var log strings.Builder
 	command := exec.Command(testenv.Railscope(s.t), "run")
 	command.Dir, command.Stderr = s.dir, &log
-	if err := command.Start(); err != nil {
+	err := command.Start()
+	if err != nil {
 		s.t.Fatal(err)
 	}
 	s.stop = func() {
 		s.stop = func() {}
-		if err := errors.Join(command.Process.Signal(syscall.SIGTERM), command.Wait()); err != nil || s.t.Failed() {
+		err := errors.Join(command.Process.Signal(syscall.SIGTERM), command.Wait())
+		if err != nil || s.t.Failed() {
 			s.t.Errorf("the collector ended with %v, and said:\n%s", err, &log)
 		}
 	}
@@ -151,7 +155,8 @@ func (s *schedulerSite) awaitMetric(pattern string) {
 // with lists the nodes that have a status.
 func (s *schedulerSite) with(status health.Status) (names []string) {
 	var feed struct{ Nodes []health.Verdict }
-	if err := json.Unmarshal([]byte(s.call("GET", "/api/v1/health/nodes", "")), &feed); err != nil {
+	err := json.Unmarshal([]byte(s.call("GET", "/api/v1/health/nodes", "")), &feed)
+	if err != nil {
 		s.t.Fatal(err)
 	}
 	for _, v := range feed.Nodes {
@@ -168,7 +173,8 @@ func (s *schedulerSite) awaitAll(status health.Status) {
 }
 
 func (s *schedulerSite) breakPort(kind fabric.IncidentKind, port fabric.PortID) {
-	if err := s.StartFault(sim.Fault{Kind: kind, Port: port, Severity: 1}); err != nil {
+	err := s.StartFault(sim.Fault{Kind: kind, Port: port, Severity: 1})
+	if err != nil {
 		s.t.Fatal(err)
 	}
 }

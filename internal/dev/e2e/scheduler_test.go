@@ -53,7 +53,8 @@ func TestJobsAndHealthThroughTheAPI(t *testing.T) {
 	expect(s.command(0, "import", "nccl.txt", "--job=7", "--format=csv"), ",2,2,1,20000000000,")
 
 	var opened maintenance.Opened
-	if err := json.Unmarshal([]byte(s.command(0, "maintenance", "open", "gpu03", "--for=1h", "--format=json")), &opened); err != nil {
+	err := json.Unmarshal([]byte(s.command(0, "maintenance", "open", "gpu03", "--for=1h", "--format=json")), &opened)
+	if err != nil {
 		t.Fatal(err)
 	}
 	if len(opened.Jobs) != 1 || opened.Jobs[0].JobID != "7" || !slices.Equal(opened.Jobs[0].Nodes, []string{"gpu03"}) {

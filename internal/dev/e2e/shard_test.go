@@ -26,7 +26,8 @@ type shardGroup struct {
 
 // shardLease is short, unless RAILSCOPE_TEST_LEASE gives another, such as the default of 15s.
 func shardLease() time.Duration {
-	if lease, err := time.ParseDuration(os.Getenv("RAILSCOPE_TEST_LEASE")); err == nil {
+	lease, err := time.ParseDuration(os.Getenv("RAILSCOPE_TEST_LEASE"))
+	if err == nil {
 		return lease
 	}
 	return 4 * time.Second
@@ -41,7 +42,8 @@ func newShardGroup(t *testing.T) *shardGroup {
 		g.must(err)
 		g.collectors, g.proxies, g.urls = append(g.collectors, c), append(g.proxies, proxy), append(g.urls, url)
 		t.Cleanup(func() {
-			if err := c.Kill(); err != nil || t.Failed() {
+			err := c.Kill()
+			if err != nil || t.Failed() {
 				t.Errorf("collector %d: %v\n%s", i, err, c.Log())
 			}
 			proxy.Close()
@@ -100,7 +102,8 @@ func (g *shardGroup) awaitShared(targets int, among ...int) {
 			}
 			for series, up := range metrics {
 				if strings.HasPrefix(series, "railscope_target_up{") {
-					if readers[series]++; readers[series] > 1 || up == 0 {
+					readers[series]++
+					if readers[series] > 1 || up == 0 {
 						return fmt.Errorf("%s is %v, on %d collectors", series, up, readers[series])
 					}
 				}

@@ -91,7 +91,8 @@ func TestRealBrowserGoesFromOverviewToStormPortAndJob(t *testing.T) {
 	address := testenv.FreeAddress(t)
 	config, program, saved := webSite(t, address), testenv.Railscope(t), filepath.Join(t.TempDir(), "job.html")
 	testenv.Serve(t, "http://"+address+"/-/ready", program, "run", "--config", config)
-	if output, err := exec.Command(program, "explain", "7", "--config", config, "--html", saved).CombinedOutput(); err != nil {
+	output, err := exec.Command(program, "explain", "7", "--config", config, "--html", saved).CombinedOutput()
+	if err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
 	ctx := webBrowser(t)

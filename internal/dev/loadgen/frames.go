@@ -54,8 +54,10 @@ func (c *cuttingSocket) Write(p []byte) (int, error) {
 		c.cut(rest[:end])
 		rest = rest[end:]
 	}
-	if c.unsent = append(c.unsent[:0], rest...); len(c.out) > 0 {
-		if _, err := c.Conn.Write(c.out); err != nil {
+	c.unsent = append(c.unsent[:0], rest...)
+	if len(c.out) > 0 {
+		_, err := c.Conn.Write(c.out)
+		if err != nil {
 			return 0, err
 		}
 	}

@@ -31,7 +31,8 @@ func (s *Switch) subscribeLean(w http.ResponseWriter, r *http.Request) {
 	request, err := readRequest(r.Body)
 	if err == nil {
 		err = s.stream(r.Context(), request, func(block []byte) error {
-			if _, err := w.Write(block); err != nil {
+			_, err := w.Write(block)
+			if err != nil {
 				return err
 			}
 			return control.Flush()
@@ -44,7 +45,8 @@ func (s *Switch) subscribeLean(w http.ResponseWriter, r *http.Request) {
 
 func readRequest(body io.Reader) (*pb.SubscribeRequest, error) {
 	header, request := make([]byte, grpcHeaderBytes), new(pb.SubscribeRequest)
-	if _, err := io.ReadFull(body, header); err != nil {
+	_, err := io.ReadFull(body, header)
+	if err != nil {
 		return nil, err
 	}
 	encoded, err := io.ReadAll(io.LimitReader(body, int64(messageBytes(header))))

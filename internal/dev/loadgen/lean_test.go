@@ -28,7 +28,8 @@ func TestBothServersSendTheWholeSample(t *testing.T) {
 				got = append(got, r.GetUpdate())
 			}
 		})
-		if again := DecodeOnly(ctx, s.Address); status.Code(err) != codes.Unavailable || status.Code(again) != codes.Unavailable {
+		again := DecodeOnly(ctx, s.Address)
+		if status.Code(err) != codes.Unavailable || status.Code(again) != codes.Unavailable {
 			t.Errorf("lean %v: a reboot gave %v, and then %v", lean, err, again)
 		}
 		cancel()
@@ -55,13 +56,15 @@ func TestAFrameEndsWithEachMessage(t *testing.T) {
 	for window := 1; window < len(block); window++ {
 		var joined, cut bytes.Buffer
 		for _, payload := range [][]byte{block[:window], block[window:]} {
-			if err := http2.NewFramer(&joined, nil).WriteData(1, false, payload); err != nil {
+			err := http2.NewFramer(&joined, nil).WriteData(1, false, payload)
+			if err != nil {
 				t.Fatal(err)
 			}
 		}
 		socket := &cuttingSocket{Conn: recorder{to: &cut}, streams: map[uint32]*progress{}}
 		for piece := range slices.Chunk(joined.Bytes(), 7) {
-			if _, err := socket.Write(piece); err != nil {
+			_, err := socket.Write(piece)
+			if err != nil {
 				t.Fatal(err)
 			}
 		}

@@ -50,7 +50,8 @@ func TestEveryFormCarriesTheSameNumbers(t *testing.T) {
 		sample, sum := Sample(form, 2, 10), uint64(0)
 		for _, encoded := range sample {
 			var response pb.SubscribeResponse
-			if err := proto.Unmarshal(encoded, &response); err != nil {
+			err := proto.Unmarshal(encoded, &response)
+			if err != nil {
 				t.Fatal(err)
 			}
 			for _, u := range response.GetUpdate().GetUpdate() {
@@ -65,7 +66,10 @@ func TestEveryFormCarriesTheSameNumbers(t *testing.T) {
 					if u.Path.Elem[0].Name == "ecn-marked-pkts" {
 						sum += u.Val.GetUintVal()
 					}
-				} else if err := json.Unmarshal(u.Val.GetJsonIetfVal(), &tree); err != nil {
+					continue
+				}
+				err := json.Unmarshal(u.Val.GetJsonIetfVal(), &tree)
+				if err != nil {
 					t.Fatal(err)
 				}
 				for _, q := range tree.Queues {
@@ -93,14 +97,17 @@ func TestCountersStopAtTheKnownTotal(t *testing.T) {
 
 func TestRebootEndsStreamsAndResetsCounters(t *testing.T) {
 	s := start(t, Config{Ports: 1, Interval: 100 * time.Millisecond}).Switches[0]
-	if err := watch(t, s, func(uint64, time.Time) bool { s.Reboot(0); return false }); status.Code(err) != codes.Unavailable {
+	err := watch(t, s, func(uint64, time.Time) bool { s.Reboot(0); return false })
+	if status.Code(err) != codes.Unavailable {
 		t.Fatalf("the stream ended with %v", err)
 	}
-	if err := watch(t, s, func(octets uint64, _ time.Time) bool { return octets < ticksBeforeStart*rxBytes }); err != nil {
+	err = watch(t, s, func(octets uint64, _ time.Time) bool { return octets < ticksBeforeStart*rxBytes })
+	if err != nil {
 		t.Errorf("the counters were not reset: %v", err)
 	}
 	s.Reboot(time.Hour)
-	if err := DecodeOnly(t.Context(), s.Address); status.Code(err) != codes.Unavailable {
+	err = DecodeOnly(t.Context(), s.Address)
+	if status.Code(err) != codes.Unavailable {
 		t.Errorf("a switch that is down answered %v", err)
 	}
 }
@@ -110,10 +117,11 @@ func TestFloodAndClockJump(t *testing.T) {
 	s.Flood(true)
 	s.JumpClock(48 * time.Hour)
 	samples := 0
-	if err := watch(t, s, func(_ uint64, stamp time.Time) bool {
+	err := watch(t, s, func(_ uint64, stamp time.Time) bool {
 		samples++
 		return samples > 100 && time.Until(stamp) > 47*time.Hour
-	}); err != nil {
+	})
+	if err != nil {
 		t.Error(err)
 	}
 }
@@ -123,11 +131,13 @@ func TestAHungSwitchSendsNothing(t *testing.T) {
 	load.Switches[0].Hang(true)
 	ctx, cancel := context.WithCancel(t.Context())
 	time.AfterFunc(200*time.Millisecond, cancel)
-	if err := DecodeOnly(ctx, load.Switches[0].Address); err != nil || load.Sent() != 0 {
+	err := DecodeOnly(ctx, load.Switches[0].Address)
+	if err != nil || load.Sent() != 0 {
 		t.Errorf("%d updates were sent (%v)", load.Sent(), err)
 	}
 	load.Switches[0].Hang(false)
-	if err := watch(t, load.Switches[0], func(uint64, time.Time) bool { return load.Sent() > 0 }); err != nil {
+	err = watch(t, load.Switches[0], func(uint64, time.Time) bool { return load.Sent() > 0 })
+	if err != nil {
 		t.Error(err)
 	}
 }

@@ -55,7 +55,8 @@ func (v service) Subscribe(call pb.GNMI_SubscribeServer) error {
 	return v.s.stream(call.Context(), request, func(block []byte) error {
 		for block = slices.Clone(block); len(block) > 0; { // gRPC sends later
 			end := grpcHeaderBytes + messageBytes(block)
-			if err := call.SendMsg(mem.SliceBuffer(block[grpcHeaderBytes:end])); err != nil {
+			err := call.SendMsg(mem.SliceBuffer(block[grpcHeaderBytes:end]))
+			if err != nil {
 				return err
 			}
 			block = block[end:]

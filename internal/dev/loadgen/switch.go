@@ -114,7 +114,8 @@ func (s *Switch) send(to subscriber, wanted []int, stamp int64, ticks uint64) er
 		for ; len(wanted) > 0 && len(b) < blockBytes-roomBytes; wanted = wanted[1:] {
 			b, values = appendFramed(b, stamp, bodies[wanted[0]]), values+len(s.load.layout[wanted[0]].perTick)
 		}
-		if err := to(b); err != nil {
+		err := to(b)
+		if err != nil {
 			return err
 		}
 		s.sent.Add(uint64(values))

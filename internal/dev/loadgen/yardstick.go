@@ -30,7 +30,8 @@ func subscribe(ctx context.Context, address string, path *pb.Path, take func(*pb
 		return err
 	}
 	list := &pb.SubscriptionList{Subscription: []*pb.Subscription{{Path: path}}}
-	if err := call.Send(&pb.SubscribeRequest{Request: &pb.SubscribeRequest_Subscribe{Subscribe: list}}); err != nil {
+	err = call.Send(&pb.SubscribeRequest{Request: &pb.SubscribeRequest_Subscribe{Subscribe: list}})
+	if err != nil {
 		return err
 	}
 	for {

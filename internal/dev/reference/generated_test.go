@@ -26,7 +26,8 @@ func keepInStep(t *testing.T, page, generated string) {
 	head, _, _ := strings.Cut(string(data), generatedFrom)
 	want := head + generatedFrom + "\n" + generated
 	if *update {
-		if err := os.WriteFile(path, []byte(want), 0o600); err != nil {
+		err := os.WriteFile(path, []byte(want), 0o600)
+		if err != nil {
 			t.Fatal(err)
 		}
 	} else if string(data) != want {

@@ -18,10 +18,12 @@ func TestConfigurationsInTheManualLoad(t *testing.T) {
 			continue
 		}
 		file := filepath.Join(t.TempDir(), "railscope.yaml")
-		if err := os.WriteFile(file, []byte(block.Text), 0o600); err != nil {
+		err := os.WriteFile(file, []byte(block.Text), 0o600)
+		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err := collector.LoadConfig(file); err != nil {
+		_, err = collector.LoadConfig(file)
+		if err != nil {
 			t.Errorf("%s: %v", block.Page, err)
 		}
 		loaded++
@@ -45,7 +47,8 @@ func TestLinksInTheManualLeadSomewhere(t *testing.T) {
 				target = filepath.Join(filepath.Dir(page), parts[1])
 			}
 			target = filepath.Join(testenv.Checkout(t), target)
-			if _, err := os.Stat(target); err != nil {
+			_, err := os.Stat(target)
+			if err != nil {
 				t.Errorf("%s: %v", page, err)
 			} else if parts[2] != "" && !hasAnchor(target, parts[2]) {
 				t.Errorf("%s: %s has no heading for #%s", page, target, parts[2])

@@ -27,7 +27,8 @@ func churn(ctx context.Context, o options) (string, error) {
 	step := 0
 	err := try(ctx, o, func(ctx context.Context, t *trial) error {
 		t.resolution = "adaptive"
-		if err := errors.Join(t.serve(ctx, 0, 0), t.collector.WriteFile("jobs.csv", jobsHeader), t.start(ctx, t.churnConfig(0))); err != nil {
+		err := errors.Join(t.serve(ctx, 0, 0), t.collector.WriteFile("jobs.csv", jobsHeader), t.start(ctx, t.churnConfig(0)))
+		if err != nil {
 			return err
 		}
 		began := time.Now()
@@ -35,13 +36,15 @@ func churn(ctx context.Context, o options) (string, error) {
 			least := usage{math.Inf(1), math.Inf(1), math.Inf(1)}
 			for end := time.Now().Add(o.churn / stretches); ctx.Err() == nil && time.Now().Before(end); {
 				step++
-				if err := t.churnOnce(ctx, began, step, &least); err != nil {
+				err := t.churnOnce(ctx, began, step, &least)
+				if err != nil {
 					return err
 				}
 			}
 			used[i] = least
 		}
-		if err := t.collector.Stop(); err != nil {
+		err = t.collector.Stop()
+		if err != nil {
 			return err
 		}
 		return rig.CheckTotals(ctx, t.database, t.ports, nil)
@@ -78,7 +81,8 @@ func (t *trial) churnOnce(ctx context.Context, began time.Time, step int, least 
 		end := start.Add(time.Duration(len(t.links)+1) * churnStep)
 		jobs += fmt.Sprintf("%d,churn,node%[1]d,%s,%s\n", n, start.Format(time.RFC3339), end.Format(time.RFC3339))
 	}
-	if err := errors.Join(t.collector.WriteFile("jobs.csv", jobs), t.collector.Reconfigure(t.churnConfig(step))); err != nil {
+	err := errors.Join(t.collector.WriteFile("jobs.csv", jobs), t.collector.Reconfigure(t.churnConfig(step)))
+	if err != nil {
 		return err
 	}
 	wait.For(ctx, max(churnStep/2, time.Until(began.Add(time.Duration(step)*churnStep))))

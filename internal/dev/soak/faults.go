@@ -17,7 +17,8 @@ func (t *trial) outage(ctx context.Context) error {
 		return err
 	}
 	wait.For(ctx, t.growth/2)
-	if err := t.awaitReadings(ctx, 2); err != nil {
+	err = t.awaitReadings(ctx, 2)
+	if err != nil {
 		return err
 	}
 	after, err := t.collector.Scrape()
@@ -54,7 +55,8 @@ func databaseReadOnly(ctx context.Context, t *trial) error {
 
 func databaseCutInCopy(ctx context.Context, t *trial) error {
 	for first := true; first || t.growing(ctx); first = false {
-		if err := await(ctx, t.proxy.Watch("PGCOPY", true), "a COPY"); err != nil {
+		err := await(ctx, t.proxy.Watch("PGCOPY", true), "a COPY")
+		if err != nil {
 			return err
 		}
 		wait.For(ctx, time.Second)
@@ -116,7 +118,8 @@ func allReconnect(ctx context.Context, t *trial) error {
 		for _, link := range t.links {
 			link.Cut()
 		}
-		if err := t.awaitReadings(ctx, 3); err != nil {
+		err := t.awaitReadings(ctx, 3)
+		if err != nil {
 			return err
 		}
 	}
@@ -127,7 +130,8 @@ func allReconnect(ctx context.Context, t *trial) error {
 func reloads(ctx context.Context, t *trial) error {
 	for t.growing(ctx) {
 		for _, targets := range []string{t.targets(0, ""), t.targets(0, ", timeout: 20s"), t.targets(1, ""), t.targets(0, "")} {
-			if err := t.collector.Reconfigure(t.config(targets)); err != nil {
+			err := t.collector.Reconfigure(t.config(targets))
+			if err != nil {
 				return err
 			}
 			wait.For(ctx, 700*time.Millisecond)

@@ -41,14 +41,17 @@ func killRounds(ctx context.Context, o options) (string, error) {
 				// Rows are rare now, and most growth is in the saved values or not spooled at all.
 				t.resolution, moments = "adaptive", []moment{atRandom, inRollup, atRandom}
 			}
-			if err := errors.Join(t.collector.Configure(t.config("")), t.collector.Start(ctx), kill(ctx, t, inMigration)); err != nil {
+			err := errors.Join(t.collector.Configure(t.config("")), t.collector.Start(ctx), kill(ctx, t, inMigration))
+			if err != nil {
 				return err
 			}
-			if err := t.begin(ctx); err != nil {
+			err = t.begin(ctx)
+			if err != nil {
 				return err
 			}
 			for t.growing(ctx) && done < o.kills {
-				if err := errors.Join(kill(ctx, t, moments[done%len(moments)]), t.collector.Start(ctx)); err != nil {
+				err := errors.Join(kill(ctx, t, moments[done%len(moments)]), t.collector.Start(ctx))
+				if err != nil {
 					return err
 				}
 			}
@@ -67,7 +70,8 @@ func (t *trial) kill(ctx context.Context, m moment) error {
 		return t.collector.Kill()
 	}
 	if m.stopping {
-		if err := errors.Join(t.collector.AwaitMetric(ctx, "railscope_target_up", float64(t.switches)), t.awaitReadings(ctx, 2)); err != nil {
+		err := errors.Join(t.collector.AwaitMetric(ctx, "railscope_target_up", float64(t.switches)), t.awaitReadings(ctx, 2))
+		if err != nil {
 			return err
 		}
 	}

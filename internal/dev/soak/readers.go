@@ -31,7 +31,8 @@ func greedyReaders(ctx context.Context, t *trial) error {
 	defer stop()
 	for _, path := range []string{"/metrics", "/api/v1/health/stream", "/api/v1/fabric"} {
 		for range stalledClients {
-			if err := t.stall(reading, path); err != nil {
+			err := t.stall(reading, path)
+			if err != nil {
 				return err
 			}
 		}
@@ -52,7 +53,8 @@ func greedyReaders(ctx context.Context, t *trial) error {
 	})
 	for range 2 {
 		wait.For(ctx, t.growth/3)
-		if err := t.awaitRows(ctx); err != nil {
+		err := t.awaitRows(ctx)
+		if err != nil {
 			return err
 		}
 	}

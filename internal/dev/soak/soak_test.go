@@ -9,7 +9,8 @@ import (
 )
 
 func TestRealShortSoak(t *testing.T) {
-	if err := soak(t.Context(), shortOptions(options{program: testenv.Railscope(t), server: testenv.Postgres(t), out: t.Output()})); err != nil {
+	err := soak(t.Context(), shortOptions(options{program: testenv.Railscope(t), server: testenv.Postgres(t), out: t.Output()}))
+	if err != nil {
 		t.Fatal(err)
 	}
 }

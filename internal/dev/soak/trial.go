@@ -35,7 +35,8 @@ type trial struct {
 // try sets a trial up, runs it and removes it.
 func try(ctx context.Context, o options, run func(context.Context, *trial) error) (err error) {
 	t := &trial{options: o, name: "railscope_soak_" + strings.ToLower(rand.Text()), resolution: "full"}
-	if _, err := rig.Query[int](ctx, o.server, "CREATE DATABASE "+t.name+" TEMPLATE template0"); err != nil {
+	_, err = rig.Query[int](ctx, o.server, "CREATE DATABASE "+t.name+" TEMPLATE template0")
+	if err != nil {
 		return err
 	}
 	defer func() {
@@ -48,7 +49,8 @@ func try(ctx context.Context, o options, run func(context.Context, *trial) error
 	}
 	own.Path = "/" + t.name
 	t.database = own.String()
-	if t.proxy, t.proxied, err = rig.ProxyDatabase(t.database); err != nil {
+	t.proxy, t.proxied, err = rig.ProxyDatabase(t.database)
+	if err != nil {
 		return err
 	}
 	defer t.proxy.Close()
@@ -57,12 +59,14 @@ func try(ctx context.Context, o options, run func(context.Context, *trial) error
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if t.collector, err = rig.NewCollector(o.program, dir); err != nil {
+	t.collector, err = rig.NewCollector(o.program, dir)
+	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if err = errors.Join(run(ctx, t), t.collector.Kill()); err != nil {
+	err = errors.Join(run(ctx, t), t.collector.Kill())
+	if err != nil {
 		return fmt.Errorf("%w\n%s", err, t.collector.Log())
 	}
 	return nil
@@ -83,7 +87,8 @@ func (t *trial) targets(first int, extra string) (text string) {
 }
 
 func (t *trial) start(ctx context.Context, config string) error {
-	if err := errors.Join(t.collector.Configure(config), t.collector.Start(ctx)); err != nil {
+	err := errors.Join(t.collector.Configure(config), t.collector.Start(ctx))
+	if err != nil {
 		return err
 	}
 	return t.collector.AwaitMetric(ctx, "railscope_database_up", 1)
@@ -91,7 +96,8 @@ func (t *trial) start(ctx context.Context, config string) error {
 
 // serve plays a load until ctx ends.
 func (t *trial) serve(ctx context.Context, delay, ticks int) (err error) {
-	if t.load, err = loadgen.Listen(loadgen.Config{Switches: t.switches, Ports: t.ports, Interval: tick, Delay: delay, Ticks: ticks}); err != nil {
+	t.load, err = loadgen.Listen(loadgen.Config{Switches: t.switches, Ports: t.ports, Interval: tick, Delay: delay, Ticks: ticks})
+	if err != nil {
 		return err
 	}
 	go t.load.Run(ctx) //nolint:errcheck // it never fails
@@ -110,16 +116,20 @@ func (t *trial) serve(ctx context.Context, delay, ticks int) (err error) {
 // begin returns when the counters start to grow. The collector has read them standing still by then.
 func (t *trial) begin(ctx context.Context) error {
 	const stillFor = 4 * time.Second
-	if err := t.start(ctx, t.config("")); err != nil {
+	err := t.start(ctx, t.config(""))
+	if err != nil {
 		return err
 	}
-	if err := t.serve(ctx, int(stillFor/tick), int(t.growth/tick)); err != nil {
+	err = t.serve(ctx, int(stillFor/tick), int(t.growth/tick))
+	if err != nil {
 		return err
 	}
-	if err := t.collector.Reconfigure(t.config(t.targets(0, ""))); err != nil {
+	err = t.collector.Reconfigure(t.config(t.targets(0, "")))
+	if err != nil {
 		return err
 	}
-	if err := t.collector.AwaitMetric(ctx, "railscope_target_up", float64(t.switches)); err != nil {
+	err = t.collector.AwaitMetric(ctx, "railscope_target_up", float64(t.switches))
+	if err != nil {
 		return err
 	}
 	delay := time.Until(t.load.Settled()) - t.growth
@@ -137,16 +147,20 @@ func (t *trial) growing(ctx context.Context) bool {
 // finish lets the collector read the final values, stops it, and compares the totals.
 func (t *trial) finish(ctx context.Context) error {
 	wait.For(ctx, time.Until(t.load.Settled()))
-	if err := t.collector.AwaitMetric(ctx, "railscope_target_up", float64(t.switches)); err != nil {
+	err := t.collector.AwaitMetric(ctx, "railscope_target_up", float64(t.switches))
+	if err != nil {
 		return err
 	}
-	if err := t.awaitReadings(ctx, 5); err != nil {
+	err = t.awaitReadings(ctx, 5)
+	if err != nil {
 		return err
 	}
-	if err := t.collector.AwaitMetric(ctx, "railscope_rows_dropped_total", 0); err != nil {
+	err = t.collector.AwaitMetric(ctx, "railscope_rows_dropped_total", 0)
+	if err != nil {
 		return err
 	}
-	if err := t.collector.Stop(); err != nil {
+	err = t.collector.Stop()
+	if err != nil {
 		return err
 	}
 	return rig.CheckTotals(ctx, t.database, t.ports, t.want)
@@ -174,11 +188,13 @@ func (t *trial) awaitReadings(ctx context.Context, n int) error {
 func exactly(fault func(context.Context, *trial) error) func(context.Context, options) (string, error) {
 	return func(ctx context.Context, o options) (string, error) {
 		return "totals are exact", try(ctx, o, func(ctx context.Context, t *trial) error {
-			if err := t.begin(ctx); err != nil {
+			err := t.begin(ctx)
+			if err != nil {
 				return err
 			}
 			wait.For(ctx, time.Second)
-			if err := fault(ctx, t); err != nil {
+			err = fault(ctx, t)
+			if err != nil {
 				return err
 			}
 			return t.finish(ctx)

@@ -59,18 +59,21 @@ func build(name string) (string, error) {
 		return "", err
 	}
 	path := filepath.Join(root, "bin", "test", name)
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+	err = os.MkdirAll(filepath.Dir(path), 0o755)
+	if err != nil {
 		return "", err
 	}
 	lock := flock.New(path + ".lock")
-	if err := lock.Lock(); err != nil {
+	err = lock.Lock()
+	if err != nil {
 		return "", err
 	}
 	defer lock.Close()
 
 	command := exec.Command("go", "build", "-buildvcs=false", "-o", path, "./cmd/"+name)
 	command.Dir, command.Env = root, append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := command.CombinedOutput(); err != nil {
+	output, err := command.CombinedOutput()
+	if err != nil {
 		return "", fmt.Errorf("building %s: %w\n%s", name, err, output)
 	}
 	return path, nil

@@ -58,7 +58,8 @@ func StartKubernetes(t testing.TB, nodes ...string) *Kubernetes {
 	}
 	t.Cleanup(func() {
 		k.StopAPIServer()
-		if output, err := os.ReadFile(filepath.Join(k.folder, "log")); err == nil && t.Failed() {
+		output, err := os.ReadFile(filepath.Join(k.folder, "log"))
+		if err == nil && t.Failed() {
 			t.Logf("kube-apiserver said:\n%s", output[max(0, len(output)-1000):])
 		}
 	})
@@ -89,7 +90,8 @@ func (k *Kubernetes) StartAPIServer(t testing.TB) {
 	defer log.Close()
 	server := exec.Command(Program(t, "kube-apiserver"), k.args...)
 	server.Stdout, server.Stderr = log, log
-	if err := server.Start(); err != nil {
+	err = server.Start()
+	if err != nil {
 		t.Fatal(err)
 	}
 	k.server = server
@@ -132,7 +134,8 @@ func (k *Kubernetes) do(method, path, body string) ([]byte, error) {
 		return nil, err
 	}
 	request.Header.Set("Authorization", "Bearer "+k.token)
-	if request.Header.Set("Content-Type", "application/json"); method == http.MethodPatch {
+	request.Header.Set("Content-Type", "application/json")
+	if method == http.MethodPatch {
 		request.Header.Set("Content-Type", "application/merge-patch+json")
 	}
 	response, err := (&http.Client{Timeout: patience, Transport: &http.Transport{TLSClientConfig: trust, DisableKeepAlives: true}}).Do(request)
@@ -149,7 +152,8 @@ func (k *Kubernetes) do(method, path, body string) ([]byte, error) {
 
 func (k *Kubernetes) write(t testing.TB, name, text string) string {
 	path := filepath.Join(k.folder, name)
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+	err := os.WriteFile(path, []byte(text), 0o600)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return path

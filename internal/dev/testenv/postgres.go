@@ -39,7 +39,8 @@ func execute(t testing.TB, server, statement string) {
 		t.Fatal(err)
 	}
 	defer conn.Close(ctx)
-	if _, err := conn.Exec(ctx, statement); err != nil {
+	_, err = conn.Exec(ctx, statement)
+	if err != nil {
 		t.Fatalf("%s: %v", statement, err)
 	}
 }

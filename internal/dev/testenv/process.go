@@ -23,7 +23,8 @@ func Program(t testing.TB, name string) string {
 	t.Helper()
 	installed := filepath.Join(cmp.Or(os.Getenv("RAILSCOPE_SERVERS"), "/var/tmp/railscope-servers"), "bin", name)
 	for _, candidate := range []string{installed, name} {
-		if path, err := exec.LookPath(candidate); err == nil {
+		path, err := exec.LookPath(candidate)
+		if err == nil {
 			return path
 		}
 	}
@@ -65,7 +66,8 @@ func Serve(t testing.TB, readyURL, program string, args ...string) {
 	defer log.Close()
 	command := exec.CommandContext(t.Context(), program, args...)
 	command.Stdout, command.Stderr = log, log
-	if err := command.Start(); err != nil {
+	err = command.Start()
+	if err != nil {
 		t.Fatal(err)
 	}
 	exited := make(chan struct{})
@@ -75,7 +77,8 @@ func Serve(t testing.TB, readyURL, program string, args ...string) {
 	}()
 	t.Cleanup(func() {
 		<-exited
-		if output, err := os.ReadFile(log.Name()); err == nil && t.Failed() {
+		output, err := os.ReadFile(log.Name())
+		if err == nil && t.Failed() {
 			t.Logf("%s said:\n%s", name, output)
 		}
 	})

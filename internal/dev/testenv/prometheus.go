@@ -38,7 +38,8 @@ func (p Prometheus) Query(t testing.TB, query string) model.Vector {
 		Error string
 		Data  struct{ Result model.Vector }
 	}
-	if err := json.NewDecoder(response.Body).Decode(&answer); err != nil {
+	err = json.NewDecoder(response.Body).Decode(&answer)
+	if err != nil {
 		t.Fatalf("%s: %v", query, err)
 	}
 	if answer.Error != "" {
@@ -51,7 +52,8 @@ func (p Prometheus) Query(t testing.TB, query string) model.Vector {
 func (p Prometheus) Await(t testing.TB, query string) (result model.Vector) {
 	t.Helper()
 	Eventually(t, func() error {
-		if result = p.Query(t, query); len(result) == 0 {
+		result = p.Query(t, query)
+		if len(result) == 0 {
 			return fmt.Errorf("%s has no result", query)
 		}
 		return nil
@@ -69,7 +71,8 @@ func StartAlertmanager(t testing.TB, config string, flags ...string) string {
 func startWithConfig(t testing.TB, name, config string, flags []string) (address string) {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), name+".yml")
-	if err := os.WriteFile(file, []byte(config), 0o600); err != nil {
+	err := os.WriteFile(file, []byte(config), 0o600)
+	if err != nil {
 		t.Fatal(err)
 	}
 	address = FreeAddress(t)
@@ -82,7 +85,8 @@ func Promtool(t testing.TB, input []byte, args ...string) {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), Program(t, "promtool"), args...)
 	command.Stdin = bytes.NewReader(input)
-	if output, err := command.CombinedOutput(); err != nil {
+	output, err := command.CombinedOutput()
+	if err != nil {
 		t.Fatalf("promtool %v: %v\n%s", args, err, output)
 	}
 }

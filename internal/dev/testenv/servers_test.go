@@ -16,7 +16,8 @@ func TestRealPostgresDatabasesAreSeparateAndDropped(t *testing.T) {
 			execute(t, database, "CREATE TABLE once (n int)")
 		}
 	})
-	if conn, err := pgx.Connect(t.Context(), first); err == nil {
+	conn, err := pgx.Connect(t.Context(), first)
+	if err == nil {
 		conn.Close(t.Context())
 		t.Error("the database outlived its test")
 	}

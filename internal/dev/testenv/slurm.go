@@ -75,7 +75,8 @@ func StartSlurmWithAccounting(t testing.TB, nodes ...string) *Slurm {
 	t.Helper()
 	s := newSlurm(t)
 	database, accounting := FreeAddress(t), FreeAddress(t)
-	if err := os.Mkdir(s.path("mariadb"), 0o700); err != nil {
+	err := os.Mkdir(s.path("mariadb"), 0o700)
+	if err != nil {
 		t.Fatal(err)
 	}
 	runDaemon(t, nil, "mariadbd", "--no-defaults", "--user=root", "--skip-grant-tables", "--datadir="+s.path("mariadb"),
@@ -160,7 +161,8 @@ func (s *Slurm) StartREST(t testing.TB, address string) (tokenFile string) {
 	s.write(t, "token", s.Run(t, "scontrol", "token")+"\n")
 	// slurmrestd will not serve as root, and every file of the cluster is root's.
 	for path, mode := range map[string]os.FileMode{s.folder: 0o755, s.Conf: 0o644} {
-		if err := os.Chmod(path, mode); err != nil {
+		err := os.Chmod(path, mode)
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -220,7 +222,8 @@ func (s *Slurm) exists(name string) bool {
 
 func (s *Slurm) write(t testing.TB, name, text string) {
 	text = strings.NewReplacer("=HOST", "=localhost", "=DIR/", "="+s.folder+"/").Replace(text)
-	if err := os.WriteFile(s.path(name), []byte(text), 0o600); err != nil {
+	err := os.WriteFile(s.path(name), []byte(text), 0o600)
+	if err != nil {
 		t.Fatal(err)
 	}
 }
@@ -241,7 +244,8 @@ func startDaemon(t testing.TB, env []string, name string, args ...string) (stop,
 	defer log.Close()
 	command := exec.Command("unshare", append([]string{"--uts", "sh", "-c", `hostname localhost && exec "$@"`, "sh", Program(t, name)}, args...)...)
 	command.Env, command.Stdout, command.Stderr = env, log, log
-	if err := command.Start(); err != nil {
+	err = command.Start()
+	if err != nil {
 		t.Fatal(err)
 	}
 	stop = func() {
@@ -250,7 +254,8 @@ func startDaemon(t testing.TB, env []string, name string, args ...string) (stop,
 		_ = command.Wait() // how it ends does not matter
 	}
 	return stop, func() {
-		if output, err := os.ReadFile(log.Name()); err == nil && t.Failed() {
+		output, err := os.ReadFile(log.Name())
+		if err == nil && t.Failed() {
 			t.Logf("%s said:\n%s", name, output[max(0, len(output)-1000):])
 		}
 	}

@@ -86,7 +86,8 @@ func (a *Actor) Run(ctx context.Context) error {
 	var busy sync.Map
 	for range wait.Every(ctx, time.Second) {
 		for _, w := range a.current() {
-			if _, stepping := busy.LoadOrStore(w.ClusterID, true); !stepping {
+			_, stepping := busy.LoadOrStore(w.ClusterID, true)
+			if !stepping {
 				steps.Go(func() {
 					defer busy.Delete(w.ClusterID)
 					w.step(ctx, fabric.Now())

@@ -145,7 +145,8 @@ func TestOnlyAHealthyNodeReturns(t *testing.T) {
 		r.expect(t, "n1", string(status))
 	}
 	r.set(1, health.Healthy, "")
-	if r.restart(enforce); r.play(20) != "n1" {
+	r.restart(enforce)
+	if r.play(20) != "n1" {
 		t.Error("the node returned before diagnosis had seen anything")
 	}
 	r.expect(t, "", "healthy")

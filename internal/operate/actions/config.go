@@ -36,7 +36,8 @@ type Config struct {
 
 // Validate reports the first mistake.
 func (c Config) Validate() error {
-	switch c = c.withDefaults(); {
+	c = c.withDefaults()
+	switch {
 	case c.Mode != Off && c.Mode != DryRun && c.Mode != Publish && c.Mode != Enforce:
 		return fmt.Errorf("health.actions.mode: %.20q is unknown; use off, dry_run, publish or enforce", c.Mode)
 	case !(c.MaxShare > 0 && c.MaxShare <= largestShare):

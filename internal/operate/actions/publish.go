@@ -41,8 +41,10 @@ func (w *warden) publish(ctx context.Context, now fabric.Time) {
 		if time.Now().After(deadline) || !w.deps.Leads() {
 			return
 		}
-		if err := scheduler.Publish(ctx, node.Name, next.NodeHealth); err != nil {
-			if next = (telling{last.NodeHealth, true, now + fabric.Minute}); !last.failed && ctx.Err() == nil {
+		err := scheduler.Publish(ctx, node.Name, next.NodeHealth)
+		if err != nil {
+			next = (telling{last.NodeHealth, true, now + fabric.Minute})
+			if !last.failed && ctx.Err() == nil {
 				w.deps.Log.Warn("cannot publish a node's health", "node", node.Name, "cluster", w.Name, "error", err)
 			}
 		} else if next.Status != last.Status && (last.Status != "" || v.Status != health.Healthy) {

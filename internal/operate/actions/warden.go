@@ -60,7 +60,8 @@ func (w *warden) step(ctx context.Context, now fabric.Time) {
 	}
 	p, err := w.prepare(ctx, now)
 	if err != nil {
-		if w.retryAt = now + retryAfter/2; err.Error() != w.failure && ctx.Err() == nil {
+		w.retryAt = now + retryAfter/2
+		if err.Error() != w.failure && ctx.Err() == nil {
 			w.deps.Log.Warn("actions wait", "scheduler", w.Scheduler, "cluster", w.Name, "error", err)
 		}
 		last := *cmp.Or(w.gauges.Load(), new(gauges))
@@ -81,12 +82,14 @@ func (w *warden) step(ctx context.Context, now fabric.Time) {
 // prepare never plans a move from an old list of nodes.
 func (w *warden) prepare(ctx context.Context, now fabric.Time) (p plan, err error) {
 	if w.records == nil {
-		if err := w.restore(ctx, now); err != nil {
+		err := w.restore(ctx, now)
+		if err != nil {
 			return p, fmt.Errorf("earlier actions and maintenance windows cannot be read: %w", err)
 		}
 	}
 	if now-w.listedAt < listPeriod {
-		if p = w.plan(now); len(p.moves) == 0 {
+		p = w.plan(now)
+		if len(p.moves) == 0 {
 			return p, nil
 		}
 	}
@@ -107,7 +110,8 @@ func (w *warden) restore(ctx context.Context, now fabric.Time) error {
 	w.records, w.began, w.listedAt, w.told = map[string]*record{}, now, 0, map[string]telling{}
 	for _, note := range notes {
 		var d detail
-		if w.config.Mode == Enforce && json.Unmarshal([]byte(note.Detail), &d) == nil && d.ClusterID == w.ClusterID && !d.DryRun {
+		err := json.Unmarshal([]byte(note.Detail), &d)
+		if w.config.Mode == Enforce && err == nil && d.ClusterID == w.ClusterID && !d.DryRun {
 			w.record(note.Subject).apply(note.Start, d)
 		}
 	}
@@ -133,7 +137,8 @@ func (w *warden) verdict(node sources.Node) health.Verdict {
 // note is the only way in which a record changes, so that the history gives the same one.
 func (w *warden) note(now fabric.Time, by, node string, d detail, text string) {
 	d.ClusterID = w.ClusterID
-	if d.DryRun = w.config.Mode == DryRun && by == author; w.records != nil {
+	d.DryRun = w.config.Mode == DryRun && by == author
+	if w.records != nil {
 		w.record(node).apply(now, d)
 	}
 	w.deps.Log.Info("action", "action", d.Action, "node", node, "scheduler", w.Scheduler, "cluster", w.Name, "dry_run", d.DryRun, "by", by, "why", text)
@@ -143,7 +148,8 @@ func (w *warden) note(now fabric.Time, by, node string, d detail, text string) {
 // noticeOthers takes in what people have done at the scheduler. Their word stands.
 func (w *warden) noticeOthers(now fabric.Time) {
 	for i, node := range w.nodes {
-		switch r := w.record(node.Name); {
+		r := w.record(node.Name)
+		switch {
 		case w.config.Mode == DryRun:
 			w.nodes[i].HeldByUs = r.charged != nil
 		case node.HeldByUs && r.charged == nil && r.attempted != nil:
@@ -172,11 +178,13 @@ func (w *warden) make(ctx context.Context, now fabric.Time, m move) {
 		w.note(now, author, m.node.Name, m.detail, m.text)
 		return
 	}
-	if r.retryAt = now + retryAfter; errors.Is(err, sources.ErrNotOurs) || ctx.Err() != nil {
+	r.retryAt = now + retryAfter
+	if errors.Is(err, sources.ErrNotOurs) || ctx.Err() != nil {
 		return // the next list of nodes tells the rest
 	}
 	// A call that timed out may have worked, and then counts towards the cap.
-	if w.listedAt = 0; err.Error() != r.failure {
+	w.listedAt = 0
+	if err.Error() != r.failure {
 		r.failure = err.Error()
 		w.note(now, author, m.node.Name, detail{Action: failed}, fmt.Sprintf("Could not %s the node: %v", m.Action, err))
 	}
@@ -188,11 +196,13 @@ func (w *warden) report(now fabric.Time, p plan) {
 		if node.HeldByUs {
 			g.held++
 		}
-		if r := w.record(node.Name); r.failure != "" && now <= r.retryAt+retryAfter {
+		r := w.record(node.Name)
+		if r.failure != "" && now <= r.retryAt+retryAfter {
 			g.failing = 1
 		}
 	}
-	if was := w.gauges.Swap(g); g.waiting > 0 && (was == nil || was.waiting == 0) {
+	was := w.gauges.Swap(g)
+	if g.waiting > 0 && (was == nil || was.waiting == 0) {
 		w.note(now, author, w.Name, detail{Action: capped},
 			fmt.Sprintf("The cap of %d of %d nodes is reached, and %d more unhealthy nodes stay in service.", g.limit, len(w.nodes), g.waiting))
 	}
@@ -218,7 +228,8 @@ func (w *warden) release(ctx context.Context, now fabric.Time, name, by string) 
 	default:
 		return &node, errNotHeld
 	}
-	if err := w.Source.Release(ctx, node.Name); err != nil {
+	err = w.Source.Release(ctx, node.Name)
+	if err != nil {
 		return &node, err
 	}
 	w.listedAt = 0

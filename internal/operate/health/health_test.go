@@ -65,7 +65,8 @@ func newRig(ports []fabric.Port) *rig {
 				live[0].Series.PortID = p.PortID
 				live[0].Totals.Set(fabric.PortRxBytes, r.bytes[0])
 				live[0].Totals.Set(fabric.PortTxBytes, r.bytes[1])
-				if live[0].Totals.Set(fabric.PortUp, 1); p.PortID == r.down {
+				live[0].Totals.Set(fabric.PortUp, 1)
+				if p.PortID == r.down {
 					live[0].Totals.Set(fabric.PortUp, 0)
 				}
 				if !r.silent[p.Device] && !r.unread[p.Device] {
@@ -176,7 +177,8 @@ func TestALinkThatWasNeverUpCounts(t *testing.T) {
 func TestCarriedIsTheQuieterDirection(t *testing.T) {
 	r := newRig(clos(1, 1, 1, 1))
 	r.bytes = [2]float64{500e9, 100e9}
-	if r.after(2, Nodes); r.Carried(id("gpu0:eth0")) != 2 {
+	r.after(2, Nodes)
+	if r.Carried(id("gpu0:eth0")) != 2 {
 		t.Errorf("100 GB at 400G is %v s", r.Carried(id("gpu0:eth0")))
 	}
 }
@@ -244,7 +246,8 @@ SwitchName=fabric Switches=spine0,uncabled
 		t.Errorf("%v\n%s", err, got)
 	}
 	ports[0].Device = "gpu0 Nodes=ALL"
-	if _, err := TopologyConf(fabric.NewTopology(ports, nil)); err == nil {
+	_, err = TopologyConf(fabric.NewTopology(ports, nil))
+	if err == nil {
 		t.Error("a name that is not one word passes")
 	}
 }

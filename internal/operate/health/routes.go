@@ -62,7 +62,11 @@ func (m *Monitor) stream(w http.ResponseWriter, r *http.Request) {
 	for r.Method != http.MethodHead {
 		latest := m.current.Load()
 		_ = control.SetWriteDeadline(time.Now().Add(writeTimeout))
-		if _, err := w.Write(latest.eventsSince(sent)); err != nil || control.Flush() != nil {
+		_, err := w.Write(latest.eventsSince(sent))
+		if err == nil {
+			err = control.Flush()
+		}
+		if err != nil {
 			return
 		}
 		select {
@@ -114,7 +118,8 @@ func (m *Monitor) Collect(metrics chan<- prometheus.Metric) {
 	for kind, verdicts := range m.current.Load().verdicts {
 		for _, v := range verdicts {
 			// A device's name may not be UTF-8, which a label has to be.
-			if status, err := prometheus.NewConstMetric(statusGauge, prometheus.GaugeValue, 1, string(kind), v.Name, string(v.Status)); err == nil {
+			status, err := prometheus.NewConstMetric(statusGauge, prometheus.GaugeValue, 1, string(kind), v.Name, string(v.Status))
+			if err == nil {
 				metrics <- status
 				metrics <- prometheus.MustNewConstMetric(scoreGauge, prometheus.GaugeValue, v.Score, string(kind), v.Name)
 			}

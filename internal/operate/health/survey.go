@@ -100,7 +100,8 @@ func (s *survey) see(now fabric.Time, live *fabric.Live) {
 		e = new(end)
 		s.ends[live.Series.PortID] = e
 	}
-	if e.seenAt = now; live.Series.Scope != fabric.ScopePort {
+	e.seenAt = now
+	if live.Series.Scope != fabric.ScopePort {
 		return
 	}
 	wasDown := e.isDown()

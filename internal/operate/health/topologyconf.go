@@ -36,7 +36,8 @@ func TopologyConf(topology *fabric.Topology) (string, error) {
 		parents, orphans := gather(tops, role, topology)
 		key := "Switches"
 		if role == fabric.Leaf {
-			if key = "Nodes"; len(parents) == 0 {
+			key = "Nodes"
+			if len(parents) == 0 {
 				return "", errors.New("no cable from a host to a leaf is known; give a cabling plan, or collect LLDP first")
 			}
 			if len(orphans) > 0 {
@@ -57,7 +58,8 @@ func TopologyConf(topology *fabric.Topology) (string, error) {
 		loose = append(loose, top.name)
 	}
 	// Slurm starts no job across trees that share no root, and a cable that is not known may still exist.
-	if slices.SortFunc(loose, fabric.CompareNames); len(loose) > 1 {
+	slices.SortFunc(loose, fabric.CompareNames)
+	if len(loose) > 1 {
 		text += "SwitchName=fabric Switches=" + hostlist.Compress(loose) + "\n"
 	}
 	return text, nil

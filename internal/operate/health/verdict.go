@@ -107,7 +107,8 @@ func (t *tally) add(rail fabric.Index, reasons []Reason) {
 		status = worse(status, reason.Status)
 		t.note(reason)
 	}
-	if t.links, t.worth, t.worst = t.links+1, t.worth+status.worth(), worse(t.worst, status); status == Unhealthy {
+	t.links, t.worth, t.worst = t.links+1, t.worth+status.worth(), worse(t.worst, status)
+	if status == Unhealthy {
 		t.unhealthy++
 	}
 	if i := slices.IndexFunc(t.rails, func(r RailStatus) bool { return r.Rail == rail }); i >= 0 {

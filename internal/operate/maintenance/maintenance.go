@@ -73,7 +73,8 @@ func (c *Calendar) Restore(notes []fabric.Note) {
 		}
 		var detail noteDetail
 		err := json.Unmarshal([]byte(note.Detail), &detail)
-		if covered, unreadable := parseScope(detail.Scope); cmp.Or(err, unreadable) == nil {
+		covered, unreadable := parseScope(detail.Scope)
+		if cmp.Or(err, unreadable) == nil {
 			c.windows[note.ID] = Window{note.ID, detail.Scope, note.Author, note.Text, note.Interval, detail.ClosedBy, covered}
 		}
 	}

@@ -49,7 +49,8 @@ func (r *rig) call(method, path, body string) *httptest.ResponseRecorder {
 func (r *rig) openFor(t *testing.T, scope string) (opened Opened) {
 	t.Helper()
 	answer := r.call("POST", "", `{"duration": "1h", "scope": ["`+scope+`"]}`)
-	if err := json.Unmarshal(answer.Body.Bytes(), &opened); err != nil || answer.Code != http.StatusOK {
+	err := json.Unmarshal(answer.Body.Bytes(), &opened)
+	if err != nil || answer.Code != http.StatusOK {
 		t.Fatal(answer.Body)
 	}
 	return opened
@@ -128,7 +129,8 @@ func FuzzScope(f *testing.F) {
 	f.Add("leaf[01-02]:swp1")
 	f.Add("rail=2")
 	f.Fuzz(func(t *testing.T, entry string) {
-		if s, err := parseScope([]string{entry}); err == nil && !s.all && len(s.ports)+len(s.rails)+len(s.planes) == 0 {
+		s, err := parseScope([]string{entry})
+		if err == nil && !s.all && len(s.ports)+len(s.rails)+len(s.planes) == 0 {
 			t.Errorf("%q is accepted, and covers nothing", entry)
 		}
 	})

@@ -153,7 +153,8 @@ func cutOff(w Window, site fabric.Site) []CutOff {
 				nodes = append(nodes, a.Node)
 			}
 		}
-		if slices.SortFunc(nodes, fabric.CompareNames); nodes != nil {
+		slices.SortFunc(nodes, fabric.CompareNames)
+		if nodes != nil {
 			jobs = append(jobs, CutOff{run.ID, run.JobID, run.Name, run.User, slices.Compact(nodes)})
 		}
 	}

@@ -31,7 +31,8 @@ func parseScope(entries []string) (scope, error) {
 		return s, errors.New("say what the window covers: devices such as leaf[01-02], a port such as leaf01:swp3, rail=2, plane=1 or all")
 	}
 	for _, entry := range entries {
-		if err := s.add(strings.TrimSpace(entry)); err != nil {
+		err := s.add(strings.TrimSpace(entry))
+		if err != nil {
 			return s, fmt.Errorf("scope %.80q: %w", entry, err)
 		}
 	}

@@ -43,7 +43,8 @@ func plan(self store.Epoch, members []store.Member, owners map[string]store.Epoc
 			share := (total + len(members) - 1 - i) / len(members)
 			own := held[member.Epoch]
 			taken := free[:min(len(free), max(0, share-len(own)))]
-			if free = free[len(taken):]; member.Epoch == self {
+			free = free[len(taken):]
+			if member.Epoch == self {
 				m.claim, m.release = append(m.claim, taken...), append(m.release, own[min(share, len(own)):]...)
 			} else {
 				m.claim = append(m.claim, slices.DeleteFunc(slices.Clone(taken), func(name string) bool { return !overdue[name] })...)
@@ -75,7 +76,8 @@ func (s *Shard) keepBalanced(ctx context.Context, renewed <-chan struct{}) {
 				overdue[name] = stillFree[name] > overdueBeats
 			}
 		}
-		if freeFor = stillFree; beats >= firstMove {
+		freeFor = stillFree
+		if beats >= firstMove {
 			s.warn(ctx, "cannot move devices between collectors", s.move(ctx, st, owners, plan(st.Epoch, st.Members, owners, wanted, overdue)))
 		}
 	}
@@ -89,7 +91,8 @@ func (s *Shard) move(ctx context.Context, st state, owners map[string]store.Epoc
 		}
 	}
 	if len(m.release) > 0 {
-		if err := s.release(ctx, st.Epoch, m.release); err != nil {
+		err := s.release(ctx, st.Epoch, m.release)
+		if err != nil {
 			return err
 		}
 	}
@@ -101,7 +104,8 @@ func (s *Shard) move(ctx context.Context, st state, owners map[string]store.Epoc
 		return err
 	}
 	held := s.current().Devices
-	if leased = slices.DeleteFunc(leased, func(name string) bool { return held[name] }); len(leased) == 0 {
+	leased = slices.DeleteFunc(leased, func(name string) bool { return held[name] })
+	if len(leased) == 0 {
 		return nil
 	}
 	return s.adopt(ctx, leased)
@@ -111,7 +115,8 @@ func (s *Shard) hold(devices []string, held bool) error {
 	next := map[string]bool{}
 	maps.Copy(next, s.current().Devices)
 	for _, name := range devices {
-		if next[name] = true; !held {
+		next[name] = true
+		if !held {
 			delete(next, name)
 		}
 	}
@@ -120,14 +125,17 @@ func (s *Shard) hold(devices []string, held bool) error {
 
 // release stores every row of some devices before their leases go, so that the next owner starts exactly there.
 func (s *Shard) release(ctx context.Context, epoch store.Epoch, devices []string) error {
-	if err := s.Store.Settle(ctx); err != nil { // nobody would read the devices while a backlog drains
+	err := s.Store.Settle(ctx)
+	if err != nil { // nobody would read the devices while a backlog drains
 		return err
 	}
-	err := s.hold(devices, false)
-	if s.Read(nil); err != nil {
+	err = s.hold(devices, false)
+	s.Read(nil)
+	if err != nil {
 		return err
 	}
-	if err := s.Store.Settle(ctx); err != nil {
+	err = s.Store.Settle(ctx)
+	if err != nil {
 		return err
 	}
 	s.Log.Info("handing devices over", "devices", len(devices))
@@ -136,7 +144,8 @@ func (s *Shard) release(ctx context.Context, epoch store.Epoch, devices []string
 
 // adopt copies the saved values of leased devices into the spool, and starts reading them.
 func (s *Shard) adopt(ctx context.Context, devices []string) error {
-	if err := s.Store.Settle(ctx); err != nil { // it may hold rows of a handover that was interrupted
+	err := s.Store.Settle(ctx)
+	if err != nil { // it may hold rows of a handover that was interrupted
 		return err
 	}
 	saved, err := s.leases.Saved(ctx, devices)
@@ -147,10 +156,12 @@ func (s *Shard) adopt(ctx context.Context, devices []string) error {
 	if err != nil {
 		return err
 	}
-	if err := s.Store.AppendLeased(&fabric.Batch{Saved: saved}); err != nil {
+	err = s.Store.AppendLeased(&fabric.Batch{Saved: saved})
+	if err != nil {
 		return err
 	}
-	if err := s.Store.Settle(ctx); err != nil {
+	err = s.Store.Settle(ctx)
+	if err != nil {
 		return err
 	}
 	err = s.hold(devices, true)

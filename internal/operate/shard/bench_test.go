@@ -25,7 +25,8 @@ func BenchmarkStream(b *testing.B) {
 	first, rows, live := busyFrame(ports)
 	numbers := numbering{}
 	var known dictionary
-	if _, err := receive(encoded(b, first), &known); err != nil {
+	_, err := receive(encoded(b, first), &known)
+	if err != nil {
 		b.Fatal(err)
 	}
 	send := func(sweep int) []byte {
@@ -33,7 +34,8 @@ func BenchmarkStream(b *testing.B) {
 		for i := range rows {
 			f.Samples.addSample(numbers.of(rows[i].Series, f), &rows[i])
 		}
-		if f.Series = nil; sweep%sweepsALive == 0 {
+		f.Series = nil
+		if sweep%sweepsALive == 0 {
 			f.Live = new(table)
 			for i := range live {
 				f.Live.addLive(numbers.of(live[i].Series, f), &live[i])

@@ -58,7 +58,8 @@ func (c Config) advertised(listening string) (string, error) {
 	if given := cmp.Or(strings.TrimSpace(os.Getenv(URLVariable)), c.URL); given != "" {
 		return strings.TrimRight(given, "/"), checkURL(URLVariable, given)
 	}
-	if u, err := url.Parse(listening); err != nil || net.ParseIP(u.Hostname()).IsUnspecified() {
+	u, err := url.Parse(listening)
+	if err != nil || net.ParseIP(u.Hostname()).IsUnspecified() {
 		return "", fmt.Errorf("shards: listen names no single address, so the other collectors cannot find this one; set %s or shards.url", URLVariable)
 	}
 	return listening, nil

@@ -53,11 +53,15 @@ func (s *Shard) join(ctx context.Context) bool {
 			epoch, err = s.leases.Join(attempt, s.url)
 			s.warn(ctx, "cannot join the shards", err)
 		}
-		if cancel(); err == nil {
+		cancel()
+		if err == nil {
 			s.Store.SetEpoch(epoch)
 			s.warn(ctx, "cannot note the leases", s.update(func(st *state) { *st = state{Epoch: epoch} }))
 			s.Log.Info("joined the shards", "url", s.url, "epoch", epoch)
-		} else if !wait.For(ctx, min(s.beat(), time.Second)) {
+			continue
+		}
+		running := wait.For(ctx, min(s.beat(), time.Second))
+		if !running {
 			return false
 		}
 	}
@@ -73,11 +77,13 @@ func (s *Shard) serveEpoch(ctx context.Context, afterBeat func()) {
 	var err error
 	for first, next := true, time.Now(); wait.For(ctx, time.Until(next)); first = false {
 		next = time.Now().Add(s.beat())
-		if err = s.renew(ctx); errors.Is(err, store.ErrSuperseded) {
+		err = s.renew(ctx)
+		if errors.Is(err, store.ErrSuperseded) {
 			break
 		}
 		s.warn(ctx, "cannot renew the leases; this collector keeps reading its devices", err)
-		if afterBeat(); first {
+		afterBeat()
+		if first {
 			s.Read(nil)
 		}
 		if err == nil && len(renewed) == 0 {
@@ -111,7 +117,8 @@ func (s *Shard) renew(ctx context.Context) error {
 	if err == nil {
 		s.owners, s.state.SeenAt, s.outvoted = roster.Owners, roster.Time, false
 	}
-	if s.outvoted = s.outvoted || errors.Is(err, store.ErrSuperseded); s.outvoted {
+	s.outvoted = s.outvoted || errors.Is(err, store.ErrSuperseded)
+	if s.outvoted {
 		return store.ErrSuperseded
 	}
 	s.triedAt = began
@@ -122,10 +129,12 @@ func (s *Shard) renew(ctx context.Context) error {
 // whether other collectors remain. After an error the leases stand, for a restart or until they run out.
 func (s *Shard) Leave(ctx context.Context) (othersRemain bool, err error) {
 	epoch := s.current().Epoch
-	if err := s.Store.Settle(ctx); err != nil {
+	err = s.Store.Settle(ctx)
+	if err != nil {
 		return true, err
 	}
-	if err := s.update(func(st *state) { *st = state{} }); err != nil {
+	err = s.update(func(st *state) { *st = state{} })
+	if err != nil {
 		return true, err
 	}
 	return s.leases.Leave(ctx, epoch)

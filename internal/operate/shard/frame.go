@@ -57,17 +57,19 @@ var errMalformed = errors.New("its stream is malformed; check that it is a rails
 
 func writeFrame(w io.Writer, f *frame) error {
 	buffer := bytes.NewBuffer(make([]byte, 4))
-	if err := gob.NewEncoder(buffer).Encode(f); err != nil {
+	err := gob.NewEncoder(buffer).Encode(f)
+	if err != nil {
 		return err
 	}
 	binary.BigEndian.PutUint32(buffer.Bytes(), uint32(min(buffer.Len()-4, maxFrameBytes+1)))
-	_, err := w.Write(buffer.Bytes())
+	_, err = w.Write(buffer.Bytes())
 	return err
 }
 
 func readFrame(r io.Reader) (*frame, error) {
 	var size uint32
-	if err := binary.Read(r, binary.BigEndian, &size); err != nil {
+	err := binary.Read(r, binary.BigEndian, &size)
+	if err != nil {
 		return nil, err
 	}
 	if size > maxFrameBytes {

@@ -88,7 +88,8 @@ func (s *Shard) follow(ctx context.Context, p *peer) {
 			said = err.Error()
 			s.Log.Warn("cannot follow another collector", "url", p.URL, "error", err)
 		}
-		if !retry.Wait(ctx) {
+		running := retry.Wait(ctx)
+		if !running {
 			return
 		}
 	}
@@ -121,7 +122,8 @@ func (s *Shard) stream(ctx context.Context, p *peer, known *dictionary, heard fu
 		}
 		heard()
 		silence.Reset(silenceLimit)
-		if rows = f.Samples.samples(known.series, rows[:0]); len(rows) > 0 {
+		rows = f.Samples.samples(known.series, rows[:0])
+		if len(rows) > 0 {
 			s.Observe(rows)
 		}
 	}
@@ -135,7 +137,8 @@ func (s *Shard) subscribe(ctx context.Context, p *peer) (io.ReadCloser, error) {
 	if p.samples {
 		request.URL.RawQuery = "samples"
 	}
-	switch password, err := s.cfg.Peers.Password(); {
+	password, err := s.cfg.Peers.Password()
+	switch {
 	case err != nil:
 		return nil, err
 	case s.cfg.Peers.Username != "":
@@ -158,7 +161,8 @@ func (s *Shard) subscribe(ctx context.Context, p *peer) (io.ReadCloser, error) {
 
 // hear takes in all of a frame but its samples.
 func (s *Shard) hear(p *peer, f *frame, known *dictionary) error {
-	if err := known.take(f); err != nil {
+	err := known.take(f)
+	if err != nil {
 		return err
 	}
 	s.mu.Lock()
@@ -168,7 +172,8 @@ func (s *Shard) hear(p *peer, f *frame, known *dictionary) error {
 		s.mu.Unlock()
 		return fmt.Errorf("another collector answers there; it may have restarted, or several may have the same %s", URLVariable)
 	}
-	if p.heardAt = time.Now(); f.Status != nil {
+	p.heardAt = time.Now()
+	if f.Status != nil {
 		p.targets = f.Status.Targets
 	}
 	if f.Live != nil {
@@ -178,7 +183,8 @@ func (s *Shard) hear(p *peer, f *frame, known *dictionary) error {
 	s.mu.Unlock()
 
 	s.Normalizer.Learn(f.Devices)
-	if s.Normalizer.PutRuns(f.Runs...); fromLeader && f.Status != nil && f.Status.Leads {
+	s.Normalizer.PutRuns(f.Runs...)
+	if fromLeader && f.Status != nil && f.Status.Leads {
 		s.ShowIncidents(f.Status.Incidents)
 	}
 	return nil

@@ -64,7 +64,14 @@ func (s *Shard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		case <-r.Context().Done():
 			return
 		case f, open := <-sub.frames:
-			if !open || control.SetWriteDeadline(time.Now().Add(time.Minute)) != nil || writeFrame(w, f) != nil {
+			if !open {
+				return
+			}
+			err := control.SetWriteDeadline(time.Now().Add(time.Minute))
+			if err == nil {
+				err = writeFrame(w, f)
+			}
+			if err != nil {
 				return
 			}
 		}
@@ -87,7 +94,8 @@ func (s *Shard) Publish(now fabric.Time, out *normalize.Output, incidents []fabr
 	if leads {
 		current.Incidents = incidents
 	}
-	if p.sweeps++; p.sweeps%2 == 0 {
+	p.sweeps++
+	if p.sweeps%2 == 0 {
 		news.Status = current
 	}
 	s.noteReading(now, current.Targets)
@@ -98,7 +106,8 @@ func (s *Shard) Publish(now fabric.Time, out *normalize.Output, incidents []fabr
 	for sub := range p.subscribers {
 		f := news
 		if !sub.greeted {
-			if sub.greeted, f.Status, f.Devices = true, current, slices.Collect(maps.Values(p.described)); leads {
+			sub.greeted, f.Status, f.Devices = true, current, slices.Collect(maps.Values(p.described))
+			if leads {
 				f.Runs = s.toldRuns()
 			}
 		}
@@ -115,7 +124,8 @@ func (s *Shard) Publish(now fabric.Time, out *normalize.Output, incidents []fabr
 }
 
 func (s *Shard) addSamples(now fabric.Time, sub *subscriber, f *frame, samples []fabric.Row, renumber bool) {
-	if f.Renumber = renumber || len(sub.series) == 0; f.Renumber {
+	f.Renumber = renumber || len(sub.series) == 0
+	if f.Renumber {
 		clear(sub.series)
 	}
 	for i := range samples {

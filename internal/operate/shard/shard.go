@@ -110,7 +110,8 @@ func New(cfg Config, deps Deps) (*Shard, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := cfg.Peers.Validate(); err != nil {
+	err = cfg.Peers.Validate()
+	if err != nil {
 		return nil, fmt.Errorf("shards: %w", err)
 	}
 	s := &Shard{
@@ -119,7 +120,8 @@ func New(cfg Config, deps Deps) (*Shard, error) {
 	}
 	s.reading.Store(&map[string]fabric.Time{})
 	s.publisher.subscribers, s.publisher.described = map[*subscriber]bool{}, map[string]normalize.Description{}
-	if s.state, err = loadState(deps.DataDir); err != nil {
+	s.state, err = loadState(deps.DataDir)
+	if err != nil {
 		deps.Log.Warn("this collector joins the shards as a new one", "error", err)
 	}
 	deps.Store.SetEpoch(s.state.Epoch)

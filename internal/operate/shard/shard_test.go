@@ -34,7 +34,8 @@ func TestPlansSettleOnEvenSharesAndMoveLittle(t *testing.T) {
 		}
 		released := map[string]bool{}
 		for round, settled := 0, false; !settled; round++ {
-			if settled = true; round > 5 {
+			settled = true
+			if round > 5 {
 				t.Fatalf("still moving: %v", owners)
 			}
 			for _, member := range members {
@@ -104,7 +105,8 @@ func busyFrame(ports int) (f *frame, rows []fabric.Row, live []fabric.Live) {
 
 func encoded(t testing.TB, f *frame) []byte {
 	var wire bytes.Buffer
-	if err := writeFrame(&wire, f); err != nil {
+	err := writeFrame(&wire, f)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return wire.Bytes()
@@ -132,10 +134,12 @@ func TestFramesArriveWhole(t *testing.T) {
 		t.Error(diff)
 	}
 	first := known.series[0]
-	if _, err := receive(encoded(t, sent), &known); err != nil || len(known.series) != len(rows) || known.series[0] != first {
+	_, err = receive(encoded(t, sent), &known)
+	if err != nil || len(known.series) != len(rows) || known.series[0] != first {
 		t.Errorf("after a renumbering there are %d series, or one has moved: %v", len(known.series), err)
 	}
-	if _, err := receive([]byte("HTTP/1.1 400"), &known); err == nil || !strings.Contains(err.Error(), "limit of 512 MiB") {
+	_, err = receive([]byte("HTTP/1.1 400"), &known)
+	if err == nil || !strings.Contains(err.Error(), "limit of 512 MiB") {
 		t.Errorf("an oversized frame gives %v", err)
 	}
 }
@@ -175,7 +179,8 @@ func TestAdvertisedURL(t *testing.T) {
 			t.Errorf("%+v gives %q, %v", c, got, err)
 		}
 	}
-	if err := (Config{Lease: time.Millisecond}).Validate(); err == nil {
+	err := (Config{Lease: time.Millisecond}).Validate()
+	if err == nil {
 		t.Error("a lease of a millisecond is accepted")
 	}
 }
@@ -195,13 +200,15 @@ func TestAFolderThatLeavesTheShardsForgetsItsSavedValues(t *testing.T) {
 		}
 		return len(saved[0].Counters)
 	}
-	if err := history.Append(&fabric.Batch{Saved: []fabric.Saved{{Series: &fabric.Series{}, Counters: []fabric.SavedCounter{{Raw: 1}}}}}); err != nil {
+	err = history.Append(&fabric.Batch{Saved: []fabric.Saved{{Series: &fabric.Series{}, Counters: []fabric.SavedCounter{{Raw: 1}}}}})
+	if err != nil {
 		t.Fatal(err)
 	}
 	if counters() != 1 {
 		t.Error("a folder that was never a shard's lost its saved values")
 	}
-	if err := (state{}).save(dir); err != nil || counters() != 0 {
+	err = (state{}).save(dir)
+	if err != nil || counters() != 0 {
 		t.Errorf("the saved values stay: %v", err)
 	}
 }

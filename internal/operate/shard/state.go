@@ -54,7 +54,8 @@ func (s state) save(dir string) error {
 // may have counted on from the folder's saved values, so they are wiped.
 func Dissolve(dir string, history *store.Store) error {
 	path := filepath.Join(dir, stateFile)
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+	_, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	saved, err := history.Saved()
@@ -64,7 +65,8 @@ func Dissolve(dir string, history *store.Store) error {
 	for i := range saved {
 		saved[i] = fabric.Saved{Series: saved[i].Series}
 	}
-	if err := history.Append(&fabric.Batch{Saved: saved}); err != nil {
+	err = history.Append(&fabric.Batch{Saved: saved})
+	if err != nil {
 		return err
 	}
 	return os.Remove(path)

@@ -66,13 +66,15 @@ func (a *API) addBenchmarks(r *http.Request) ([]Sweep, error) {
 		if err != nil {
 			return nil, refuse("time %v", err)
 		}
-		if err := checkTime("time", at, a.deps.Now()); err != nil {
+		err := checkTime("time", at, a.deps.Now())
+		if err != nil {
 			return nil, err
 		}
 	}
 	var run fabric.Run
 	if q := queryOf(r, r.URL.Query().Get("job")); q.job != "" {
-		if run, err = a.find(r.Context(), q); err != nil {
+		run, err = a.find(r.Context(), q)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -90,7 +92,8 @@ func readOutput(r *http.Request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if body, err = Unpack(body); err != nil {
+	body, err = Unpack(body)
+	if err != nil {
 		return nil, refuse("%v", err)
 	}
 	return body, nil
@@ -102,7 +105,8 @@ func Unpack(data []byte) ([]byte, error) {
 	if err != nil {
 		return data, nil
 	}
-	if data, err = io.ReadAll(io.LimitReader(unzipped, nccl.MaxBytes+1)); err != nil {
+	data, err = io.ReadAll(io.LimitReader(unzipped, nccl.MaxBytes+1))
+	if err != nil {
 		return nil, errors.New("the gzip data is cut off or damaged; compress the output again")
 	}
 	return data, nil

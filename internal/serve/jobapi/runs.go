@@ -126,7 +126,8 @@ func (b runBody) run(q query, now fabric.Time) (fabric.Run, error) {
 	if b.End != 0 {
 		run = ended(run, b.End, b.State)
 	}
-	if err := checkRun(run, now); err != nil {
+	err := checkRun(run, now)
+	if err != nil {
 		return run, err
 	}
 	names, err := hostlist.Expand(b.Nodes)
@@ -147,7 +148,8 @@ func (b runBody) run(q query, now fabric.Time) (fabric.Run, error) {
 		if !plausible(held) {
 			return run, refuse("allocation %d needs a node's name, a rank from 0 to %d, and at most %d NICs and GPU indices from 0", i, maxNodes*maxDevices, maxDevices)
 		}
-		if run.Allocations = append(run.Allocations, held); b.GPUs == 0 {
+		run.Allocations = append(run.Allocations, held)
+		if b.GPUs == 0 {
 			run.GPUs += len(held.GPUs)
 		}
 	}
@@ -230,7 +232,8 @@ func (a *API) endRun(r *http.Request) (receipt, error) {
 		body.State = cmp.Or(body.State, run.State)
 	}
 	run = ended(AsGiven(run), cmp.Or(body.End, run.End, max(now, run.Start)), body.State)
-	if err := checkRun(run, now); err != nil {
+	err = checkRun(run, now)
+	if err != nil {
 		return receipt{}, err
 	}
 	a.mu.Lock()

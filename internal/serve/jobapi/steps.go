@@ -53,7 +53,8 @@ func (a *API) addSteps(r *http.Request) (stepsReceipt, error) {
 			return stepsReceipt{}, refuse(`entry %d needs a step from 0, and seconds above 0 and up to a day, as in {"step": 120, "seconds": 1.84}; none was stored`, i)
 		}
 		end = cmp.Or(given.Time, end)
-		if err := checkTime("time", end, now); err != nil {
+		err := checkTime("time", end, now)
+		if err != nil {
 			return stepsReceipt{}, err
 		}
 		steps[i] = fabric.StepTime{RunID: run.ID, Step: *given.Step, Time: end, Seconds: given.Seconds}

@@ -92,12 +92,14 @@ func (c *lineCounter) Write(data []byte) (int, error) {
 
 func measureScrapes(b *testing.B, e *Exporter) {
 	var lines lineCounter
-	if err := e.writeText(&lines); err != nil {
+	err := e.writeText(&lines)
+	if err != nil {
 		b.Fatal(err)
 	}
 	b.ReportAllocs()
 	for b.Loop() {
-		if err := e.writeGzip(io.Discard); err != nil {
+		err := e.writeGzip(io.Discard)
+		if err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -95,7 +95,8 @@ func New(cfg Config, deps Deps) (*Exporter, error) {
 		deps: deps, started: deps.Now(),
 		scrapes: make(chan struct{}, maxScrapes), troubled: map[fabric.PortID]fabric.Time{},
 	}
-	if err := e.SetConfig(cfg); err != nil {
+	err := e.SetConfig(cfg)
+	if err != nil {
 		return nil, err
 	}
 	return e, nil
@@ -103,7 +104,8 @@ func New(cfg Config, deps Deps) (*Exporter, error) {
 
 // SetConfig applies a reloaded configuration from the next scrape on.
 func (e *Exporter) SetConfig(cfg Config) error {
-	if err := cfg.Validate(); err != nil {
+	err := cfg.Validate()
+	if err != nil {
 		return err
 	}
 	e.mu.Lock()

@@ -130,7 +130,8 @@ func BenchmarkScrapeThroughNormalizer(b *testing.B) {
 	}
 	for _, selection := range []Selection{AllPorts, UnhealthyPorts} {
 		b.Run(string(selection), func(b *testing.B) {
-			if err := p.exporter.SetConfig(Config{Ports: selection}); err != nil {
+			err := p.exporter.SetConfig(Config{Ports: selection})
+			if err != nil {
 				b.Fatal(err)
 			}
 			measureScrapes(b, p.exporter)

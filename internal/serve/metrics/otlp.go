@@ -45,13 +45,15 @@ type OTLPConfig struct {
 // Validate reports a setting that cannot work.
 func (c OTLPConfig) Validate() error {
 	// The value is not shown, since a URL can hold a password.
-	if _, port, err := net.SplitHostPort(c.Endpoint); err != nil || port == "" || strings.ContainsAny(c.Endpoint, "/@") {
+	_, port, err := net.SplitHostPort(c.Endpoint)
+	if err != nil || port == "" || strings.ContainsAny(c.Endpoint, "/@") {
 		return errors.New("otlp.endpoint must be a host and port with no scheme, such as otel.example.com:4317")
 	}
 	if c.Interval < 0 {
 		return fmt.Errorf("otlp.interval is %s: use a positive time, or leave it out for %s", c.Interval, defaultPushInterval)
 	}
-	if err := c.Access.Validate(); err != nil {
+	err = c.Access.Validate()
+	if err != nil {
 		return fmt.Errorf("otlp: %w", err)
 	}
 	return nil
@@ -68,7 +70,8 @@ type Pusher struct {
 
 // NewPusher checks cfg. It opens no connection.
 func NewPusher(cfg OTLPConfig, exporter *Exporter) (*Pusher, error) {
-	if err := cfg.Validate(); err != nil {
+	err := cfg.Validate()
+	if err != nil {
 		return nil, err
 	}
 	cfg.Interval = cmp.Or(cfg.Interval, defaultPushInterval)
@@ -104,7 +107,8 @@ func (p *Pusher) Run(ctx context.Context) error {
 		if status.Code(err) == reported {
 			continue
 		}
-		if reported = status.Code(err); err != nil {
+		reported = status.Code(err)
+		if err != nil {
 			log.Warn("metrics are not reaching the OTLP receiver", "error", explainPush(err))
 		} else {
 			log.Info("metrics are reaching the OTLP receiver again")
@@ -144,7 +148,8 @@ func (p *Pusher) push(ctx context.Context) (err error) {
 	defer p.exporter.release(s)
 	for metrics := range s.otlpRequests(p.exporter.started) {
 		scopes := append(others, metricdata.ScopeMetrics{Scope: otlpScope, Metrics: metrics})
-		if err := client.Export(ctx, &metricdata.ResourceMetrics{Resource: p.resource, ScopeMetrics: scopes}); err != nil {
+		err := client.Export(ctx, &metricdata.ResourceMetrics{Resource: p.resource, ScopeMetrics: scopes})
+		if err != nil {
 			return err
 		}
 		others = nil

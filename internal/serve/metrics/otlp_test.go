@@ -94,7 +94,8 @@ func mustNewPusher(t testing.TB, cfg OTLPConfig, e *Exporter) *Pusher {
 
 func writeFile(t *testing.T, path, content string) {
 	t.Helper()
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+	err := os.WriteFile(path, []byte(content), 0o600)
+	if err != nil {
 		t.Fatal(err)
 	}
 }
@@ -113,7 +114,8 @@ func TestOTLPCarriesWhatAScrapeDoes(t *testing.T) {
 	r, endpoint := startReceiver(t, "")
 	p := mustNewPusher(t, OTLPConfig{Endpoint: endpoint, Interval: time.Minute, Access: access.Config{Plaintext: true}}, e)
 	registry.MustRegister(p)
-	if err := p.push(t.Context()); err != nil {
+	err := p.push(t.Context())
+	if err != nil {
 		t.Fatal(err)
 	}
 
@@ -149,7 +151,8 @@ func (l *lockedLog) await(t *testing.T, want string) (text string) {
 	testenv.Eventually(t, func() error {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if text = l.text.String(); !strings.Contains(text, want) {
+		text = l.text.String()
+		if !strings.Contains(text, want) {
 			return fmt.Errorf("the log lacks %q: %s", want, text)
 		}
 		return nil
@@ -170,7 +173,8 @@ func TestOTLPOverTLSRecoversWhenThePasswordIsCorrected(t *testing.T) {
 	e := mustNew(t, Config{}, deps)
 
 	cfg := OTLPConfig{Endpoint: endpoint, Interval: 20 * time.Millisecond}
-	if err := mustNewPusher(t, cfg, e).push(t.Context()); err == nil || !strings.Contains(explainPush(err).Error(), "ca_file") {
+	err = mustNewPusher(t, cfg, e).push(t.Context())
+	if err == nil || !strings.Contains(explainPush(err).Error(), "ca_file") {
 		t.Errorf("an untrusted certificate gave %v", err)
 	}
 
@@ -181,7 +185,8 @@ func TestOTLPOverTLSRecoversWhenThePasswordIsCorrected(t *testing.T) {
 	stopped := make(chan error, 1)
 	go func() { stopped <- p.Run(t.Context()) }()
 	t.Cleanup(func() {
-		if err := <-stopped; err != nil {
+		err := <-stopped
+		if err != nil {
 			t.Error(err)
 		}
 	})
@@ -200,7 +205,8 @@ func TestOTLPPasswordAloneIsABearerToken(t *testing.T) {
 	t.Setenv("OTLP_TOKEN", "t0ken")
 	_, endpoint := startReceiver(t, "Bearer t0ken")
 	cfg := OTLPConfig{Endpoint: endpoint, Access: access.Config{Plaintext: true, PasswordEnv: "OTLP_TOKEN"}}
-	if err := mustNewPusher(t, cfg, mustNew(t, Config{}, fullBed().deps())).push(t.Context()); err != nil {
+	err := mustNewPusher(t, cfg, mustNew(t, Config{}, fullBed().deps())).push(t.Context())
+	if err != nil {
 		t.Error(err)
 	}
 }
@@ -210,7 +216,8 @@ func TestBadOTLPConfig(t *testing.T) {
 		{}, {Endpoint: "localhost"}, {Endpoint: "https://localhost"}, {Endpoint: "user:s3cret@localhost"},
 		{Endpoint: "localhost:4317", Interval: -1},
 	} {
-		if err := cfg.Validate(); err == nil || !strings.HasPrefix(err.Error(), "otlp.") || strings.Contains(err.Error(), "s3cret") {
+		err := cfg.Validate()
+		if err == nil || !strings.HasPrefix(err.Error(), "otlp.") || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("%+v gave %v", cfg, err)
 		}
 	}
@@ -222,7 +229,8 @@ func BenchmarkPush(b *testing.B) {
 	cfg := OTLPConfig{Endpoint: endpoint, Access: access.Config{Plaintext: true}}
 	p := mustNewPusher(b, cfg, mustNew(b, Config{}, switchBed(8, 128).deps()))
 	for b.Loop() {
-		if err := p.push(b.Context()); err != nil {
+		err := p.push(b.Context())
+		if err != nil {
 			b.Fatal(err)
 		}
 	}

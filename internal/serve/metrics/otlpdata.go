@@ -32,7 +32,8 @@ func (s *snapshot) otlpRequests(since fabric.Time) iter.Seq[[]metricdata.Metrics
 						Attributes: attribute.NewSet(s.labels[p.labels].appendAttributes(columns[c].appendAttributes(nil))...),
 						StartTime:  since.UTC(), Time: s.time.UTC(), Value: p.value,
 					})
-					if size += pointBytes + len(s.labels[p.labels]); size < requestBytes {
+					size += pointBytes + len(s.labels[p.labels])
+					if size < requestBytes {
 						continue
 					}
 					if !yield(append(request, f.otlp(points))) {

@@ -147,7 +147,8 @@ func TestALargeFabricExportsOnlyUnhealthyPorts(t *testing.T) {
 	scrape(t, e).want("port_up port=errors")
 
 	for _, cfg := range []Config{{AutoMaxPorts: 8}, {Ports: AllPorts, AutoMaxPorts: 1}} {
-		if err := e.SetConfig(cfg); err != nil {
+		err := e.SetConfig(cfg)
+		if err != nil {
 			t.Fatal(err)
 		}
 		scrape(t, e).want("port_up port=quiet", 1)

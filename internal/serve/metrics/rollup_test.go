@@ -64,7 +64,8 @@ func combine(scrapes ...scraped) map[string]float64 {
 }
 
 func TestShardsCombineToWhatOneCollectorGives(t *testing.T) {
-	if err := flag.Set("rapid.checks", "40"); err != nil {
+	err := flag.Set("rapid.checks", "40")
+	if err != nil {
 		t.Fatal(err)
 	}
 	property.Check(t, func(rt *rapid.T) {

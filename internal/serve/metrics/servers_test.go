@@ -34,7 +34,8 @@ func startWebhook(t *testing.T) (string, <-chan map[string]string) {
 	notified := make(chan map[string]string, 16)
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		var notification struct{ CommonLabels map[string]string }
-		if err := json.NewDecoder(r.Body).Decode(&notification); err != nil {
+		err := json.NewDecoder(r.Body).Decode(&notification)
+		if err != nil {
 			t.Error(err)
 		}
 		notified <- notification.CommonLabels
@@ -103,7 +104,8 @@ scrape_configs: [{job_name: railscope, static_configs: [{targets: [%q]}]}]`, rul
 		}
 		return nil
 	})
-	if got := <-notified; got["device"] != "gpu1" || got["port"] != "eth0" || got["jobs"] != awkwardJob {
+	got := <-notified
+	if got["device"] != "gpu1" || got["port"] != "eth0" || got["jobs"] != awkwardJob {
 		t.Errorf("the notification has the labels %v", got)
 	}
 }

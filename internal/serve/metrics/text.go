@@ -40,7 +40,8 @@ func (e *Exporter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Encoding", "gzip")
 		write = e.writeGzip
 	}
-	if err := write(w); err != nil {
+	err := write(w)
+	if err != nil {
 		e.deps.Log.Debug("a scrape was cut short", "client", r.RemoteAddr, "error", err)
 	}
 }
@@ -60,7 +61,8 @@ func (e *Exporter) writeGzip(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if err := e.writeText(zipped); err != nil {
+	err = e.writeText(zipped)
+	if err != nil {
 		return err
 	}
 	return zipped.Close()
@@ -69,11 +71,13 @@ func (e *Exporter) writeGzip(w io.Writer) error {
 func (e *Exporter) writeText(w io.Writer) error {
 	s := e.collect()
 	defer e.release(s)
-	if err := s.writeText(w); err != nil {
+	err := s.writeText(w)
+	if err != nil {
 		return err
 	}
 	for _, f := range e.gather() {
-		if _, err := expfmt.MetricFamilyToText(w, f); err != nil {
+		_, err := expfmt.MetricFamilyToText(w, f)
+		if err != nil {
 			return err
 		}
 	}
@@ -97,7 +101,8 @@ func (s *snapshot) writeText(w io.Writer) error {
 				if len(text) < chunkBytes {
 					continue
 				}
-				if _, err := w.Write(text); err != nil {
+				_, err := w.Write(text)
+				if err != nil {
 					return err
 				}
 				text = text[:0]

@@ -25,7 +25,8 @@ import (
 func TestEveryFamilyIsWrittenOnceAsDeclared(t *testing.T) {
 	e := mustNew(t, Config{}, fullBed().deps())
 	text := get(e, "").Body.String()
-	if problems, err := promlint.New(strings.NewReader(text)).Lint(); err != nil || len(problems) > 0 {
+	problems, err := promlint.New(strings.NewReader(text)).Lint()
+	if err != nil || len(problems) > 0 {
 		t.Errorf("promlint: %v, %v", problems, err)
 	}
 	if len(declared) != len(families) {
@@ -109,11 +110,13 @@ func TestGzipOnlyWhenAccepted(t *testing.T) {
 		}
 		if zipped {
 			var err error
-			if body, err = gzip.NewReader(body); err != nil {
+			body, err = gzip.NewReader(body)
+			if err != nil {
 				t.Fatal(err)
 			}
 		}
-		if got, err := io.ReadAll(body); err != nil || !bytes.Equal(got, plain) {
+		got, err := io.ReadAll(body)
+		if err != nil || !bytes.Equal(got, plain) {
 			t.Errorf("%q gave another body: %v", offer, err)
 		}
 	}
@@ -192,7 +195,8 @@ func TestStalledClientsHoldUpNeitherIngestNorEachOther(t *testing.T) {
 
 func TestBadConfigNamesTheSetting(t *testing.T) {
 	for want, cfg := range map[string]Config{"use auto, all or unhealthy": {Ports: "some"}, "auto_max_ports": {AutoMaxPorts: -1}} {
-		if _, err := New(cfg, Deps{}); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := New(cfg, Deps{})
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v gave %v", cfg, err)
 		}
 	}

@@ -46,7 +46,8 @@ func (s *server) incidents(ctx context.Context, q *request) (incidentList, error
 	if err != nil {
 		q.refuse("%v", err)
 	}
-	if err := q.check(); err != nil {
+	err = q.check()
+	if err != nil {
 		return incidentList{}, err
 	}
 	limit := filter.Limit
@@ -72,7 +73,8 @@ func (s *server) incidents(ctx context.Context, q *request) (incidentList, error
 func merged(live, stored []fabric.Incident, matches func(*fabric.Incident) bool) (all []fabric.Incident) {
 	seen := map[string]bool{}
 	for _, incident := range live {
-		if seen[incident.ID] = true; matches(&incident) {
+		seen[incident.ID] = true
+		if matches(&incident) {
 			all = append(all, incident)
 		}
 	}
@@ -100,7 +102,8 @@ func (s *server) incident(ctx context.Context, q *request) (detail incidentDetai
 	if !usertext.IsStorable(id) {
 		q.refuse("an incident's ID is text; see /api/v1/incidents")
 	}
-	if err := q.check(); err != nil {
+	err = q.check()
+	if err != nil {
 		return detail, err
 	}
 	var found *fabric.Incident
@@ -114,9 +117,13 @@ func (s *server) incident(ctx context.Context, q *request) (detail incidentDetai
 			}
 			return err
 		})
-	} else if found, err = s.History.Incident(ctx, id); err != nil {
+	} else {
+		found, err = s.History.Incident(ctx, id)
+	}
+	if err != nil {
 		return detail, err
-	} else if found == nil {
+	}
+	if found == nil {
 		return detail, api.Errorf(http.StatusNotFound, "there is no incident %.80q; it may have passed the history's retention", id)
 	}
 	detail.Incident, detail.HopCount, detail.VictimCount = trimmed(*found), len(found.Path), len(found.Victims)

@@ -39,7 +39,8 @@ func jobOf(run *fabric.Run) job {
 
 func (s *server) jobs(ctx context.Context, q *request) (jobList, error) {
 	text, filter := q.text("q"), store.RunFilter{Name: q.text("name"), User: q.text("user"), During: q.period(s.Now()), Limit: q.limit()}
-	if err := q.check(); err != nil {
+	err := q.check()
+	if err != nil {
 		return jobList{}, err
 	}
 	return s.findJobs(ctx, text, filter)
@@ -72,7 +73,8 @@ func occursIn(part string, texts ...string) bool {
 
 func (s *server) explain(ctx context.Context, q *request) (explain.Report, error) {
 	query := explain.Query{Job: q.required("job")}
-	if err := q.check(); err != nil {
+	err := q.check()
+	if err != nil {
 		return explain.Report{}, err
 	}
 	report, err := explain.Explain(ctx, s.History, query)
@@ -81,7 +83,8 @@ func (s *server) explain(ctx context.Context, q *request) (explain.Report, error
 
 func (s *server) compare(ctx context.Context, q *request) (explain.Comparison, error) {
 	a, b := explain.Query{Job: q.required("a")}, explain.Query{Job: q.required("b")}
-	if err := q.check(); err != nil {
+	err := q.check()
+	if err != nil {
 		return explain.Comparison{}, err
 	}
 	both, err := explain.CompareRuns(ctx, s.History, a, b)

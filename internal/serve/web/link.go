@@ -57,10 +57,12 @@ func (s *server) link(ctx context.Context, q *request) (link, error) {
 	now := s.Now()
 	id, during := fabric.PortID{Device: q.required("device"), Port: q.required("port")}, q.period(now)
 	during.End = cmp.Or(during.End, now)
-	if during.Start = cmp.Or(during.Start, during.End-fabric.Hour); during.Start >= during.End {
+	during.Start = cmp.Or(during.Start, during.End-fabric.Hour)
+	if during.Start >= during.End {
 		q.refuse("since must be in the past")
 	}
-	if err := q.check(); err != nil {
+	err := q.check()
+	if err != nil {
 		return link{}, err
 	}
 	taken, err := s.snapshot(ctx, 0)
@@ -95,7 +97,8 @@ func (s *server) link(ctx context.Context, q *request) (link, error) {
 		}
 	}
 	if l.HistoryError == "" {
-		if err := s.addHistory(ctx, &l); err != nil {
+		err := s.addHistory(ctx, &l)
+		if err != nil {
 			l.HistoryError = err.Error()
 		}
 	}
@@ -104,11 +107,13 @@ func (s *server) link(ctx context.Context, q *request) (link, error) {
 
 func (s *server) addHistory(ctx context.Context, l *link) error {
 	hourly := l.End-l.Start > longestSampled
-	if err := s.addSeries(ctx, l, hourly); err != nil {
+	err := s.addSeries(ctx, l, hourly)
+	if err != nil {
 		return err
 	}
 	if !hourly && s.Now()-l.End > shortestRetention && !slices.ContainsFunc(l.Ends, func(end linkEnd) bool { return len(end.Series) > 0 }) {
-		if err := s.addSeries(ctx, l, true); err != nil {
+		err := s.addSeries(ctx, l, true)
+		if err != nil {
 			return err
 		}
 	}
@@ -123,7 +128,8 @@ func (s *server) addHistory(ctx context.Context, l *link) error {
 
 func (s *server) addSeries(ctx context.Context, l *link, hourly bool) error {
 	query := store.RowQuery{During: l.Interval, Hourly: hourly}
-	if query.Step = stepFor(l.Interval); query.Hourly {
+	query.Step = stepFor(l.Interval)
+	if query.Hourly {
 		query.Step, query.During.End = spans.StepEnd(query.Step, fabric.Hour), spans.StepEnd(l.End, fabric.Hour)
 	}
 	l.StepSeconds = query.Step.Seconds()

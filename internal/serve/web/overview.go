@@ -40,7 +40,8 @@ type switchLinks struct {
 
 func (s *server) overview(ctx context.Context, q *request) (overview, error) {
 	at := q.time("at", s.Now())
-	if err := q.check(); err != nil {
+	err := q.check()
+	if err != nil {
 		return overview{}, err
 	}
 	taken, err := s.snapshot(ctx, at)
@@ -50,7 +51,8 @@ func (s *server) overview(ctx context.Context, q *request) (overview, error) {
 	all := overview{Live: at == 0, Interval: taken.during, Servers: []string{}, Planes: []plane{}, Switches: []switchLinks{}}
 	for _, device := range taken.topology.Devices() {
 		ports := slices.DeleteFunc(slices.Clone(taken.topology.Device(device)), func(p fabric.Port) bool { return p.Virtual })
-		switch all.Ports += len(ports); {
+		all.Ports += len(ports)
+		switch {
 		case len(ports) == 0:
 		case ports[0].Role == fabric.Host:
 			all.addServer(taken, ports)

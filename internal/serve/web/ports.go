@@ -21,7 +21,8 @@ type measuredPort struct {
 
 func (s *server) ports(ctx context.Context, q *request) (portList, error) {
 	device, at := q.required("device"), q.time("at", s.Now())
-	if err := q.check(); err != nil {
+	err := q.check()
+	if err != nil {
 		return portList{}, err
 	}
 	taken, err := s.snapshot(ctx, at)

@@ -24,7 +24,8 @@ func WriteReport(w io.Writer, report explain.Report, now fabric.Time) error {
 		return err
 	}
 	modules := map[string]string{}
-	if err := inline("saved.js", modules); err != nil {
+	err = inline("saved.js", modules)
+	if err != nil {
 		return err
 	}
 	importMap, err := json.Marshal(map[string]map[string]string{"imports": modules})
@@ -43,7 +44,8 @@ func WriteReport(w io.Writer, report explain.Report, now fabric.Time) error {
 	if err != nil {
 		return err
 	}
-	if err := report.WriteText(&text); err != nil {
+	err = report.WriteText(&text)
+	if err != nil {
 		return err
 	}
 	return page.Execute(w, struct {
@@ -74,7 +76,8 @@ func inline(name string, modules map[string]string) error {
 	}
 	modules[name] = dataURL("text/javascript", relativeImport.ReplaceAll(source, []byte(` from "$1";`)))
 	for _, match := range relativeImport.FindAllSubmatch(source, -1) {
-		if err := inline(string(match[1]), modules); err != nil {
+		err := inline(string(match[1]), modules)
+		if err != nil {
 			return err
 		}
 	}

@@ -25,7 +25,8 @@ type foundDevice struct {
 
 func (s *server) search(ctx context.Context, q *request) (found, error) {
 	text := q.required("q")
-	if err := q.check(); err != nil {
+	err := q.check()
+	if err != nil {
 		return found{}, err
 	}
 	all := found{Jobs: []job{}, Devices: []foundDevice{}, Ports: []fabric.PortID{}}
@@ -42,7 +43,8 @@ func (s *server) search(ctx context.Context, q *request) (found, error) {
 	for _, name := range devicesLike(topology, text) {
 		all.Devices = append(all.Devices, foundDevice{name, topology.Device(name)[0].Role})
 	}
-	if all.Devices = first(all.Devices, maxFound); len(all.Devices) == 0 {
+	all.Devices = first(all.Devices, maxFound)
+	if len(all.Devices) == 0 {
 		all.addPorts(topology, "", text)
 	}
 	return all, nil

@@ -93,7 +93,8 @@ func (s *server) takePast(ctx context.Context, at, end fabric.Time) (*snapshot, 
 		return err
 	})
 	group.Go(func() (err error) {
-		if rows, err = s.trafficRows(reading, query); err != nil || len(rows) > 0 || s.Now()-end < shortestRetention {
+		rows, err = s.trafficRows(reading, query)
+		if err != nil || len(rows) > 0 || s.Now()-end < shortestRetention {
 			return err
 		}
 		hour := spans.StepEnd(end, fabric.Hour)
@@ -101,7 +102,8 @@ func (s *server) takePast(ctx context.Context, at, end fabric.Time) (*snapshot, 
 		rows, err = s.trafficRows(reading, query)
 		return err
 	})
-	if err := group.Wait(); err != nil {
+	err := group.Wait()
+	if err != nil {
 		return nil, err
 	}
 	taken, measured := newSnapshot(topology, query.During), map[fabric.PortID]float64{}

@@ -22,7 +22,8 @@ func (s *server) status(_ context.Context, q *request) (status, error) {
 	now, stats := s.Now(), s.Stats()
 	state := status{Time: now, Version: version.String(), StoreError: stats.LastError, RowsSpooled: stats.RowsSpooled}
 	for _, target := range s.Targets(now) {
-		if state.Targets++; target.Up {
+		state.Targets++
+		if target.Up {
 			state.TargetsUp++
 		}
 	}

@@ -102,7 +102,8 @@ func (b *treeBuilder) place(depth int, port fabric.PortID) int {
 func (b *treeBuilder) add(from, to int, hop fabric.Hop) {
 	node := &b.Nodes[to]
 	node.Devices = append(node.Devices, hop.To.Device)
-	if node.Ports++; hop.PausedShare > node.PausedShare && to != 0 {
+	node.Ports++
+	if hop.PausedShare > node.PausedShare && to != 0 {
 		node.Worst = hop.To
 	}
 	node.PausedShare = max(node.PausedShare, hop.PausedShare)

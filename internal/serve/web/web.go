@@ -82,7 +82,8 @@ type partial struct {
 func (p *partial) try(ctx context.Context, read func(context.Context) error) {
 	ctx, cancel := context.WithTimeout(ctx, briefPatience)
 	defer cancel()
-	if err := read(ctx); err != nil && ctx.Err() != nil {
+	err := read(ctx)
+	if err != nil && ctx.Err() != nil {
 		p.HistoryError = "no answer within " + briefPatience.String() + "; check the database"
 	} else if err != nil {
 		p.HistoryError = err.Error()

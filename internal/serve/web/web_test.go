@@ -26,7 +26,8 @@ func testSite(servers, uplinks int) (ports []fabric.Port, rows []fabric.Row) {
 		var port, queue fabric.Values
 		port.Set(fabric.PortSpeed, 400e9)
 		port.Set(fabric.PortTxBytes, 200e9/8*60)
-		if queue.Set(fabric.QueuePauseRxSeconds, 0); peer == id("gpu1", "eth2") {
+		queue.Set(fabric.QueuePauseRxSeconds, 0)
+		if peer == id("gpu1", "eth2") {
 			queue.Set(fabric.QueuePauseRxSeconds, 30)
 		}
 		minute := fabric.Interval{Start: testNow - 2*fabric.Minute, End: testNow - fabric.Minute}

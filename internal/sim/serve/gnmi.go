@@ -34,7 +34,8 @@ func (c *cumulus) admit(ctx context.Context) error {
 }
 
 func (c *cumulus) Capabilities(ctx context.Context, _ *gnmi.CapabilityRequest) (*gnmi.CapabilityResponse, error) {
-	if err := c.admit(ctx); err != nil {
+	err := c.admit(ctx)
+	if err != nil {
 		return nil, err
 	}
 	response := &gnmi.CapabilityResponse{
@@ -55,7 +56,8 @@ func (c *cumulus) Get(context.Context, *gnmi.GetRequest) (*gnmi.GetResponse, err
 }
 
 func (c *cumulus) Subscribe(stream gnmi.GNMI_SubscribeServer) error {
-	if err := c.admit(stream.Context()); err != nil {
+	err := c.admit(stream.Context())
+	if err != nil {
 		return err
 	}
 	return c.GNMIServer.Subscribe(stream)

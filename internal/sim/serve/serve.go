@@ -72,7 +72,8 @@ func Listen(s *sim.Sim) (*Site, error) {
 		sim: s, fingerprint: fingerprint, password: rand.Text(),
 		tls: &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{certificate}},
 	}
-	if err := s.Connect(site.open); err != nil {
+	err = s.Connect(site.open)
+	if err != nil {
 		site.close()
 		return nil, err
 	}
@@ -86,7 +87,8 @@ func (s *Site) open(d sim.Device) (fabric.Sink, error) {
 		return tree, s.add(target, grpcServer(s.tls, agent.Service(tree)))
 	}
 	target.Username, target.Password = username, s.password
-	if err := s.add(target, grpcServer(s.tls, &cumulus{GNMIServer: agent.Service(tree), site: s})); err != nil {
+	err := s.add(target, grpcServer(s.tls, &cumulus{GNMIServer: agent.Service(tree), site: s}))
+	if err != nil {
 		return nil, err
 	}
 	target.Source = "nvue"
@@ -94,7 +96,8 @@ func (s *Site) open(d sim.Device) (fabric.Sink, error) {
 }
 
 func (s *Site) add(target Target, srv server) (err error) {
-	if srv.listener, err = new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0"); err != nil {
+	srv.listener, err = new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
+	if err != nil {
 		return fmt.Errorf("open a loopback port (ulimit -n must allow a few for each device): %w", err)
 	}
 	target.Address = srv.listener.Addr().String()

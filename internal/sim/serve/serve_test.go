@@ -51,7 +51,8 @@ func background(t *testing.T, run func(context.Context) error) {
 	done := make(chan error)
 	go func() { done <- run(t.Context()) }()
 	t.Cleanup(func() {
-		if err := <-done; err != nil {
+		err := <-done
+		if err != nil {
 			t.Error(err)
 		}
 	})
@@ -86,7 +87,8 @@ func follow(t *testing.T, target Target, path string) func() (uint64, time.Time)
 	list := &gnmi.SubscriptionList{Subscription: []*gnmi.Subscription{
 		{Path: must(ygot.StringToStructuredPath(path)), Mode: gnmi.SubscriptionMode_SAMPLE, SampleInterval: uint64(time.Second)},
 	}}
-	if err := stream.Send(&gnmi.SubscribeRequest{Request: &gnmi.SubscribeRequest_Subscribe{Subscribe: list}}); err != nil {
+	err := stream.Send(&gnmi.SubscribeRequest{Request: &gnmi.SubscribeRequest_Subscribe{Subscribe: list}})
+	if err != nil {
 		t.Fatal(err)
 	}
 	return func() (uint64, time.Time) {
@@ -116,7 +118,8 @@ func TestFaultStartsAndStops(t *testing.T) {
 	t.Parallel()
 	site := start(t, withHistory())
 	next := follow(t, site.target("gpu01", "agent"), "/nics/nic[name=eth0]/ethtool/counter[name=tx_prio3_pause_duration]/value")
-	if err := site.StartFault(sim.Fault{Kind: fabric.NICPauseStorm, Port: fabric.PortID{Device: "gpu01", Port: "eth0"}}); err != nil {
+	err := site.StartFault(sim.Fault{Kind: fabric.NICPauseStorm, Port: fabric.PortID{Device: "gpu01", Port: "eth0"}})
+	if err != nil {
 		t.Fatal(err)
 	}
 	var paused, last uint64
@@ -137,7 +140,8 @@ func TestSwitchAnswersAsCumulus(t *testing.T) {
 	if models := must(client.Capabilities(ctx, &gnmi.CapabilityRequest{})).String(); !strings.Contains(models, "nvidia-qos-augments") {
 		t.Errorf("capabilities: %s", models)
 	}
-	if _, err := client.Get(ctx, &gnmi.GetRequest{}); status.Code(err) != codes.Unimplemented {
+	_, err := client.Get(ctx, &gnmi.GetRequest{})
+	if status.Code(err) != codes.Unimplemented {
 		t.Errorf("Get gave %v", err)
 	}
 	target.Password = "wrong"
@@ -171,7 +175,8 @@ func TestNVUEStatuses(t *testing.T) {
 			t.Fatal(err)
 		}
 		var body object
-		if err := json.NewDecoder(response.Body).Decode(&body); err != nil || response.StatusCode != c.status || body[c.key] == nil {
+		err = json.NewDecoder(response.Body).Decode(&body)
+		if err != nil || response.StatusCode != c.status || body[c.key] == nil {
 			t.Errorf("%s: status %d, body %v, error %v", c.path, response.StatusCode, body, err)
 		}
 		_ = response.Body.Close()

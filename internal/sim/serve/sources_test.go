@@ -21,7 +21,8 @@ func read(t *testing.T, target Target, sink fabric.Sink) {
 	login := access.Config{Username: target.Username, TLS: access.TLS{Fingerprint: target.Fingerprint}}
 	if target.Password != "" {
 		login.PasswordFile = filepath.Join(t.TempDir(), "password")
-		if err := os.WriteFile(login.PasswordFile, []byte(target.Password), 0o600); err != nil {
+		err := os.WriteFile(login.PasswordFile, []byte(target.Password), 0o600)
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

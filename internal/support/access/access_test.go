@@ -16,7 +16,8 @@ import (
 
 func write(t *testing.T, path string, data []byte) string {
 	t.Helper()
-	if err := os.WriteFile(path, data, 0o600); err != nil {
+	err := os.WriteFile(path, data, 0o600)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return path
@@ -43,7 +44,8 @@ func TestTrustAndRotation(t *testing.T) {
 	server := httptest.NewUnstartedServer(http.NotFoundHandler())
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	var err error
-	if server.TLS, err = (Server{CertFile: cert, KeyFile: key}).TLSConfig(); err != nil {
+	server.TLS, err = (Server{CertFile: cert, KeyFile: key}).TLSConfig()
+	if err != nil {
 		t.Fatal(err)
 	}
 	server.StartTLS()
@@ -54,11 +56,13 @@ func TestTrustAndRotation(t *testing.T) {
 		config, err := Config{TLS: trust}.TLSConfig()
 		if err == nil {
 			var conn *tls.Conn
-			if conn, err = tls.Dial("tcp", server.Listener.Addr().String(), config); err == nil {
+			conn, err = tls.Dial("tcp", server.Listener.Addr().String(), config)
+			if err == nil {
 				_ = conn.Close()
 			}
 		}
-		if err = Explain(err); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+		err = Explain(err)
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v: got %v, want %q", trust, err, want)
 		}
 	}
@@ -75,7 +79,8 @@ func TestTrustAndRotation(t *testing.T) {
 
 func TestPasswordAsEditorsSaveIt(t *testing.T) {
 	file := write(t, filepath.Join(t.TempDir(), "password"), []byte("\ufeff s3cret \r\n"))
-	if got, err := (Config{PasswordFile: file}).Password(); got != " s3cret " || err != nil {
+	got, err := (Config{PasswordFile: file}).Password()
+	if got != " s3cret " || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
 }

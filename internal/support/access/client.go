@@ -49,7 +49,8 @@ func (c Config) Validate() error {
 	case c.TLS.InsecureSkipVerify && c.TLS.CAFile+c.TLS.Fingerprint != "", c.TLS.CAFile != "" && c.TLS.Fingerprint != "":
 		return errors.New("tls has more than one of ca_file, fingerprint and insecure_skip_verify; keep one")
 	}
-	if _, err := c.Password(); err != nil {
+	_, err := c.Password()
+	if err != nil {
 		return err
 	}
 	_, passwordErr := c.Proxy.password()
@@ -88,7 +89,8 @@ func (c Config) TLSConfig() (*tls.Config, error) {
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: c.TLS.ServerName, InsecureSkipVerify: c.TLS.InsecureSkipVerify}
 	var err error
-	if config.RootCAs, err = readPool("tls.ca_file", c.TLS.CAFile); err != nil {
+	config.RootCAs, err = readPool("tls.ca_file", c.TLS.CAFile)
+	if err != nil {
 		return nil, err
 	}
 	if c.TLS.CertFile+c.TLS.KeyFile != "" {
@@ -99,7 +101,8 @@ func (c Config) TLSConfig() (*tls.Config, error) {
 		config.Certificates = []tls.Certificate{pair}
 	}
 	if c.TLS.Fingerprint != "" {
-		if config.VerifyConnection, err = pin(c.TLS.Fingerprint); err != nil {
+		config.VerifyConnection, err = pin(c.TLS.Fingerprint)
+		if err != nil {
 			return nil, err
 		}
 		config.InsecureSkipVerify = true // the pin replaces the check of the chain
@@ -118,7 +121,8 @@ func ParseFingerprint(written string) (string, error) {
 	// openssl prints "sha256 Fingerprint=AB:CD:…", and people paste all of it.
 	want := strings.ToLower(written[strings.LastIndex(written, "=")+1:])
 	want = strings.NewReplacer(":", "", " ", "").Replace(strings.TrimPrefix(strings.TrimSpace(want), "sha256"))
-	if raw, err := hex.DecodeString(want); err != nil || len(raw) != sha256.Size {
+	raw, err := hex.DecodeString(want)
+	if err != nil || len(raw) != sha256.Size {
 		return "", errors.New("is not 64 hex digits; take it from `openssl x509 -noout -fingerprint -sha256`")
 	}
 	return want, nil

@@ -42,7 +42,8 @@ func (s Server) read() (*tls.Config, error) {
 		return nil, err
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{pair}, NextProtos: []string{"h2", "http/1.1"}}
-	if config.ClientCAs, err = readPool("client_ca_file", s.ClientCAFile); config.ClientCAs != nil {
+	config.ClientCAs, err = readPool("client_ca_file", s.ClientCAFile)
+	if config.ClientCAs != nil {
 		config.ClientAuth = tls.RequireAndVerifyClientCert
 	}
 	return config, err

@@ -61,7 +61,8 @@ func (c Config) Validate(listen string) error {
 	if len(c.Users) == 0 && c.TLS.ClientCAFile == "" && !c.AllowUnauthenticated && !access.IsLoopback(listen) {
 		return fmt.Errorf("listen: %s is open to other machines without credentials; add web.users, or set web.allow_unauthenticated: true", listen)
 	}
-	if external, err := url.Parse(c.ExternalURL); c.ExternalURL != "" && (err != nil || external.Host == "") {
+	external, err := url.Parse(c.ExternalURL)
+	if c.ExternalURL != "" && (err != nil || external.Host == "") {
 		return errors.New("web.external_url is no URL; write it as https://railscope.example.com")
 	}
 	for _, user := range c.Users {
@@ -80,11 +81,13 @@ func (c Config) Validate(listen string) error {
 // CheckSecrets reads every password and certificate once.
 func (c Config) CheckSecrets() error {
 	for _, user := range c.Users {
-		if _, err := user.Password(); err != nil {
+		_, err := user.Password()
+		if err != nil {
 			return fmt.Errorf("web.users: %s: %w", user.Name, err)
 		}
 	}
-	if _, err := c.TLS.TLSConfig(); err != nil {
+	_, err := c.TLS.TLSConfig()
+	if err != nil {
 		return fmt.Errorf("web.tls: %w", err)
 	}
 	return nil

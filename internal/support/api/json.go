@@ -85,7 +85,8 @@ func ReadJSON[T any](r *http.Request) (value T, err error) {
 	}
 	decoder := json.NewDecoder(bytes.NewReader(usertext.Decode(body)))
 	decoder.DisallowUnknownFields()
-	if err = decoder.Decode(&value); err == nil && decoder.More() {
+	err = decoder.Decode(&value)
+	if err == nil && decoder.More() {
 		err = errors.New("more follows the first value")
 	}
 	if err != nil {

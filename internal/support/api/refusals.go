@@ -25,7 +25,8 @@ func (l *refusalLog) note(r *http.Request, status int) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.unlogged++; time.Since(l.loggedAt) >= refusalQuiet {
+	l.unlogged++
+	if time.Since(l.loggedAt) >= refusalQuiet {
 		l.log.Warn("credentials were refused", "from", r.RemoteAddr, "route", r.Pattern, "status", status, "requests", l.unlogged)
 		l.loggedAt, l.unlogged = time.Now(), 0
 	}

@@ -55,7 +55,8 @@ func TestPermissionsAreSeparateAndPasswordsRotate(t *testing.T) {
 		{"new", "GET", "Bearer new", 200},
 		{"", "GET", "Bearer ", 401},
 	} {
-		if err := os.WriteFile(file, []byte(c.password+"\n"), 0o600); err != nil {
+		err := os.WriteFile(file, []byte(c.password+"\n"), 0o600)
+		if err != nil {
 			t.Fatal(err)
 		}
 		if got := status(router, c.method, "/data", "{}", "Authorization", c.authorization); got != c.want {
@@ -101,7 +102,8 @@ func TestWithoutUsers(t *testing.T) {
 			t.Errorf("%s: got %d, want %d", name, c.got, c.want)
 		}
 	}
-	if err := (Config{}).Validate(":19804"); err == nil || !strings.Contains(err.Error(), "web.users") {
+	err := (Config{}).Validate(":19804")
+	if err == nil || !strings.Contains(err.Error(), "web.users") {
 		t.Errorf("an open listener gave %v", err)
 	}
 }

@@ -67,7 +67,8 @@ func New(flags Flags) (*Client, error) {
 	}
 	c := &Client{base: strings.TrimSuffix(base.String(), "/"), token: strings.TrimSpace(os.Getenv(TokenVariable))}
 	if flags.TokenFile != "" {
-		if c.token, err = access.ReadSecret("--token-file", flags.TokenFile); err != nil {
+		c.token, err = access.ReadSecret("--token-file", flags.TokenFile)
+		if err != nil {
 			return nil, err
 		}
 	}

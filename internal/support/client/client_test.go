@@ -14,7 +14,8 @@ import (
 
 func TestCredentialsAndTrust(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "token")
-	if err := os.WriteFile(file, []byte("sesame\r\n"), 0o600); err != nil {
+	err := os.WriteFile(file, []byte("sesame\r\n"), 0o600)
+	if err != nil {
 		t.Fatal(err)
 	}
 	router := api.NewRouter(api.Config{Users: []api.User{{Name: "ada", PasswordFile: file, Can: []api.Permission{api.Read}}}}, nil)

@@ -57,7 +57,8 @@ func expand(pattern string, room int) ([]string, error) {
 		numbers := []string{""}
 		if opened {
 			var err error
-			if numbers, err = expandRanges(ranges, room/len(names)); err != nil {
+			numbers, err = expandRanges(ranges, room/len(names))
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -83,7 +84,8 @@ func expandRanges(ranges string, room int) ([]string, error) {
 	for part := range strings.SplitSeq(ranges, ",") {
 		// Word processors and spreadsheets turn a hyphen into a dash.
 		first, last, isRange := strings.Cut(strings.ReplaceAll(part, "–", "-"), "-")
-		if first = strings.TrimSpace(first); !isRange {
+		first = strings.TrimSpace(first)
+		if !isRange {
 			last = first
 		}
 		low, lowErr := strconv.ParseUint(first, 10, 63)
@@ -126,7 +128,8 @@ func Compress(names []string) string {
 
 func cutNumber(name string) (stem, number string) {
 	const maxDigits = 18
-	if stem = strings.TrimRight(name, "0123456789"); len(name)-len(stem) > maxDigits {
+	stem = strings.TrimRight(name, "0123456789")
+	if len(name)-len(stem) > maxDigits {
 		return name, ""
 	}
 	return stem, name[len(stem):]

@@ -33,7 +33,8 @@ func TestExpandRefuses(t *testing.T) {
 		"a[1-200000],b":           "more than 200000 names",
 		strings.Repeat("x", 1000): "longer than 253",
 	} {
-		if _, err := Expand(list); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := Expand(list)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Expand(%.30q) error = %v; want %q", list, err, want)
 		}
 	}

@@ -74,13 +74,15 @@ func (w *Writer) Row(cells ...any) {
 	if w.err != nil {
 		return
 	}
-	if w.rows++; w.format == JSON {
+	w.rows++
+	if w.format == JSON {
 		w.object(cells)
 		return
 	}
 	texts := make([]string, len(cells))
 	for i, cell := range cells {
-		if texts[i] = text(cell); w.table != nil {
+		texts[i] = text(cell)
+		if w.table != nil {
 			texts[i] = usertext.Printable(texts[i])
 		} else if !isNumber(cell) && texts[i] != "" && strings.ContainsRune("=+-@\t\r", rune(texts[i][0])) {
 			texts[i] = "'" + texts[i] // a spreadsheet would run it as a formula
@@ -109,7 +111,8 @@ func (w *Writer) object(cells []any) {
 		}
 		name, _ := json.Marshal(w.columns[i]) // a string always encodes
 		var value []byte
-		if value, w.err = json.Marshal(cell); w.err != nil {
+		value, w.err = json.Marshal(cell)
+		if w.err != nil {
 			return
 		}
 		if i > 0 {

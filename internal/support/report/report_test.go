@@ -17,7 +17,8 @@ func TestFormats(t *testing.T) {
 		var out strings.Builder
 		w := New(&out, format, "a", "a", "b", "c")
 		w.Row("=1+1\x1b", -0.5, fabric.None, []string{"x", "y"})
-		if err := w.Close(); err != nil || out.String() != want {
+		err := w.Close()
+		if err != nil || out.String() != want {
 			t.Errorf("%s: got %q, %v; want %q", format, out.String(), err, want)
 		}
 	}
@@ -25,13 +26,15 @@ func TestFormats(t *testing.T) {
 
 func TestJSONIsAlwaysADocument(t *testing.T) {
 	var out strings.Builder
-	if err := New(&out, JSON, "a").Close(); err != nil || out.String() != "[]\n" {
+	err := New(&out, JSON, "a").Close()
+	if err != nil || out.String() != "[]\n" {
 		t.Errorf("no rows gave %q, %v", out.String(), err)
 	}
 	out.Reset()
 	w := New(&out, JSON, "a", "b")
 	w.Row(math.Inf(1), []string(nil))
-	if err := w.Close(); err != nil || !strings.Contains(out.String(), `{"a": null, "b": []}`) {
+	err = w.Close()
+	if err != nil || !strings.Contains(out.String(), `{"a": null, "b": []}`) {
 		t.Errorf("got %q, %v", out.String(), err)
 	}
 }

@@ -26,7 +26,8 @@ func scanText(text string, layouts []Layout, visit func(Row) error) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", row.Place, err)
 		}
-		if err := row.deliver(visit); err != nil {
+		err := row.deliver(visit)
+		if err != nil {
 			return err
 		}
 	}
@@ -86,7 +87,8 @@ func (s *splitter) next() ([]string, error) {
 			return s.cells, nil
 		}
 		end := s.rest[0]
-		if s.rest = s.rest[1:]; end == '\n' {
+		s.rest = s.rest[1:]
+		if end == '\n' {
 			s.line++
 			return s.cells, nil
 		}
@@ -169,14 +171,16 @@ func (s *splitter) quoted() (string, error) {
 		if i < 0 {
 			return "", errors.New("a double quote is never closed; close it, or check that the file is complete")
 		}
-		if end += i + 1; !strings.HasPrefix(s.rest[end:], `"`) {
+		end += i + 1
+		if !strings.HasPrefix(s.rest[end:], `"`) {
 			break
 		}
 		end++
 	}
 	cell := s.rest[1 : end-1]
 	s.rest, s.line = s.rest[end:], s.line+strings.Count(cell, "\n")
-	if s.skipPadding(); !s.endsCell(0) {
+	s.skipPadding()
+	if !s.endsCell(0) {
 		return "", errors.New(`text follows a closing double quote; quote the whole value, and write a quote inside it as ""`)
 	}
 	return strings.ReplaceAll(cell, `""`, `"`), nil

@@ -17,7 +17,8 @@ func ReadFile(path string) ([]byte, error) {
 	}
 	defer file.Close()
 	tooLarge := fmt.Errorf("%s is larger than the limit of %d MiB; check that it is the right file, or remove unused rows and columns", path, MaxBytes>>20)
-	if info, err := file.Stat(); err == nil && info.Size() > MaxBytes {
+	info, err := file.Stat()
+	if err == nil && info.Size() > MaxBytes {
 		return nil, tooLarge
 	}
 	data, err := io.ReadAll(io.LimitReader(file, MaxBytes+1)) // a pipe has no size

@@ -51,7 +51,8 @@ func Decimal(cell string) (float64, error) {
 
 // Whole reads a count or an index.
 func Whole(cell string) (int, error) {
-	if n, err := strconv.ParseUint(cell, 10, 31); err == nil {
+	n, err := strconv.ParseUint(cell, 10, 31)
+	if err == nil {
 		return int(n), nil
 	}
 	text := norm.NFKC.String(cell)

@@ -130,7 +130,8 @@ func (r Row) deliver(visit func(Row) error) error {
 	if !r.isData && r.isDecoration() {
 		return nil
 	}
-	if err := visit(r); err != nil {
+	err := visit(r)
+	if err != nil {
 		return fmt.Errorf("%s: %w", r.Place, err)
 	}
 	return nil

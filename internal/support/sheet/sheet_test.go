@@ -36,7 +36,8 @@ func TestACellDoesNotKeepItsFileAlive(t *testing.T) {
 		cell, text = r.Get("host_name"), weak.Make(unsafe.StringData(r.cells[0]))
 		return nil
 	})
-	if runtime.GC(); err != nil || text.Value() != nil || cell != "gpu01" {
+	runtime.GC()
+	if err != nil || text.Value() != nil || cell != "gpu01" {
 		t.Errorf("%q keeps the text, or %v", cell, err)
 	}
 }
@@ -64,7 +65,8 @@ func TestSameTableSavedOtherWays(t *testing.T) {
 		ways = append(ways, encoded)
 	}
 	for _, way := range ways {
-		if got, err := scan(way); got != want || err != nil {
+		got, err := scan(way)
+		if got != want || err != nil {
 			t.Errorf("%q: got %q, %v", way, got, err)
 		}
 	}
@@ -107,7 +109,8 @@ func TestRefusals(t *testing.T) {
 		"\xd0\xcf\x11\xe0":                        "save it as .xlsx",
 		"PK\x03\x04cut":                           "cannot be read as an xlsx workbook",
 	} {
-		if _, err := scan(data); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := scan(data)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q: got %v, want %q", data, err, want)
 		}
 	}
@@ -142,11 +145,13 @@ func TestWorkbook(t *testing.T) {
 	fill("Old", []any{"host_name", "port"}, []any{"old", 9})
 	must(t, book.SetSheetVisible("Old", false))
 	fill("Hall B", []any{"port", "host_name"}, []any{3, " b "})
-	if got, err := read(); got != "a/1/ a/2/ b/3/" || err != nil {
+	got, err := read()
+	if got != "a/1/ a/2/ b/3/" || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
 	fill("Hall C", []any{"prot", "host_name"}, []any{4, "c"})
-	if _, err := read(); err == nil || !strings.Contains(err.Error(), `sheet "Hall C" row 1: the header has no column port`) {
+	_, err = read()
+	if err == nil || !strings.Contains(err.Error(), `sheet "Hall C" row 1: the header has no column port`) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -155,7 +160,8 @@ func TestOversizeFileIsRefused(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "large.csv")
 	must(t, os.WriteFile(path, nil, 0o600))
 	must(t, os.Truncate(path, MaxBytes+1))
-	if _, err := ReadFile(path); err == nil || !strings.Contains(err.Error(), "256 MiB") {
+	_, err := ReadFile(path)
+	if err == nil || !strings.Contains(err.Error(), "256 MiB") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -168,10 +174,12 @@ func TestNumbers(t *testing.T) {
 		"2,048": {refused, 2048}, "2.048": {2.048, 2048}, "8.000": {8, refused},
 		"-1": {refused, refused}, "inf": {refused, refused}, "0x10": {refused, refused}, "1e99": {1e99, refused}, "1,2,3": {refused, refused},
 	} {
-		if x, err := Decimal(cell); (err != nil) != (want.decimal == refused) || (err == nil && x != want.decimal) {
+		x, err := Decimal(cell)
+		if (err != nil) != (want.decimal == refused) || (err == nil && x != want.decimal) {
 			t.Errorf("Decimal(%q) = %v, %v; want %v", cell, x, err, want.decimal)
 		}
-		if n, err := Whole(cell); (err != nil) != (want.whole == refused) || (err == nil && float64(n) != want.whole) {
+		n, err := Whole(cell)
+		if (err != nil) != (want.whole == refused) || (err == nil && float64(n) != want.whole) {
 			t.Errorf("Whole(%q) = %v, %v; want %v", cell, n, err, want.whole)
 		}
 	}

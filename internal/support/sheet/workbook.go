@@ -28,7 +28,8 @@ func scanWorkbook(data []byte, layouts []Layout, visit func(Row) error) error {
 			continue
 		}
 		var miss *HeaderError
-		switch err := scanSheet(book, name, len(data) <= maxMergedBytes, layouts, visit); {
+		err := scanSheet(book, name, len(data) <= maxMergedBytes, layouts, visit)
+		switch {
 		case err == nil:
 			found = true
 		case !errors.As(err, &miss) || len(miss.Missing) == 1: // one column short is a slip, not a sheet of notes
@@ -65,13 +66,15 @@ func scanSheet(book *excelize.File, name string, withMerges bool, layouts []Layo
 	search := headerSearch{layouts: layouts}
 	_, _ = search.try(row.Place, nil) // so that there is a nearest miss
 	for row.Line = 1; err == nil && (row.header != nil || row.Line <= headerSearchRows) && rows.Next(); row.Line++ {
-		if row.cells, err = rows.Columns(excelize.Options{RawCellValue: true}); err != nil {
+		row.cells, err = rows.Columns(excelize.Options{RawCellValue: true})
+		if err != nil {
 			return unreadable(err)
 		}
 		for i, cell := range row.cells {
 			row.cells[i] = clean(cell)
 		}
-		if row.cells = merged.fill(row.Line, row.cells); row.header == nil {
+		row.cells = merged.fill(row.Line, row.cells)
+		if row.header == nil {
 			row.header, err = search.try(row.Place, row.cells)
 		} else {
 			err = row.deliver(visit)
@@ -115,7 +118,8 @@ func (m *merges) fill(line int, cells []string) []string {
 		if line > area.lastLine {
 			continue
 		}
-		if open = append(open, area); len(cells) > 0 {
+		open = append(open, area)
+		if len(cells) > 0 {
 			cells = append(cells, make([]string, max(0, area.column+1-len(cells)))...)
 			cells[area.column] = area.value
 		}

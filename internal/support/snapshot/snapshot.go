@@ -75,7 +75,8 @@ func (v *Values) Text(l Leaf, text string) {
 
 // Digits adds the whole number that text spells, if it spells one.
 func (v *Values) Digits(l Leaf, text string) {
-	if n, err := strconv.ParseUint(text, 10, 64); err == nil {
+	n, err := strconv.ParseUint(text, 10, 64)
+	if err == nil {
 		v.Uint(l, n)
 	}
 }
@@ -110,7 +111,8 @@ func (w *Writer) Write(at time.Time, v *Values) {
 	// A path or a value can make the sink choose a profile, which voids the slots so far.
 	for range 4 {
 		w.epoch = w.sink.Epoch()
-		if w.resolve(v); len(w.batch) > 0 && w.sink.Epoch() == w.epoch {
+		w.resolve(v)
+		if len(w.batch) > 0 && w.sink.Epoch() == w.epoch {
 			w.sink.Write(stamp, w.batch)
 		}
 		if w.sink.Epoch() == w.epoch {

@@ -37,12 +37,14 @@ func (c checker) check(node *yaml.Node, t reflect.Type, key string) error {
 	case kind == reflect.Pointer:
 		return c.check(node, t.Elem(), key)
 	case decodesItself(t):
-		if err := node.Decode(reflect.New(t).Interface()); err != nil {
+		err := node.Decode(reflect.New(t).Interface())
+		if err != nil {
 			return fmt.Errorf("line %d: %s: %w", node.Line, key, err)
 		}
 	case kind == reflect.Slice && node.Kind == yaml.SequenceNode:
 		for _, item := range node.Content {
-			if err := c.check(item, t.Elem(), key); err != nil {
+			err := c.check(item, t.Elem(), key)
+			if err != nil {
 				return err
 			}
 		}
@@ -71,7 +73,8 @@ func (c checker) checkMapping(node *yaml.Node, t reflect.Type) error {
 			return fmt.Errorf("line %d: unknown key %.60q; the nearest known key is %q",
 				key.Line, key.Value, Nearest(key.Value, slices.Sorted(maps.Keys(known))))
 		}
-		if err := c.check(value, valueType, key.Value); err != nil {
+		err := c.check(value, valueType, key.Value)
+		if err != nil {
 			return err
 		}
 	}

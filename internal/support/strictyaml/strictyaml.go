@@ -56,7 +56,8 @@ func Unmarshal[T any](data []byte, out *T) error {
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	for decoded := false; ; {
 		var document yaml.Node
-		switch err := decoder.Decode(&document); {
+		err := decoder.Decode(&document)
+		switch {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
@@ -66,7 +67,8 @@ func Unmarshal[T any](data []byte, out *T) error {
 		case decoded:
 			return fmt.Errorf("line %d: a second document starts here; remove the --- and merge the two", document.Line)
 		default:
-			if err := Decode(document.Content[0], out); err != nil {
+			err := Decode(document.Content[0], out)
+			if err != nil {
 				return err
 			}
 			decoded = true
@@ -76,10 +78,11 @@ func Unmarshal[T any](data []byte, out *T) error {
 
 // Decode is Unmarshal for a part of a document.
 func Decode[T any](node *yaml.Node, out *T) error {
-	if err := (checker{}).check(node, reflect.TypeFor[T](), "the file"); err != nil {
+	err := (checker{}).check(node, reflect.TypeFor[T](), "the file")
+	if err != nil {
 		return err
 	}
-	err := node.Decode(out)
+	err = node.Decode(out)
 	if mismatch := new(yaml.TypeError); errors.As(err, &mismatch) {
 		return errors.New(strings.Join(mismatch.Errors, "; "))
 	}
@@ -102,7 +105,8 @@ func Scalars(node *yaml.Node) ([]string, error) {
 	}
 	var texts []string
 	for _, n := range nodes {
-		if n = Follow(n); n.Kind == yaml.ScalarNode && n.Tag != "!!null" && strings.TrimSpace(n.Value) != "" {
+		n = Follow(n)
+		if n.Kind == yaml.ScalarNode && n.Tag != "!!null" && strings.TrimSpace(n.Value) != "" {
 			texts = append(texts, strings.TrimSpace(n.Value))
 		}
 	}

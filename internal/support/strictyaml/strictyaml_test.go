@@ -28,7 +28,8 @@ func TestErrorsNameTheLineAndTheRemedy(t *testing.T) {
 		"interval: 1s\ninterval: 2s":         `line 2: mapping key "interval" already defined`,
 		"interval: 1s\n---\ninterval: 2s":    "line 2: a second document",
 	} {
-		if err := Unmarshal([]byte(text), new(document)); err == nil || !strings.Contains(err.Error(), want) {
+		err := Unmarshal([]byte(text), new(document))
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}
@@ -45,7 +46,8 @@ func TestAnchorsAndMerges(t *testing.T) {
 func FuzzUnmarshal(f *testing.F) {
 	f.Add("interval: 1s\ntargets:\n- &a {name: a}\n- {<<: [*a], password_file: b}\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		if err := Unmarshal([]byte(text), new(document)); err != nil && err.Error() == "" {
+		err := Unmarshal([]byte(text), new(document))
+		if err != nil && err.Error() == "" {
 			t.Errorf("%q fails without a reason", text)
 		}
 	})

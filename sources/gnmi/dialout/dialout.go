@@ -51,7 +51,8 @@ func New(cfg Config, log *slog.Logger) (*Listener, error) {
 	if cfg.Listen == "" {
 		cfg.Listen = "127.0.0.1:57401"
 	}
-	if _, _, err := net.SplitHostPort(cfg.Listen); err != nil {
+	_, _, err := net.SplitHostPort(cfg.Listen)
+	if err != nil {
 		return nil, fmt.Errorf("listen: %w; write it as host:port", err)
 	}
 	if !access.IsLoopback(cfg.Listen) && cfg.TLS.ClientCAFile == "" && !cfg.AllowUnauthenticated {
@@ -91,7 +92,8 @@ func (l *Listener) serve(ctx context.Context, socket net.Listener) error {
 	tunnelpb.RegisterTunnelServer(server, l.hub)
 	defer server.Stop()
 	defer context.AfterFunc(ctx, server.Stop)()
-	if err := server.Serve(socket); ctx.Err() == nil {
+	err := server.Serve(socket)
+	if ctx.Err() == nil {
 		return fmt.Errorf("gNMI dial-out: %w", err)
 	}
 	return nil

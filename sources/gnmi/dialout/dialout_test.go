@@ -43,7 +43,8 @@ func background(t *testing.T, run func(context.Context) error) {
 	done := make(chan error)
 	go func() { done <- run(t.Context()) }()
 	t.Cleanup(func() {
-		if err := <-done; err != nil {
+		err := <-done
+		if err != nil {
 			t.Error(err)
 		}
 	})
@@ -65,7 +66,8 @@ func dialOut(t *testing.T, l *Listener, security credentials.TransportCredential
 		cfg.RegisterHandler = func(tunnel.Target) error { return nil }
 	}
 	client := must(tunnel.NewClient(tunnelpb.NewTunnelClient(conn), cfg, map[tunnel.Target]struct{}{{ID: name, Type: "GNMI_GNOI"}: {}}))
-	if err := client.Register(t.Context()); err != nil {
+	err := client.Register(t.Context())
+	if err != nil {
 		return err
 	}
 	go client.Start(t.Context())
@@ -104,7 +106,7 @@ func TestSubscribingThroughATunnel(t *testing.T) {
 	background(t, load.Run)
 	sink := normalize.NewInspector(profile.Builtin())
 	background(t, must(gnmi.New(gnmi.Config{Address: "leaf01", Dial: l.Dial, Access: access.Config{Plaintext: true}}, sink, quiet)).Run)
-	if err := dialOut(t, l, insecure.NewCredentials(), "LEAF01.example.com", tunnel.ClientConfig{
+	err := dialOut(t, l, insecure.NewCredentials(), "LEAF01.example.com", tunnel.ClientConfig{
 		Handler: func(_ tunnel.Target, session io.ReadWriteCloser) error {
 			server, err := net.Dial("tcp", load.Switches[0].Address)
 			if err != nil {
@@ -112,7 +114,8 @@ func TestSubscribingThroughATunnel(t *testing.T) {
 			}
 			return bidi.Copy(session, server)
 		},
-	}); err != nil {
+	})
+	if err != nil {
 		t.Fatal(err)
 	}
 	eventually(t, "the last port's marks", func() bool {
@@ -124,7 +127,8 @@ func TestSubscribingThroughATunnel(t *testing.T) {
 func TestTheNewestTunnelHasTheName(t *testing.T) {
 	l := start(t, Config{})
 	for _, boot := range []string{"first", "second"} {
-		if err := dialOut(t, l, insecure.NewCredentials(), "leaf01", saying(boot)); err != nil {
+		err := dialOut(t, l, insecure.NewCredentials(), "leaf01", saying(boot))
+		if err != nil {
 			t.Fatal(err)
 		}
 		eventually(t, boot, func() bool { return hear(t, l, "leaf01", time.Minute) == boot })
@@ -134,7 +138,8 @@ func TestTheNewestTunnelHasTheName(t *testing.T) {
 func TestFailuresNameTheRemedy(t *testing.T) {
 	l, unwilling := start(t, Config{}), saying("")
 	unwilling.RegisterHandler = func(tunnel.Target) error { return errors.New("no") }
-	if err := dialOut(t, l, insecure.NewCredentials(), "leaf01", unwilling); err != nil {
+	err := dialOut(t, l, insecure.NewCredentials(), "leaf01", unwilling)
+	if err != nil {
 		t.Fatal(err)
 	}
 	if got := hear(t, l, "leaf01", time.Minute); !strings.Contains(got, "gNMI server is enabled") {
@@ -146,10 +151,12 @@ func TestFailuresNameTheRemedy(t *testing.T) {
 }
 
 func TestBeyondLoopbackTakesCertificatesOrAnOptOut(t *testing.T) {
-	if _, err := New(Config{Listen: ":57401"}, quiet); err == nil || !strings.Contains(err.Error(), "client_ca_file") {
+	_, err := New(Config{Listen: ":57401"}, quiet)
+	if err == nil || !strings.Contains(err.Error(), "client_ca_file") {
 		t.Errorf("got %v", err)
 	}
-	if _, err := New(Config{Listen: ":57401", AllowUnauthenticated: true}, quiet); err != nil {
+	_, err = New(Config{Listen: ":57401", AllowUnauthenticated: true}, quiet)
+	if err != nil {
 		t.Error(err)
 	}
 }
@@ -157,19 +164,22 @@ func TestBeyondLoopbackTakesCertificatesOrAnOptOut(t *testing.T) {
 func TestOnlyASwitchWithACertificateRegisters(t *testing.T) {
 	pair, _, err := access.SelfSigned("127.0.0.1")
 	file := filepath.Join(t.TempDir(), "pair.pem")
-	if err = errors.Join(err, os.WriteFile(file, append(
+	err = errors.Join(err, os.WriteFile(file, append(
 		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: pair.Certificate[0]}),
-		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(pair.PrivateKey))})...), 0o600)); err != nil {
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(pair.PrivateKey))})...), 0o600))
+	if err != nil {
 		t.Fatal(err)
 	}
 	l := start(t, Config{TLS: access.Server{CertFile: file, KeyFile: file, ClientCAFile: file}})
 	anonymous := must(access.Config{TLS: access.TLS{CAFile: file}}.TLSConfig())
-	if err := dialOut(t, l, credentials.NewTLS(anonymous), "leaf01", saying("anonymous")); err == nil {
+	err = dialOut(t, l, credentials.NewTLS(anonymous), "leaf01", saying("anonymous"))
+	if err == nil {
 		t.Error("a switch registered without a certificate")
 	}
 	known := anonymous.Clone()
 	known.Certificates = []tls.Certificate{pair}
-	if err := dialOut(t, l, credentials.NewTLS(known), "leaf01", saying("known")); err != nil {
+	err = dialOut(t, l, credentials.NewTLS(known), "leaf01", saying("known"))
+	if err != nil {
 		t.Fatal(err)
 	}
 	if got := hear(t, l, "leaf01", time.Minute); got != "known" {

@@ -72,7 +72,8 @@ func (h *hub) Register(call tunnelpb.Tunnel_RegisterServer) error {
 		if reply == nil {
 			continue
 		}
-		if err := call.Send(reply); err != nil {
+		err := call.Send(reply)
+		if err != nil {
 			return err
 		}
 	}
@@ -102,7 +103,8 @@ func (h *hub) answer(c *client, op *tunnelpb.RegisterOp) *tunnelpb.RegisterOp {
 	switch t, session := op.GetTarget(), op.GetSession(); {
 	case t != nil:
 		reply := &tunnelpb.Target{Target: t.GetTarget(), TargetType: t.GetTargetType(), Accept: true}
-		if err := h.update(c, t); err != nil {
+		err := h.update(c, t)
+		if err != nil {
 			reply.Accept, reply.Error = false, err.Error()
 		}
 		return &tunnelpb.RegisterOp{Registration: &tunnelpb.RegisterOp_Target{Target: reply}}

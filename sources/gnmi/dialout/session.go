@@ -76,7 +76,8 @@ func (h *hub) Tunnel(call tunnelpb.Tunnel_TunnelServer) error {
 		if err != nil {
 			return call.Send(&tunnelpb.Data{Close: true})
 		}
-		if err := call.Send(&tunnelpb.Data{Data: data[:n]}); err != nil {
+		err = call.Send(&tunnelpb.Data{Data: data[:n]})
+		if err != nil {
 			return err
 		}
 	}

@@ -53,7 +53,8 @@ func (c *cursor) take(n uint64) []byte {
 func (c *cursor) bytes() []byte { return c.take(c.uint()) }
 
 func (c *cursor) float() float64 {
-	if b := c.take(8); b != nil {
+	b := c.take(8)
+	if b != nil {
 		return math.Float64frombits(binary.LittleEndian.Uint64(b))
 	}
 	return 0
@@ -128,7 +129,8 @@ func Saved(key, value []byte) (fabric.Saved, error) {
 	c := cursor{data: value}
 	saved := fabric.Saved{Series: &series, Time: fabric.Time(c.int())}
 	for c.more() {
-		if origin := c.take(4); origin != nil {
+		origin := c.take(4)
+		if origin != nil {
 			counter := fabric.SavedCounter{Origin: binary.LittleEndian.Uint32(origin), Raw: c.uint(), Pending: c.uint()}
 			saved.Counters = append(saved.Counters, counter)
 		}

@@ -23,7 +23,8 @@ func FuzzRowRoundTrip(f *testing.F) {
 			}
 		}
 		var samples Samples
-		if err := samples.Decode(AppendSamples(nil, &fabric.Batch{Rows: []fabric.Row{want, want}})); err != nil {
+		err := samples.Decode(AppendSamples(nil, &fabric.Batch{Rows: []fabric.Row{want, want}}))
+		if err != nil {
 			t.Fatal(err)
 		}
 		row := samples.Rows[1]
@@ -43,7 +44,8 @@ func FuzzDecode(f *testing.F) {
 	f.Add(sound[:len(sound)-1])
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var samples Samples
-		if err := samples.Decode(data); err != nil && len(samples.Rows)+len(samples.Jobs) > 0 {
+		err := samples.Decode(data)
+		if err != nil && len(samples.Rows)+len(samples.Jobs) > 0 {
 			t.Error("part of a malformed record was kept")
 		}
 		for _, row := range samples.Rows {

@@ -167,7 +167,8 @@ func DecodeEvents(data []byte, b *fabric.Batch) error {
 		return nil
 	}
 	var e events
-	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&e); err != nil {
+	err := gob.NewDecoder(bytes.NewReader(data)).Decode(&e)
+	if err != nil {
 		return fmt.Errorf("%w: %w", ErrMalformed, err)
 	}
 	b.Ports, b.Facts, b.Runs = append(b.Ports, e.Ports...), append(b.Facts, e.Facts...), append(b.Runs, e.Runs...)

@@ -17,7 +17,8 @@ func TestFullDiskHoldsWhatItCanAndCountsTheRest(t *testing.T) {
 	working := f.active
 	f.active = full
 	for n := 1; n < 6; n++ {
-		if err := f.Append(record(n)); !errors.Is(err, syscall.ENOSPC) || f.Stats().Err == nil {
+		err := f.Append(record(n))
+		if !errors.Is(err, syscall.ENOSPC) || f.Stats().Err == nil {
 			t.Errorf("got %v", err)
 		}
 	}

@@ -95,7 +95,8 @@ func scan(file io.ReaderAt, size int64) ([]frame, error) {
 	var frames []frame
 	header := make([]byte, headerSize)
 	for offset := int64(0); offset+headerSize <= size; {
-		if _, err := file.ReadAt(header, offset); err != nil {
+		_, err := file.ReadAt(header, offset)
+		if err != nil {
 			return nil, err
 		}
 		if f, ok := parseHeader(header, offset); ok {
@@ -104,7 +105,8 @@ func scan(file io.ReaderAt, size int64) ([]frame, error) {
 			continue
 		}
 		window := make([]byte, min(16<<10, size-offset-1))
-		if _, err := file.ReadAt(window, offset+1); err != nil {
+		_, err = file.ReadAt(window, offset+1)
+		if err != nil {
 			return nil, err
 		}
 		if i := bytes.Index(window, []byte(magic)); i >= 0 {
@@ -126,7 +128,8 @@ const (
 func (f frame) read(file io.ReaderAt, want int) (Record, error) {
 	r := Record{Number: f.number, Rows: int(f.rows), EventCount: int(f.events), Epoch: f.epoch}
 	body := make([]byte, f.size()-headerSize)
-	if _, err := file.ReadAt(body, f.offset+headerSize); errors.Is(err, io.EOF) {
+	_, err := file.ReadAt(body, f.offset+headerSize)
+	if errors.Is(err, io.EOF) {
 		return r, errDamaged
 	} else if err != nil {
 		return r, err
@@ -140,11 +143,12 @@ func (f frame) read(file io.ReaderAt, want int) (Record, error) {
 		if want&(1<<i) == 0 || len(packed) == 0 {
 			continue
 		}
-		if n, err := s2.DecodedLen(packed); err != nil || n > MaxRecordBytes {
+		n, err := s2.DecodedLen(packed)
+		if err != nil || n > MaxRecordBytes {
 			return r, errDamaged
 		}
-		var err error
-		if *part, err = s2.Decode(nil, packed); err != nil {
+		*part, err = s2.Decode(nil, packed)
+		if err != nil {
 			return r, fmt.Errorf("%w: %w", errDamaged, err)
 		}
 	}

@@ -61,7 +61,8 @@ func (s *Spool) visitLatest(segments []*segment, wanted func(key []byte) bool, v
 				return nil
 			}
 			before := len(seen)
-			if seen[maphash.Bytes(seed, key)] = struct{}{}; len(seen) == before {
+			seen[maphash.Bytes(seed, key)] = struct{}{}
+			if len(seen) == before {
 				return nil
 			}
 			return visit(key, value)
@@ -93,7 +94,8 @@ func visitBackward(path string, visit func(key, value []byte) error) error {
 		}
 		fields := splitSized(r.Saved)
 		for i := len(fields)&^1 - 2; i >= 0; i -= 2 {
-			if err := visit(fields[i], fields[i+1]); err != nil {
+			err := visit(fields[i], fields[i+1])
+			if err != nil {
 				return err
 			}
 		}
@@ -133,7 +135,8 @@ func (s *Spool) fold(sealed []*segment) error {
 	for _, g := range sealed {
 		// The checkpoint must never be ahead of the rows.
 		if g.order > s.folded {
-			if err := atomicfile.Sync(s.path(g)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			err := atomicfile.Sync(s.path(g))
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
 		}

@@ -52,7 +52,8 @@ func (s *Spool) loadSegment(name string) (*segment, error) {
 		return nil, fmt.Errorf("%s%s is not a spool segment; move it out of %s", name, segmentSuffix, s.dir)
 	}
 	g := &segment{name: name, order: order}
-	if g.frames, g.size, err = scanFile(s.path(g)); err != nil {
+	g.frames, g.size, err = scanFile(s.path(g))
+	if err != nil {
 		return nil, err
 	}
 	n := len(g.frames)

@@ -69,7 +69,8 @@ type Spool struct {
 func Open(dir string, capacity int64) (*Spool, error) {
 	s := &Spool{dir: dir, capacity: capacity, maxHeld: maxHeldBytes, nextOrder: 1}
 	s.stats.Dropped = map[string]int64{Full: 0, DiskFull: 0, Damaged: 0, Refused: 0}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	err := os.MkdirAll(dir, 0o700)
+	if err != nil {
 		return nil, err
 	}
 	entries, err := os.ReadDir(dir)
@@ -81,7 +82,8 @@ func Open(dir string, capacity int64) (*Spool, error) {
 			err = os.Remove(filepath.Join(dir, entry.Name()))
 		} else if name, ok := strings.CutSuffix(entry.Name(), segmentSuffix); ok {
 			var g *segment
-			if g, err = s.loadSegment(name); err == nil {
+			g, err = s.loadSegment(name)
+			if err == nil {
 				s.segments, s.nextOrder = append(s.segments, g), g.order+1
 			}
 		}
@@ -135,7 +137,8 @@ func (s *Spool) write(r Record) error {
 	r.Number = int64(len(g.frames))
 	var f frame
 	s.buf, f = encode(s.buf, r, g.rowsThrough(len(g.frames)))
-	if _, err := s.active.WriteAt(s.buf, g.size); err != nil {
+	_, err := s.active.WriteAt(s.buf, g.size)
+	if err != nil {
 		_ = s.active.Truncate(g.size) // if this fails too, the next write covers the fragment
 		return err
 	}
@@ -156,7 +159,8 @@ func (s *Spool) seal() {
 
 func (s *Spool) writeHeld() error {
 	for len(s.held) > 0 {
-		if err := s.write(s.held[0]); err != nil {
+		err := s.write(s.held[0])
+		if err != nil {
 			return err
 		}
 		s.held[0], s.held = Record{}, s.held[1:]
@@ -206,7 +210,8 @@ func (s *Spool) Sync() error {
 	err, active := s.stats.Err, s.active
 	s.mu.Unlock()
 	if active != nil {
-		if syncErr := active.Sync(); !errors.Is(syncErr, os.ErrClosed) {
+		syncErr := active.Sync()
+		if !errors.Is(syncErr, os.ErrClosed) {
 			err = errors.Join(err, syncErr)
 		}
 	}

@@ -62,12 +62,14 @@ func (f fixture) fill(from, to int) {
 func (f fixture) drain() (events, whole []int) {
 	for {
 		chunk, err := f.Take(3000)
-		if f.must(err); chunk == nil {
+		f.must(err)
+		if chunk == nil {
 			return events, whole
 		}
 		for _, r := range chunk.Records {
 			n, _ := strconv.Atoi(string(r.Events))
-			if events = append(events, n); bytes.Equal(r.Samples, record(n).Samples) {
+			events = append(events, n)
+			if bytes.Equal(r.Samples, record(n).Samples) {
 				whole = append(whole, n)
 			}
 		}
@@ -236,7 +238,8 @@ func TestWriterReaderAndTidyTogether(t *testing.T) {
 	var writer sync.WaitGroup
 	writer.Go(func() {
 		for n := range 100 {
-			if err := f.Append(record(n)); err != nil {
+			err := f.Append(record(n))
+			if err != nil {
 				t.Error(err)
 			}
 		}

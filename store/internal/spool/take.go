@@ -86,16 +86,19 @@ func (s *Spool) load(chunk *Chunk, frames []frame) error {
 		return err
 	}
 	defer file.Close()
-	if err := file.Sync(); err != nil {
+	err = file.Sync()
+	if err != nil {
 		return err
 	}
 	if frames[0].offset == 0 {
-		if err := atomicfile.Sync(s.dir); err != nil {
+		err := atomicfile.Sync(s.dir)
+		if err != nil {
 			return err
 		}
 	}
 	for _, f := range frames {
-		switch r, err := f.read(file, wantSaved|wantSamples|wantEvents); {
+		r, err := f.read(file, wantSaved|wantSamples|wantEvents)
+		switch {
 		case errors.Is(err, errDamaged):
 			chunk.lostEvents += f.events
 		case err != nil:
@@ -148,7 +151,8 @@ func (s *Spool) Done(chunk *Chunk, refused Loss) {
 	s.stats.Superseded += refused.Superseded
 	g.stored, s.taken = chunk.through, nil
 	// The position only keeps the counts right across a restart: the database knows what it has.
-	if file, err := os.OpenFile(filepath.Join(s.dir, positionFile), os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
+	file, err := os.OpenFile(filepath.Join(s.dir, positionFile), os.O_WRONLY|os.O_CREATE, 0o600)
+	if err == nil {
 		_, _ = fmt.Fprintf(file, "%s %012d\n", g.name, chunk.Next)
 		_ = file.Close()
 	}
@@ -160,7 +164,8 @@ func (s *Spool) loadPosition() {
 	text, _ := os.ReadFile(filepath.Join(s.dir, positionFile))
 	var name string
 	var next int64
-	if _, err := fmt.Sscanf(string(text), "%s %d\n", &name, &next); err != nil {
+	_, err := fmt.Sscanf(string(text), "%s %d\n", &name, &next)
+	if err != nil {
 		return
 	}
 	for i, g := range s.segments {

@@ -48,7 +48,8 @@ func (s *Spool) shrink(sealed []*segment) error {
 	} {
 		for _, g := range sealed {
 			if g.order <= s.folded && g != s.taken && slices.Contains(s.segments, g) && pass.applies(g) {
-				if err := pass.do(g); err != nil {
+				err := pass.do(g)
+				if err != nil {
 					return err
 				}
 			}
@@ -58,7 +59,8 @@ func (s *Spool) shrink(sealed []*segment) error {
 }
 
 func (s *Spool) remove(g *segment) error {
-	if err := os.Remove(s.path(g)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	err := os.Remove(s.path(g))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	s.drop(Full, g.pendingRows(), countEvents(g.pending()))
@@ -99,7 +101,8 @@ func (s *Spool) strip(g *segment) error {
 			s.buf, f = encode(s.buf, r, 0)
 			f.offset = next.size
 			next.frames, next.size = append(next.frames, f), next.size+f.size()
-			if _, err := out.Write(s.buf); err != nil {
+			_, err = out.Write(s.buf)
+			if err != nil {
 				return err
 			}
 		}

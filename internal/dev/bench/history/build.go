@@ -22,20 +22,24 @@ func (h *history) build(ctx context.Context, load time.Duration) error {
 	whole, random := fabric.Interval{Start: end - h.span, End: end}, rand.New(rand.NewPCG(1, 1))
 	runs := h.runs(random, whole)
 	events := h.events(random, whole, runs)
-	if err := h.put(ctx, events); err != nil {
+	err := h.put(ctx, events)
+	if err != nil {
 		return err
 	}
-	if err := execute(ctx, h.db, h.choose("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF", "SET synchronous_commit = off")); err != nil {
+	err = execute(ctx, h.db, h.choose("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF", "SET synchronous_commit = off"))
+	if err != nil {
 		return err
 	}
-	if err := h.insertRuns(ctx, runs); err != nil {
+	err = h.insertRuns(ctx, runs)
+	if err != nil {
 		return err
 	}
 	statements := slices.Concat(h.holdings(), h.jobRecords(whole, events.Incidents))
 	for hour := whole.Start + fabric.Hour; hour <= end; hour += fabric.Hour {
 		statements = append(statements, h.samples(hour, 1, fabric.Hour, "true")...)
 	}
-	if err := execute(ctx, h.db, statements...); err != nil {
+	err = execute(ctx, h.db, statements...)
+	if err != nil {
 		return err
 	}
 	since, err := h.loadMinutes(ctx, whole, load)
@@ -65,7 +69,8 @@ func (h *history) loadMinutes(ctx context.Context, whole fabric.Interval, load t
 	since = whole.End
 	for start := time.Now(); since > whole.Start && (time.Since(start) < load || whole.End-since < lastLength); since -= fabric.Minute {
 		statements := append(h.samples(since, 1, fabric.Minute, "true"), h.jobRows(0, fabric.Interval{Start: since - fabric.Minute, End: since}, "true"))
-		if err := execute(ctx, h.db, statements...); err != nil {
+		err := execute(ctx, h.db, statements...)
+		if err != nil {
 			return 0, err
 		}
 	}

@@ -49,16 +49,19 @@ func (h *history) open(ctx context.Context, load time.Duration) (err error) {
 		h.cfg.URL = own.String()
 	}
 	file := "file:" + filepath.Join(h.dir(), "railscope.db") + "?_pragma=cache_size(-16384)" // as the store's own
-	if h.db, err = sql.Open(h.choose("sqlite", "pgx"), h.choose(file, h.cfg.URL)); err != nil {
+	h.db, err = sql.Open(h.choose("sqlite", "pgx"), h.choose(file, h.cfg.URL))
+	if err != nil {
 		return err
 	}
 	h.db.SetMaxOpenConns(1)
-	if h.db.QueryRowContext(ctx, "SELECT end_ms, loaded_ms FROM bench_built").Scan(&h.end, &h.loadedSince) == nil {
+	err = h.db.QueryRowContext(ctx, "SELECT end_ms, loaded_ms FROM bench_built").Scan(&h.end, &h.loadedSince)
+	if err == nil {
 		return h.put(ctx, &fabric.Batch{})
 	}
 	h.db.SetMaxIdleConns(0) // a connection must not outlive what is removed
 	h.db.SetMaxIdleConns(1)
-	if err := h.remove(ctx); err != nil {
+	err = h.remove(ctx)
+	if err != nil {
 		return err
 	}
 	// Parallel workers would take CPU time that is not counted, and TimescaleDB's workers keep template1 in use.
@@ -83,7 +86,8 @@ func (h *history) administer(ctx context.Context, statements ...string) error {
 
 func execute(ctx context.Context, db *sql.DB, statements ...string) error {
 	for _, statement := range statements {
-		if _, err := db.ExecContext(ctx, statement); err != nil {
+		_, err := db.ExecContext(ctx, statement)
+		if err != nil {
 			return fmt.Errorf("%.80s: %w", statement, err)
 		}
 	}

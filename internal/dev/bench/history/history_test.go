@@ -43,11 +43,13 @@ func checkHistory(t *testing.T, h *history, panels []panel) {
 	must(t, err)
 	defer reader.Close()
 	report, err := explain.Explain(t.Context(), reader, explain.Query{Job: lastRun})
-	if must(t, err); report.Verdict != explain.NotFabric || len(report.Hosts) != 2 {
+	must(t, err)
+	if report.Verdict != explain.NotFabric || len(report.Hosts) != 2 {
 		t.Errorf("%s (%d hosts)", report.Summary, len(report.Hosts))
 	}
 	for where, want := range map[string]bool{"time_ms > 5": true, "tx_bytes > 5": false} {
-		if got, err := h.bounded(t.Context(), "SELECT sum(rx_bytes) FROM port_samples WHERE "+where); err != nil || got != want {
+		got, err := h.bounded(t.Context(), "SELECT sum(rx_bytes) FROM port_samples WHERE "+where)
+		if err != nil || got != want {
 			t.Errorf("%s is bounded: %v, %v", where, got, err)
 		}
 	}

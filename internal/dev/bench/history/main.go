@@ -63,7 +63,8 @@ func run(ctx context.Context, o options) error {
 	for _, s := range sites {
 		for _, server := range servers {
 			if o.site == "" || o.site == s.name {
-				if err := measureSite(ctx, s, server, panels, o); err != nil {
+				err := measureSite(ctx, s, server, panels, o)
+				if err != nil {
 					return fmt.Errorf("%s: %w", s.name, err)
 				}
 			}
@@ -75,7 +76,8 @@ func run(ctx context.Context, o options) error {
 func measureSite(ctx context.Context, s site, server string, panels []panel, o options) (err error) {
 	h := &history{site: s, server: server}
 	defer func() { err = errors.Join(err, h.close(context.WithoutCancel(ctx), o.keep && h.end != 0)) }()
-	if err := h.open(ctx, o.load); err != nil {
+	err = h.open(ctx, o.load)
+	if err != nil {
 		return err
 	}
 	if o.compress && server != "" {

@@ -44,15 +44,18 @@ func (h *history) bounded(ctx context.Context, query string) (ok bool, err error
 	if h.server == "" {
 		return boundedInSQLite(ctx, tx, query)
 	}
-	if _, err := tx.ExecContext(ctx, "SET LOCAL enable_seqscan = off"); err != nil {
+	_, err = tx.ExecContext(ctx, "SET LOCAL enable_seqscan = off")
+	if err != nil {
 		return false, err
 	}
 	var text []byte
-	if err := tx.QueryRowContext(ctx, "EXPLAIN (FORMAT JSON) "+query).Scan(&text); err != nil {
+	err = tx.QueryRowContext(ctx, "EXPLAIN (FORMAT JSON) "+query).Scan(&text)
+	if err != nil {
 		return false, err
 	}
 	var plans []struct{ Plan planNode }
-	if err := json.Unmarshal(text, &plans); err != nil {
+	err = json.Unmarshal(text, &plans)
+	if err != nil {
 		return false, err
 	}
 	return plans[0].Plan.bounded(), nil
@@ -67,7 +70,8 @@ func boundedInSQLite(ctx context.Context, tx *sql.Tx, query string) (bool, error
 	defer rows.Close()
 	for rows.Next() {
 		var detail string
-		if err := rows.Scan(new(int), new(int), new(int), &detail); err != nil {
+		err := rows.Scan(new(int), new(int), new(int), &detail)
+		if err != nil {
 			return false, err
 		}
 		if words := strings.Fields(detail); len(words) > 1 && words[1] == "r" && !strings.Contains(detail, "time_ms") {

@@ -54,18 +54,22 @@ type session struct {
 
 func (h *history) report(ctx context.Context, panels []panel, o options) (err error) {
 	s := &session{history: h, options: o}
-	if s.reader, err = store.OpenReader(h.cfg, h.dir()); err != nil {
+	s.reader, err = store.OpenReader(h.cfg, h.dir())
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.reader.Close()) }()
-	if err := s.describe(ctx); err != nil {
+	err = s.describe(ctx)
+	if err != nil {
 		return err
 	}
-	if err := s.timeExplain(ctx); err != nil {
+	err = s.timeExplain(ctx)
+	if err != nil {
 		return err
 	}
 	if h.server != "" { // Grafana cannot read SQLite
-		if err := s.timePanels(ctx, panels); err != nil {
+		err := s.timePanels(ctx, panels)
+		if err != nil {
 			return err
 		}
 	}
@@ -145,7 +149,8 @@ func (s *session) timePanels(ctx context.Context, panels []panel) error {
 }
 
 func (s *session) timeQuery(ctx context.Context, name, query string) (timing, error) {
-	if ok, err := s.bounded(ctx, query); err != nil {
+	ok, err := s.bounded(ctx, query)
+	if err != nil {
 		return timing{}, fmt.Errorf("%s: %w", name, err)
 	} else if !ok {
 		s.unbounded = append(s.unbounded, name)
@@ -173,13 +178,15 @@ func (s *session) time(ctx context.Context, name string, do func(context.Context
 		limited, cancel := context.WithTimeout(ctx, s.options.limit)
 		t.result, err = do(limited)
 		t.wall, t.stopped = time.Since(start), err != nil && errors.Is(limited.Err(), context.DeadlineExceeded)
-		if cancel(); t.stopped {
+		cancel()
+		if t.stopped {
 			t.result = "stopped at -limit"
 		} else if err != nil {
 			return t, fmt.Errorf("%s: %w", name, err)
 		}
 		after, known := s.cpuTime(ctx)
-		if t.cpu = after - before; !known || t.stopped && s.server != "" { // stopping ends the backend
+		t.cpu = after - before
+		if !known || t.stopped && s.server != "" { // stopping ends the backend
 			t.cpu, t.result = t.wall, t.result+"; the server's CPU time is unknown, so both are wall time"
 		}
 		if i == 0 || t.cpu < best.cpu && !t.stopped {
@@ -208,7 +215,8 @@ func (s *session) cpuTime(ctx context.Context) (total time.Duration, known bool)
 		title, _ := os.ReadFile(filepath.Join("/proc", pid, "cmdline")) // a process that is not here stays unknown
 		stat, _ := os.ReadFile(filepath.Join("/proc", pid, "schedstat"))
 		running, _, _ := strings.Cut(string(stat), " ")
-		if n, err := strconv.ParseInt(running, 10, 64); err == nil && bytes.Contains(title, []byte(s.databaseName())) {
+		n, err := strconv.ParseInt(running, 10, 64)
+		if err == nil && bytes.Contains(title, []byte(s.databaseName())) {
 			total, known = total+time.Duration(n), true
 		}
 	}

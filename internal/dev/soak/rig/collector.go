@@ -75,7 +75,8 @@ func (c *Collector) Start(ctx context.Context) error {
 	defer log.Close()
 	process := exec.CommandContext(ctx, c.program, "run", "--config", filepath.Join(c.Dir, "railscope.yaml"))
 	process.Stdout, process.Stderr = log, log
-	if err = process.Start(); err == nil {
+	err = process.Start()
+	if err == nil {
 		c.process = process
 	}
 	return err
@@ -91,7 +92,8 @@ func (c *Collector) Kill() error {
 	}
 	_ = c.Signal(syscall.SIGKILL) // wait tells whether it had ended
 	state := c.process
-	if err := c.wait(); err != nil && state.ProcessState.Exited() {
+	err := c.wait()
+	if err != nil && state.ProcessState.Exited() {
 		return err
 	}
 	return nil
@@ -105,7 +107,8 @@ func (c *Collector) Stop() error {
 
 func (c *Collector) wait() error {
 	err := c.process.Wait()
-	if c.process = nil; err != nil {
+	c.process = nil
+	if err != nil {
 		return fmt.Errorf("the collector ended: %w", err)
 	}
 	return nil
@@ -123,7 +126,8 @@ func (c *Collector) Request(method, path, body string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if request.Header.Set("Content-Type", "application/json"); c.Token != "" {
+	request.Header.Set("Content-Type", "application/json")
+	if c.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.Token)
 	}
 	response, err := client.Do(request)

@@ -74,7 +74,8 @@ func (p *Proxy) Cut() {
 
 // SetDown breaks every connection, and each new one until it is called with false.
 func (p *Proxy) SetDown(down bool) {
-	if p.update(func() { p.down = down }); down {
+	p.update(func() { p.down = down })
+	if down {
 		p.Cut()
 	}
 }
@@ -125,7 +126,8 @@ func (p *Proxy) pipe(to, from net.Conn, toServer bool) {
 			return
 		}
 		passed := p.admit(from, buf[:n], toServer)
-		if _, err := to.Write(passed); err != nil || len(passed) < n {
+		_, err = to.Write(passed)
+		if err != nil || len(passed) < n {
 			return
 		}
 	}
@@ -143,7 +145,8 @@ func (p *Proxy) admit(from net.Conn, data []byte, toServer bool) []byte {
 	}
 	if toServer && p.watched != nil && bytes.Contains(data, p.watched) {
 		p.onSeen()
-		if p.watched = nil; p.cutOnSeen {
+		p.watched = nil
+		if p.cutOnSeen {
 			return data[:len(data)/2]
 		}
 	}

@@ -43,7 +43,8 @@ func CheckTotals(ctx context.Context, database string, ports int, want map[strin
 	}
 	defer conn.Close(ctx)
 	for _, c := range growing {
-		if err := checkCounter(ctx, conn, c, ports, want); err != nil {
+		err := checkCounter(ctx, conn, c, ports, want)
+		if err != nil {
 			return fmt.Errorf("%s: %w", c, err)
 		}
 	}

@@ -20,12 +20,14 @@ func Address() (address string, err error) {
 	for range 100 {
 		address = fmt.Sprint("127.0.0.1:", first+rand.IntN(count))
 		var claim net.PacketConn
-		if claim, err = net.ListenPacket("udp", address); err != nil {
+		claim, err = net.ListenPacket("udp", address)
+		if err != nil {
 			continue
 		}
 		claims.Store(address, claim)
 		var listener net.Listener
-		if listener, err = net.Listen("tcp", address); err == nil {
+		listener, err = net.Listen("tcp", address)
+		if err == nil {
 			return address, listener.Close()
 		}
 	}

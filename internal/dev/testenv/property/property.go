@@ -9,7 +9,8 @@ import (
 )
 
 func init() {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
+	err := flag.Set("rapid.seed", "1")
+	if err != nil {
 		panic(err)
 	}
 }

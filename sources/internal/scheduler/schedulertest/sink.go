@@ -114,7 +114,8 @@ func Start(t testing.TB, run func(context.Context) error) (stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	running.Go(func() {
-		if err := run(ctx); err != nil {
+		err := run(ctx)
+		if err != nil {
 			t.Error(err)
 		}
 	})
