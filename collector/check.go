@@ -177,14 +177,14 @@ func addLacks(result *CheckResult, device *deviceSurvey) {
 const (
 	sqlitePortDay   = 0.45e6
 	postgresPortDay = 1.3e6
-	// gaugesAPort is the live gauges that come on top of a port's counters.
-	gaugesAPort = 14
+	// gaugesPerPort is the live gauges that come on top of a port's counters.
+	gaugesPerPort = 14
 )
 
 func (c Config) estimate(site siteSurvey) []CheckResult {
 	ports, series := 0, 0
 	for _, device := range site {
-		ports, series = ports+device.ports, series+device.series+device.ports*gaugesAPort
+		ports, series = ports+device.ports, series+device.series+device.ports*gaugesPerPort
 	}
 	if ports == 0 {
 		return nil

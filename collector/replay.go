@@ -22,8 +22,8 @@ type ReplayResult struct {
 }
 
 const (
-	// afterglow is how long sweeps go on into a silence: enough to close every row and incident.
-	afterglow = 3 * fabric.Minute
+	// trailingSweeps is how long sweeps go on into a silence: enough to close every row and incident.
+	trailingSweeps = 3 * fabric.Minute
 	// maxUnswept is how far a device that is behind the others may get without a sweep.
 	maxUnswept = 30 * fabric.Second
 )
@@ -83,7 +83,7 @@ func (r *replay) sweepAfter(t fabric.Time) fabric.Time {
 }
 
 func (r *replay) play(ctx context.Context, record *recording.Record) error {
-	for until := r.next + afterglow; r.next <= record.Time; r.next += r.interval {
+	for until := r.next + trailingSweeps; r.next <= record.Time; r.next += r.interval {
 		if r.next > until {
 			r.next = r.sweepAfter(record.Time) - r.interval
 		}

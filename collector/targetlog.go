@@ -14,13 +14,13 @@ const repeatAfter = 5 * fabric.Minute
 
 // logTargets tells when a target is lost or returns, and of each new problem, once.
 func (c *Collector) logTargets(ctx context.Context) error {
-	type told struct {
+	type loggedState struct {
 		downAt   fabric.Time
 		problems []string
 	}
-	last := map[targetKey]told{}
+	last := map[targetKey]loggedState{}
 	for range wait.Every(ctx, time.Second) {
-		now, next := fabric.Now(), map[targetKey]told{}
+		now, next := fabric.Now(), map[targetKey]loggedState{}
 		for _, state := range c.normalizer.OwnTargets(now) {
 			key := targetKey{state.Device, state.Source}
 			was := last[key]
@@ -37,7 +37,7 @@ func (c *Collector) logTargets(ctx context.Context) error {
 					c.log.Warn("a part of a target cannot be read", "device", state.Device, "source", state.Source, "error", problem)
 				}
 			}
-			next[key] = told{was.downAt, state.Problems}
+			next[key] = loggedState{was.downAt, state.Problems}
 		}
 		last = next
 	}

@@ -12,7 +12,7 @@ func (c *counter) readTotal(raw uint64) error {
 	t, timed := c.readAt()
 	resumed := c.since == 0
 	if resumed {
-		if clock.latest-t > clock.patience() {
+		if clock.latest-t > clock.gapThreshold() {
 			t = clock.latest // stamped with its last change
 		}
 		if !k.resume(c, t) {
@@ -42,7 +42,7 @@ func (c *counter) readTotal(raw uint64) error {
 	}
 	if span := t - c.stamp; span > 0 && !resumed {
 		clock.observe(span)
-		c.feed.repeats = c.feed.repeats || raw == c.raw && span <= clock.patience()
+		c.feed.repeats = c.feed.repeats || raw == c.raw && span <= clock.gapThreshold()
 	}
 	var increase uint64
 	var err error
@@ -83,7 +83,7 @@ func (c *counter) advance(raw uint64, t fabric.Time) (increase uint64, err error
 			flicker = false
 		}
 		if !flicker {
-			increase, err = c.believe(t)
+			increase, err = c.acceptDoubted(t)
 		}
 		delete(c.feed.device.doubts, c)
 	}
@@ -96,8 +96,8 @@ func (c *counter) advance(raw uint64, t fabric.Time) (increase uint64, err error
 	return increase, err
 }
 
-// believe takes the doubted total as real: a wrap, a reset, a late reading, or a leap that can only be a new baseline.
-func (c *counter) believe(t fabric.Time) (uint64, error) {
+// acceptDoubted takes the doubted total as real: a wrap, a reset, a late reading, or a leap that can only be a new baseline.
+func (c *counter) acceptDoubted(t fabric.Time) (uint64, error) {
 	before, after := c.raw, c.doubted()
 	c.raw, c.inDoubt, c.track.unsaved = after, false, true
 	if after > before {

@@ -25,34 +25,34 @@ type attribution struct {
 }
 
 // attribute brings the port of a track up to date with the site.
-func (w *sweeper) attribute(k *track, hold fabric.Time) {
-	p, site := k.port, &w.site
+func (sw *sweeper) attribute(tr *track, hold fabric.Time) {
+	p, site := tr.port, &sw.site
 	if p.version != site.version {
 		p.version, p.holdings, p.lines = site.version, site.Jobs.Holdings(p.id), nil
 		if labels := site.Topology.Port(p.id); labels != nil {
 			p.facesHost, p.host = labels.Role != fabric.Host, site.ports[labels.Peer]
 			p.sharedHost = ""
-			if w.n.peers != nil && p.facesHost && len(p.holdings) > 0 {
+			if sw.n.peers != nil && p.facesHost && len(p.holdings) > 0 {
 				if far := site.Topology.Port(labels.Peer); far != nil && far.Measured {
 					p.sharedHost = far.Device
 				}
 			}
 			p.sharesRDMA = site.Facts.Get(p.id, fabric.NICSharedRDMA) == "on"
 			for _, h := range p.holdings {
-				p.lines = append(p.lines, w.jobs.line(h.Run, labels, site))
+				p.lines = append(p.lines, sw.jobs.line(h.Run, labels, site))
 			}
 		}
 	}
-	if len(p.lines) > 0 && k.series.Scope != fabric.ScopeOptic {
-		w.jobs.wait = max(w.jobs.wait, hold+k.feed.clock.pace()+maxBehind)
-		if !p.facesHost && k.series.Scope != fabric.ScopeQueue {
-			p.readUntil = max(p.readUntil, k.end+k.feed.clock.patience())
+	if len(p.lines) > 0 && tr.series.Scope != fabric.ScopeOptic {
+		sw.jobs.wait = max(sw.jobs.wait, hold+tr.feed.clock.pace()+maxBehind)
+		if !p.facesHost && tr.series.Scope != fabric.ScopeQueue {
+			p.readUntil = max(p.readUntil, tr.end+tr.feed.clock.gapThreshold())
 		}
 	}
 }
 
-func (k *track) counts(counter fabric.Counter) bool {
-	for _, c := range k.counters {
+func (tr *track) counts(counter fabric.Counter) bool {
+	for _, c := range tr.counters {
 		if c.active && c.rule.Counter == counter {
 			return true
 		}

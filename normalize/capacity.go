@@ -142,45 +142,45 @@ func (c *counter) excess(s *sample) (excess uint64, slight bool) {
 }
 
 // shiftBack gives the excess of an open sample to those before it, if one late reading explains it.
-func (k *track) shiftBack(c *counter, i int) {
-	s := &k.open[i]
+func (tr *track) shiftBack(c *counter, i int) {
+	s := &tr.open[i]
 	excess, _ := c.excess(s)
-	lateBy := min(s.End-s.Start, c.feed.clock.pace()) + k.refreshOf(c)
+	lateBy := min(s.End-s.Start, c.feed.clock.pace()) + tr.refreshOf(c)
 	if float64(excess) > (1+jitter)*c.capacityAt(s.End)*lateBy.Seconds() {
 		return
 	}
-	for i--; i >= 0 && excess > 0 && k.open[i].Start >= c.since; i-- {
-		earlier := &k.open[i]
+	for i--; i >= 0 && excess > 0 && tr.open[i].Start >= c.since; i-- {
+		earlier := &tr.open[i]
 		room := c.room(earlier)
 		part := min(excess, room-min(room, earlier.value(c)))
 		if part > 0 {
-			*k.cell(earlier, c) += part
-			*k.cell(s, c) -= part
+			*tr.cell(earlier, c) += part
+			*tr.cell(s, c) -= part
 			excess -= part
 		}
 	}
 }
 
 // shedExcess leaves the oldest open sample, which is about to close, with nothing that its link could not have carried.
-func (k *track) shedExcess() {
-	s := &k.open[0]
-	for _, c := range k.counters {
+func (tr *track) shedExcess() {
+	s := &tr.open[0]
+	for _, c := range tr.counters {
 		excess, slight := c.excess(s)
 		if excess == 0 {
 			continue
 		}
-		cell := k.cell(s, c)
+		cell := tr.cell(s, c)
 		isJitter := float64(excess) <= jitter*float64(*cell-excess)
 		switch {
-		case isJitter && len(k.open) > 1:
+		case isJitter && len(tr.open) > 1:
 			*cell -= excess
-			*k.cell(&k.open[1], c) += excess
-			k.open[1].mayOverflow = true
+			*tr.cell(&tr.open[1], c) += excess
+			tr.open[1].mayOverflow = true
 		case slight:
 			*cell -= excess
-			k.owe(fabric.Interval{Start: s.End - 1, End: s.End}, c, excess)
+			tr.addGap(fabric.Interval{Start: s.End - 1, End: s.End}, c, excess)
 		default:
-			k.owe(s.Interval, c, *cell)
+			tr.addGap(s.Interval, c, *cell)
 			*cell = notAvailable
 			c.feed.noteImpossible(c, s.End)
 		}
@@ -202,7 +202,7 @@ const (
 
 // noteImpossible tells the operator of a spell of impossible rates once it has lasted.
 func (f *Feed) noteImpossible(c *counter, t fabric.Time) {
-	if t-f.impossible.End > max(fabric.Minute, f.clock.patience()) {
+	if t-f.impossible.End > max(fabric.Minute, f.clock.gapThreshold()) {
 		f.impossible.Start = t
 	}
 	f.impossible.End = max(f.impossible.End, t)

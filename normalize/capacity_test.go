@@ -39,7 +39,7 @@ func (r *rig) expectAtMost(c fabric.Counter, rate float64) {
 
 // However late the readings are and however they are stamped, nothing outruns the link and nothing is lost.
 func TestNoRateOutrunsTheLink(t *testing.T) {
-	const bytesAMillisecond = 50e6
+	const bytesPerMillisecond = 50e6
 	property.Check(t, func(t *rapid.T) {
 		r := newRig(t, rapid.SampledFrom([]Resolution{Adaptive, Full}).Draw(t, "resolution"))
 		load := rapid.SampledFrom([]uint64{10, 60, 99, 100}).Draw(t, "load")
@@ -52,14 +52,14 @@ func TestNoRateOutrunsTheLink(t *testing.T) {
 			}
 			stamp := rapid.SampledFrom([]fabric.Time{readAt, r.now}).Draw(t, "stamp")
 			busy := uint64(readAt-start+fabric.Hour) * load
-			bytes := busy * bytesAMillisecond / 100
+			bytes := busy * bytesPerMillisecond / 100
 			r.sendAt("sw", stamp, fmt.Sprintf("a/speed=400G a/rx=%d a/q/3/tx=%d a/words=%d a/q/3/pause=%d", bytes, bytes, bytes/4, busy*10))
 			r.keep(r.Sweep(r.now))
 			r.now += rapid.SampledFrom([]fabric.Time{1000, 1000, 1000, 1000, 5, 400, 1700}).Draw(t, "wait")
 		}
 		for _, c := range []fabric.Counter{fabric.PortRxBytes, fabric.QueueTxBytes, fabric.RDMATxBytes} {
-			r.expectAtMost(c, 1000*bytesAMillisecond)
-			r.expectSum(c, float64(uint64(readAt-first)*load*bytesAMillisecond/100))
+			r.expectAtMost(c, 1000*bytesPerMillisecond)
+			r.expectSum(c, float64(uint64(readAt-first)*load*bytesPerMillisecond/100))
 		}
 		r.expectAtMost(fabric.QueuePauseRxSeconds, 1)
 	})

@@ -38,8 +38,8 @@ type clock struct {
 // pace is the usual time between two readings of a counter.
 func (c *clock) pace() fabric.Time { return max(c.learned, c.interval) }
 
-// patience is the longest silence that is not a gap. It is generous until the pace is known.
-func (c *clock) patience() fabric.Time {
+// gapThreshold is the longest silence that is not a gap. It is generous until the pace is known.
+func (c *clock) gapThreshold() fabric.Time {
 	if c.learned == 0 {
 		return max(c.interval*7/2, 35*fabric.Second)
 	}
@@ -64,7 +64,7 @@ func (c *clock) place() {
 	if c.at <= c.latest {
 		return
 	}
-	if c.latest == 0 || c.at-c.latest > c.patience() {
+	if c.latest == 0 || c.at-c.latest > c.gapThreshold() {
 		c.resumed = c.at
 	}
 	c.latest, c.reached = c.at, c.received
@@ -73,7 +73,7 @@ func (c *clock) place() {
 // follow moves the offset at once for a stamp from the future, but for late ones only when none has been
 // on time for a while: a backlog, or a value stamped with its last change, says nothing about the clock.
 func (c *clock) follow(lag, now fabric.Time) {
-	if now-c.received > c.patience() {
+	if now-c.received > c.gapThreshold() {
 		c.watchedSince, c.leastLag = now, lag
 	}
 	c.leastLag = min(c.leastLag, lag)

@@ -43,10 +43,10 @@ func (c *counter) doubted() uint64 { return c.feed.device.doubts[c] }
 const maxCountersInTrack = math.MaxUint8
 
 // bind finds or adds the counter of a rule and part.
-func (k *track) bind(f *Feed, rule *profile.Rule, partName string) fabric.Slot {
-	k.statedRefresh = max(k.statedRefresh, fabric.Span(rule.Refresh))
+func (tr *track) bind(f *Feed, rule *profile.Rule, partName string) fabric.Slot {
+	tr.statedRefresh = max(tr.statedRefresh, fabric.Span(rule.Refresh))
 	m := f.mapping(rule, partName)
-	for _, c := range k.counters {
+	for _, c := range tr.counters {
 		if c.origin == m.origin && (c.feed == f || c.feed.closed) {
 			if c.feed != f {
 				f.counters++
@@ -55,12 +55,12 @@ func (k *track) bind(f *Feed, rule *profile.Rule, partName string) fabric.Slot {
 			return c.slot
 		}
 	}
-	if len(k.counters) == maxCountersInTrack || f.full() {
+	if len(tr.counters) == maxCountersInTrack || f.full() {
 		return fabric.NoSlot
 	}
 	c := f.device.counters.add()
-	c.mapping, c.track, c.position, c.kind = m, k, uint8(len(k.counters)), rule.Counter.Spec().Kind
-	f.counters, k.counters = f.counters+1, append(k.counters, c)
+	c.mapping, c.track, c.position, c.kind = m, tr, uint8(len(tr.counters)), rule.Counter.Spec().Kind
+	f.counters, tr.counters = f.counters+1, append(tr.counters, c)
 	return c.slot
 }
 
@@ -80,12 +80,12 @@ func (c *counter) outranks(o *counter) bool {
 		return c.feed.rank < o.feed.rank
 	}
 	// A path that has gone silent may have moved in an upgrade.
-	silent := c.feed.repeats && c.feed.clock.latest-max(o.stamp, c.feed.clock.resumed) > slowestPace+c.feed.clock.patience()
+	silent := c.feed.repeats && c.feed.clock.latest-max(o.stamp, c.feed.clock.resumed) > slowestPace+c.feed.clock.gapThreshold()
 	return c.rule.Fallback < o.rule.Fallback || silent
 }
 
-// contend makes c speak for its column if it should.
-func (c *counter) contend() bool {
+// selectSource makes c speak for its column if it should.
+func (c *counter) selectSource() bool {
 	k := c.track
 	if !c.rule.Applies(c.feed.device.factOf(k.port)) || k.awaitsOther(c) {
 		return false
@@ -125,7 +125,7 @@ func (c *counter) read(reading *fabric.Reading) error {
 		}
 	}
 	lacksSpeed := c.rule.ByteTimes && c.track.port.speed == 0
-	if raw == notAvailable || lacksSpeed || !c.active && !c.contend() {
+	if raw == notAvailable || lacksSpeed || !c.active && !c.selectSource() {
 		return nil
 	}
 	return c.readTotal(raw)
@@ -140,16 +140,16 @@ func (c *counter) readLevel(reading *fabric.Reading) error {
 	if !repeated && !possibleLevel(c.rule.Counter, level) {
 		return errImpossible
 	}
-	if !c.active && !c.contend() {
+	if !c.active && !c.selectSource() {
 		return nil
 	}
 	k, clock := c.track, &c.feed.clock
 	// A stamp long past is that of the last change; one just past is a reading that was overtaken.
-	if clock.at < c.stamp && c.stamp-clock.at < clock.patience() && c.since != 0 && clock.received-clock.anchored > maxAhead {
+	if clock.at < c.stamp && c.stamp-clock.at < clock.gapThreshold() && c.since != 0 && clock.received-clock.anchored > maxAhead {
 		return errOutOfOrder
 	}
 	bits, t := math.Float64bits(level), clock.at
-	if clock.latest-t > clock.patience() {
+	if clock.latest-t > clock.gapThreshold() {
 		t = clock.latest
 	}
 	first, changed := c.since == 0, bits != c.raw

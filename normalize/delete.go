@@ -74,10 +74,10 @@ func (d *device) subtree(rule *profile.Rule, path fabric.Path) *subtree {
 
 func (s *subtree) holdsItem(item string) bool { return s.Item == "" || s.Item == item }
 
-func (s *subtree) holds(k *track) bool {
-	if s.Function != "" && s.Function != k.series.Function {
+func (s *subtree) holds(tr *track) bool {
+	if s.Function != "" && s.Function != tr.series.Function {
 		return false
 	}
-	series, _, _ := seriesOf(s.Match, k.port.queues)
-	return s.Index == fabric.None || series.Index == k.series.Index
+	series, _, _ := seriesOf(s.Match, tr.port.queues)
+	return s.Index == fabric.None || series.Index == tr.series.Index
 }

@@ -155,8 +155,8 @@ func (d *device) addAlias(name string, p *port) {
 }
 
 // unbind makes sources resolve the paths of a track again. A counter that comes back to the same track carries on.
-func (d *device) unbind(k *track) {
-	for _, c := range k.counters {
+func (d *device) unbind(tr *track) {
+	for _, c := range tr.counters {
 		c.unbound = true
 	}
 	d.epoch.Add(1)

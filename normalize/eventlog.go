@@ -106,8 +106,8 @@ func (l *eventLog) close(now fabric.Time) {
 }
 
 // say sets a fact. Its changes between two sweeps become one, since a switch sends thousands of events at a time.
-func (l *eventLog) say(p *port, said fabric.Fact, rule *profile.Rule, now fabric.Time) {
-	entry := p.entry(said.Name, said.Item)
+func (l *eventLog) say(p *port, stated fabric.Fact, rule *profile.Rule, now fabric.Time) {
+	entry := p.entry(stated.Name, stated.Item)
 	i := slices.IndexFunc(entry.sources, func(s *factSource) bool { return s.feed == l.feed && s.slot == fabric.NoSlot })
 	if i < 0 {
 		// The source of an earlier feed would otherwise outrank this one until it expires.
@@ -117,7 +117,7 @@ func (l *eventLog) say(p *port, said fabric.Fact, rule *profile.Rule, now fabric
 	d := l.feed.device
 	latest := len(d.factChanges)
 	entry.sources[i].seen = now
-	entry.sources[i].say(said.Value, now)
+	entry.sources[i].say(stated.Value, now)
 	if len(d.factChanges) == latest {
 		return
 	}

@@ -89,10 +89,10 @@ func TestEventsAreFoldedByPortAndReason(t *testing.T) {
 
 func TestEventsTakeBoundedRoom(t *testing.T) {
 	r, feed := cumulusRig(t)
-	const seconds, eventsASecond = 150, 20
-	for i := range seconds * eventsASecond {
+	const seconds, eventsPerSecond = 150, 20
+	for i := range seconds * eventsPerSecond {
 		wjh(t, feed, "aggregate-events", drop(i, "swp1", fmt.Sprint("reason ", i), 1, 1700000000+i))
-		if i%eventsASecond == 0 {
+		if i%eventsPerSecond == 0 {
 			r.wait(1)
 		}
 	}

@@ -246,7 +246,7 @@ func (f *Feed) Problem(part string, err error) {
 }
 
 func (f *Feed) up(now fabric.Time) bool {
-	fresh := f.clock.received != 0 && now-f.clock.received <= f.clock.patience()
+	fresh := f.clock.received != 0 && now-f.clock.received <= f.clock.gapThreshold()
 	return fresh && !f.closed && f.err == nil && f.problems[fabric.PartCounters] == nil
 }
 

@@ -57,19 +57,19 @@ func (l *jobLedger) line(run *fabric.Run, labels *fabric.Port, site *siteState) 
 }
 
 // add counts one end of each cable: the host's, or the leaf's while the host is not read.
-func (l *jobLedger) add(k *track, over fabric.Interval, v *fabric.Values, step fabric.Time) {
-	p := k.port
+func (l *jobLedger) add(tr *track, over fabric.Interval, v *fabric.Values, step fabric.Time) {
+	p := tr.port
 	hostIsRead := p.facesHost && p.host != nil && over.End <= p.host.readUntil
-	if hostIsRead || p.sharedHost != "" && k.feed.device.n.peers.Reads(p.sharedHost) {
+	if hostIsRead || p.sharedHost != "" && tr.feed.device.n.peers.Reads(p.sharedHost) {
 		return
 	}
 	end := p.cableEnd()
 	for i, line := range p.lines {
-		hold, within, takesPart := jobtraffic.HoldOf(p.holdings, i, &k.series, over)
+		hold, within, takesPart := jobtraffic.HoldOf(p.holdings, i, &tr.series, over)
 		if !takesPart {
 			continue
 		}
-		f, adds := end.Adds(&k.series, v, over.Seconds(), hold)
+		f, adds := end.Adds(&tr.series, v, over.Seconds(), hold)
 		if adds {
 			line.spread(&f, over, within, step)
 		}

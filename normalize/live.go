@@ -38,8 +38,8 @@ func (n *Normalizer) bucketWidth() fabric.Time {
 	return max(1, fabric.Span(n.config.GaugeWindow)/(buckets-1))
 }
 
-func (r *recent) add(k *track, over fabric.Interval, v *fabric.Values, width fabric.Time) {
-	if k.series.Scope == fabric.ScopeOptic {
+func (r *recent) add(tr *track, over fabric.Interval, v *fabric.Values, width fabric.Time) {
+	if tr.series.Scope == fabric.ScopeOptic {
 		return
 	}
 	number := int64(over.End / width)
@@ -51,7 +51,7 @@ func (r *recent) add(k *track, over fabric.Interval, v *fabric.Values, width fab
 		}
 	}
 	r.seconds[b] += float32(over.Seconds())
-	for _, c := range k.series.Scope.Counters() {
+	for _, c := range tr.series.Scope.Counters() {
 		switch x := float32(v.OrZero(c)); {
 		case x == 0:
 		case c.Spec().Kind == fabric.Increase:
@@ -61,8 +61,8 @@ func (r *recent) add(k *track, over fabric.Interval, v *fabric.Values, width fab
 			*peak = max(*peak, x)
 		}
 	}
-	if k.series.Scope == fabric.ScopeQueue {
-		for d, share := range k.pausedShares(v, over.Seconds()) {
+	if tr.series.Scope == fabric.ScopeQueue {
+		for d, share := range tr.pausedShares(v, over.Seconds()) {
 			r.pausePeak[b][d] = max(r.pausePeak[b][d], float32(share))
 		}
 	}
@@ -107,10 +107,10 @@ func (n *Normalizer) visitOwn(now fabric.Time, withRecent bool, visit func(devic
 	}
 }
 
-func (k *track) totals(now fabric.Time, totals *fabric.Values) bool {
+func (tr *track) totals(now fabric.Time, totals *fabric.Values) bool {
 	var feed *Feed
 	var up bool
-	for _, c := range k.counters {
+	for _, c := range tr.counters {
 		if c.feed != feed {
 			feed, up = c.feed, c.feed.up(now)
 		}
@@ -125,11 +125,11 @@ func (k *track) totals(now fabric.Time, totals *fabric.Values) bool {
 	return !totals.Empty()
 }
 
-func (k *track) addRecent(now, width fabric.Time, state *fabric.Live) {
-	if k.history == nil || k.series.Scope == fabric.ScopeOptic {
+func (tr *track) addRecent(now, width fabric.Time, state *fabric.Live) {
+	if tr.history == nil || tr.series.Scope == fabric.ScopeOptic {
 		return
 	}
-	columns, r := k.series.Scope.Counters(), &k.history.recent
+	columns, r := tr.series.Scope.Counters(), &tr.history.recent
 	add := func(c fabric.Counter, x float64) {
 		switch kind := c.Spec().Kind; {
 		case kind == fabric.Increase && state.Totals.Has(c):
@@ -149,23 +149,23 @@ func (k *track) addRecent(now, width fabric.Time, state *fabric.Live) {
 		state.PausePeak = [2]float64{max(state.PausePeak[0], float64(r.pausePeak[b][0])), max(state.PausePeak[1], float64(r.pausePeak[b][1]))}
 	}
 	var v fabric.Values
-	for i := range k.open {
-		s := &k.open[i]
+	for i := range tr.open {
+		s := &tr.open[i]
 		if s.estimated {
 			continue
 		}
-		k.values(s, true, &v)
-		k.addRates(&v, s.Seconds())
+		tr.values(s, true, &v)
+		tr.addRates(&v, s.Seconds())
 		state.RecentSeconds += s.Seconds()
 		for _, c := range columns {
 			add(c, v.OrZero(c))
 		}
-		if k.series.Scope == fabric.ScopeQueue {
-			shares := k.pausedShares(&v, s.Seconds())
+		if tr.series.Scope == fabric.ScopeQueue {
+			shares := tr.pausedShares(&v, s.Seconds())
 			state.PausePeak = [2]float64{max(state.PausePeak[0], shares[0]), max(state.PausePeak[1], shares[1])}
 		}
 	}
-	if state.RecentSeconds == 0 && k.asleep {
+	if state.RecentSeconds == 0 && tr.asleep {
 		state.RecentSeconds = ((buckets - 1) * width).Seconds()
 	}
 	if state.RecentSeconds > 0 {

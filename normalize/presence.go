@@ -85,31 +85,31 @@ func (d *device) view(now fabric.Time) hostView {
 }
 
 // watchNICs follows which of a host's ports are there. The caller holds the device's lock.
-func (w *sweeper) watchNICs(d *device) {
-	view := d.view(w.now)
+func (sw *sweeper) watchNICs(d *device) {
+	view := d.view(sw.now)
 	for _, p := range d.ports {
 		if p.id.Port == fabric.WholeDevice || d.aliases[p.id.Port] != nil {
 			continue
 		}
 		if p.reports() || p.hidden() {
-			d.noteRead(p, w.now)
+			d.noteRead(p, sw.now)
 		}
 		loss, certain := p.lacks(view)
 		switch {
 		case loss == "":
-			w.noteWhole(d, p, view)
+			sw.noteWhole(d, p, view)
 		case !p.watched() && (loss != fabric.LostPort || !p.measured):
 		case loss == fabric.LostPort && slices.ContainsFunc(d.ports, p.renamedTo):
-			w.dropPort(d, p)
-		case !certain || w.mayBeInPod(d, p):
+			sw.dropPort(d, p)
+		case !certain || sw.mayBeInPod(d, p):
 			p.missingSince = 0
 		case p.missingSince == 0:
-			p.missingSince = w.now
+			p.missingSince = sw.now
 		case !p.overdue(view):
 		case p.watched():
-			d.noteLoss(p, loss, w.now)
+			d.noteLoss(p, loss, sw.now)
 		default:
-			w.dropPort(d, p)
+			sw.dropPort(d, p)
 		}
 	}
 }
@@ -135,14 +135,14 @@ func (p *port) lacks(v hostView) (loss string, certain bool) {
 }
 
 // mayBeInPod reports whether a pod was given the port itself, on a host whose sources cannot tell that from a loss.
-func (w *sweeper) mayBeInPod(d *device, p *port) bool {
+func (sw *sweeper) mayBeInPod(d *device, p *port) bool {
 	hasAgent := slices.ContainsFunc(d.feeds, func(f *Feed) bool { return source.Named(f.config.Source).Reads != source.HostsInPart })
 	if hasAgent && d.self.fact(fabric.SystemNICs) != "" {
 		return false
 	}
-	return slices.ContainsFunc(w.site.Jobs.Holdings(p.id), func(h fabric.Holding) bool {
+	return slices.ContainsFunc(sw.site.Jobs.Holdings(p.id), func(h fabric.Holding) bool {
 		named := slices.Contains(h.NICs, p.fact(fabric.NICPCI)) || slices.Contains(h.NICs, p.fact(fabric.NICRDMADevice))
-		return named && h.Pod != "" && h.Contains(w.now)
+		return named && h.Pod != "" && h.Contains(sw.now)
 	})
 }
 
@@ -170,7 +170,7 @@ func (d *device) noteRead(p *port, now fabric.Time) {
 	}
 }
 
-func (w *sweeper) noteWhole(d *device, p *port, v hostView) {
+func (sw *sweeper) noteWhole(d *device, p *port, v hostView) {
 	p.missingSince = 0
 	if v.connected {
 		p.wholeAt = v.now
@@ -186,25 +186,25 @@ func (w *sweeper) noteWhole(d *device, p *port, v hostView) {
 			}
 		}
 	}
-	w.noteNeighbour(d, p)
+	sw.noteNeighbour(d, p)
 }
 
 // noteNeighbour starts or stops watching a port that is there, as it is in the fabric or not.
-func (w *sweeper) noteNeighbour(d *device, p *port) {
-	labels := w.site.Topology.Port(p.id)
+func (sw *sweeper) noteNeighbour(d *device, p *port) {
+	labels := sw.site.Topology.Port(p.id)
 	if labels == nil {
 		return
 	}
 	if labels.Membership == fabric.OutsideFabric {
-		d.derive(p, fabric.NICLastNeighbour, "", w.now)
+		d.derive(p, fabric.NICLastNeighbour, "", sw.now)
 		return
 	}
-	neighbour, last := w.site.fabric.Neighbour(p.id), topology.Neighbour(p.fact(fabric.NICLastNeighbour))
+	neighbour, last := sw.site.fabric.Neighbour(p.id), topology.Neighbour(p.fact(fabric.NICLastNeighbour))
 	if p.down || p.neighbourAt == 0 || !last.Outweighs(neighbour) {
-		p.neighbourAt = w.now
+		p.neighbourAt = sw.now
 	}
-	if !last.Outweighs(neighbour) || w.now-p.neighbourAt > neighbourKept {
-		d.derive(p, fabric.NICLastNeighbour, string(neighbour), w.now)
+	if !last.Outweighs(neighbour) || sw.now-p.neighbourAt > neighbourKept {
+		d.derive(p, fabric.NICLastNeighbour, string(neighbour), sw.now)
 	}
 }
 
@@ -239,13 +239,13 @@ func (p *port) renamedTo(other *port) bool {
 }
 
 // dropPort takes a port that will not be missed out of the topology, until it is read again.
-func (w *sweeper) dropPort(d *device, p *port) {
-	d.derive(p, fabric.NICLastNeighbour, "", w.now)
+func (sw *sweeper) dropPort(d *device, p *port) {
+	d.derive(p, fabric.NICLastNeighbour, "", sw.now)
 	for _, f := range p.facts {
 		for _, source := range f.sources {
-			source.withdraw(w.now)
+			source.withdraw(sw.now)
 		}
-		d.setFact(f, "", w.now)
+		d.setFact(f, "", sw.now)
 	}
 	for _, k := range p.tracks {
 		for _, c := range k.counters {
@@ -253,9 +253,9 @@ func (w *sweeper) dropPort(d *device, p *port) {
 		}
 	}
 	p.presence, p.measured, d.reshaped = presence{gone: true}, false, true
-	if earlier, ok := w.site.learned[d.name]; ok {
+	if earlier, ok := sw.site.learned[d.name]; ok {
 		earlier.Ports = slices.DeleteFunc(slices.Clone(earlier.Ports), func(o topology.Port) bool { return o.Name == p.id.Port })
-		w.site.learned[d.name] = earlier
+		sw.site.learned[d.name] = earlier
 	}
 }
 
@@ -302,15 +302,15 @@ func (p *port) reports() bool {
 	return slices.ContainsFunc(p.tracks, func(k *track) bool { return k.isOwn() && k.reports() })
 }
 
-func (k *track) isOwn() bool { return k.series.Scope == fabric.ScopePort || k.isOwnRDMA() }
+func (tr *track) isOwn() bool { return tr.series.Scope == fabric.ScopePort || tr.isOwnRDMA() }
 
-func (k *track) isOwnRDMA() bool { return k.series.Function == fabric.PhysicalFunction }
+func (tr *track) isOwnRDMA() bool { return tr.series.Function == fabric.PhysicalFunction }
 
-func (k *track) reportsRDMA() bool { return k.isOwnRDMA() && k.reports() }
+func (tr *track) reportsRDMA() bool { return tr.isOwnRDMA() && tr.reports() }
 
 // speaker is the source of a counter that has not been deleted, or nil.
-func (k *track) speaker() *Feed {
-	for _, c := range k.counters {
+func (tr *track) speaker() *Feed {
+	for _, c := range tr.counters {
 		if c.active && !c.unbound && !c.feed.closed {
 			return c.feed
 		}
@@ -318,12 +318,12 @@ func (k *track) speaker() *Feed {
 	return nil
 }
 
-func (k *track) reports() bool {
-	f := k.speaker()
+func (tr *track) reports() bool {
+	f := tr.speaker()
 	if f == nil {
 		return false
 	}
 	clock := &f.clock
-	sinceConnecting := k.end >= max(f.connectedAt, clock.resumed)-clock.pace()-maxBehind
-	return sinceConnecting && clock.latest-k.end <= max(clock.patience(), longestQuiet)
+	sinceConnecting := tr.end >= max(f.connectedAt, clock.resumed)-clock.pace()-maxBehind
+	return sinceConnecting && clock.latest-tr.end <= max(clock.gapThreshold(), longestQuiet)
 }

@@ -13,7 +13,7 @@ import (
 // Whatever happens to the readings and to the collector, rows add up to what the device
 // counted, never pass the link's speed, and stay inside their minute.
 func TestTotalsAreExact(t *testing.T) {
-	const bytesASecond = 50e9
+	const bytesPerSecond = 50e9
 	events := []string{"", "", "", "", "", "", "", "", "miss", "flicker", "repeat", "overtake", "stale", "gap", "crash", "restart", "jump", "reset", "idle"}
 	property.Check(t, func(t *rapid.T) {
 		resolution := rapid.SampledFrom([]Resolution{Adaptive, Full}).Draw(t, "resolution")
@@ -25,7 +25,7 @@ func TestTotalsAreExact(t *testing.T) {
 			return fmt.Sprintf("a/speed=400G a/rx=%d a/q/1/tx=%d a/retrans=%d", total, total, uint32(narrow))
 		}
 		grow := func(seconds int) {
-			n, events := uint64(seconds)*rapid.Uint64Range(1e6, bytesASecond).Draw(t, "rate"), rapid.Uint64Range(1, 9).Draw(t, "events")
+			n, events := uint64(seconds)*rapid.Uint64Range(1e6, bytesPerSecond).Draw(t, "rate"), rapid.Uint64Range(1, 9).Draw(t, "events")
 			total, sent, narrow, sentNarrow = total+n, sent+n, narrow+events, sentNarrow+events
 		}
 		r.play(line())
@@ -80,7 +80,7 @@ func TestTotalsAreExact(t *testing.T) {
 			if row.End <= row.Start || row.Start/fabric.Minute != (row.End-1)/fabric.Minute {
 				t.Errorf("a row covers %v to %v", row.Start, row.End)
 			}
-			if row.Series.Scope == fabric.ScopePort && row.Values.OrZero(fabric.PortRxPeak) > 8*bytesASecond {
+			if row.Series.Scope == fabric.ScopePort && row.Values.OrZero(fabric.PortRxPeak) > 8*bytesPerSecond {
 				t.Errorf("a peak of %v bit/s", row.Values.OrZero(fabric.PortRxPeak))
 			}
 		}

@@ -54,19 +54,19 @@ func shapesQueues(name fabric.FactName) bool {
 }
 
 func (m *queueMap) applyFacts(facts []fabric.Fact) {
-	said := profile.Queues{CNP: trimmingCNPPriority(facts)}
+	stated := profile.Queues{CNP: trimmingCNPPriority(facts)}
 	for _, fact := range facts {
 		n, err := strconv.Atoi(fact.Value)
 		if err == nil && n >= 0 && n < priorities {
 			switch fact.Name {
 			case fabric.QoSRoCEPriority:
-				said.RoCE = &n
+				stated.RoCE = &n
 			case fabric.QoSCNPPriority:
-				said.CNP = &n
+				stated.CNP = &n
 			}
 		}
 	}
-	m.apply(said)
+	m.apply(stated)
 	m.apply(profile.Queues{Classes: m.invert(facts, fabric.QoSClass), Groups: m.invert(facts, fabric.QoSGroup)})
 }
 

@@ -60,14 +60,14 @@ func (c *counter) readAt() (t fabric.Time, timed bool) {
 }
 
 // oldestRead is how much longer a track's samples must stay open for counters that come with their read time.
-func (p *port) oldestRead(k *track) fabric.Time {
-	if k.series.Scope != fabric.ScopePort {
+func (p *port) oldestRead(tr *track) fabric.Time {
+	if tr.series.Scope != fabric.ScopePort {
 		return 0
 	}
 	return p.oldestAge
 }
 
 // awaitsReadTime reports whether the device has yet to read a counter for the end of a sample.
-func (k *track) awaitsReadTime(c *counter, s *sample) bool {
-	return k.port.oldestRead(k) > 0 && c.through < s.End && s.End-c.through <= k.port.oldestAge+c.feed.clock.pace()
+func (tr *track) awaitsReadTime(c *counter, s *sample) bool {
+	return tr.port.oldestRead(tr) > 0 && c.through < s.End && s.End-c.through <= tr.port.oldestAge+c.feed.clock.pace()
 }

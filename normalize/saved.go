@@ -23,20 +23,20 @@ type restored struct {
 	firstRead fabric.Time
 }
 
-func (d *device) restore(k *track) {
-	saved, ok := d.saved[k.series]
+func (d *device) restore(tr *track) {
+	saved, ok := d.saved[tr.series]
 	if !ok {
 		return
 	}
-	k.restored = &restored{time: saved.Time, unclaimed: slices.Clone(saved.Counters)}
-	if k.series.Scope == fabric.ScopeQueue {
+	tr.restored = &restored{time: saved.Time, unclaimed: slices.Clone(saved.Counters)}
+	if tr.series.Scope == fabric.ScopeQueue {
 		// An idle queue has no rows, so its own time may be long past; its port's says how long it was watched.
-		watched := max(k.port.watchedThrough, d.saved[fabric.Series{PortID: k.series.PortID, Index: fabric.None}].Time)
-		k.restored.time = max(saved.Time, watched-watched%fabric.Minute)
+		watched := max(tr.port.watchedThrough, d.saved[fabric.Series{PortID: tr.series.PortID, Index: fabric.None}].Time)
+		tr.restored.time = max(saved.Time, watched-watched%fabric.Minute)
 	}
-	delete(d.saved, k.series)
-	if k.series.Scope == fabric.ScopePort {
-		k.port.watchedThrough = saved.Time
+	delete(d.saved, tr.series)
+	if tr.series.Scope == fabric.ScopePort {
+		tr.port.watchedThrough = saved.Time
 	}
 	if len(d.saved) == 0 {
 		d.saved = nil // a map never shrinks
@@ -44,8 +44,8 @@ func (d *device) restore(k *track) {
 }
 
 // usable drops saved values that are from the future, too old, or waited for in vain.
-func (k *track) usable(t fabric.Time) bool {
-	r := k.restored
+func (tr *track) usable(t fabric.Time) bool {
+	r := tr.restored
 	if r == nil {
 		return false
 	}
@@ -53,19 +53,19 @@ func (k *track) usable(t fabric.Time) bool {
 		r.firstRead = t
 	}
 	if t < r.time-maxBehind || t-r.time > longestGap || t-r.firstRead > claimWithin {
-		k.restored = nil
+		tr.restored = nil
 	}
-	return k.restored != nil
+	return tr.restored != nil
 }
 
 // awaitsOther reports whether another path counted c's column before the restart. That one will
 // account for the gap, so c must not start counting the same time.
-func (k *track) awaitsOther(c *counter) bool {
-	if c.kind != fabric.Increase || !k.usable(c.feed.clock.latest) {
+func (tr *track) awaitsOther(c *counter) bool {
+	if c.kind != fabric.Increase || !tr.usable(c.feed.clock.latest) {
 		return false
 	}
 	other := false
-	for _, saved := range k.restored.unclaimed {
+	for _, saved := range tr.restored.unclaimed {
 		if saved.Origin == c.origin {
 			return false
 		}
@@ -76,66 +76,66 @@ func (k *track) awaitsOther(c *counter) bool {
 }
 
 // resume starts a counter from its saved value, if it has one.
-func (k *track) resume(c *counter, t fabric.Time) bool {
-	if !k.usable(t) {
+func (tr *track) resume(c *counter, t fabric.Time) bool {
+	if !tr.usable(t) {
 		return false
 	}
-	r := k.restored
+	r := tr.restored
 	i := slices.IndexFunc(r.unclaimed, func(saved fabric.SavedCounter) bool { return saved.Origin == c.origin })
 	if i < 0 {
 		return false
 	}
 	from := min(r.time, t-1)
 	c.raw, r.pending = r.unclaimed[i].Raw, r.unclaimed[i].Pending
-	c.stamp, c.through, c.since, c.changed, c.linkDown = from, from, from, from, k.port.down
+	c.stamp, c.through, c.since, c.changed, c.linkDown = from, from, from, from, tr.port.down
 	r.unclaimed = slices.Delete(r.unclaimed, i, i+1)
-	if len(k.open) == 0 && !k.asleep {
+	if len(tr.open) == 0 && !tr.asleep {
 		// What the earlier process had not stored is of unknown timing, however short the break.
-		k.end = from
-		k.extend(c.feed, t)
-		k.open[0].estimated = k.open[0].estimated || r.pending > 0 || t-from > 3*c.feed.clock.interval
+		tr.end = from
+		tr.extend(c.feed, t)
+		tr.open[0].estimated = tr.open[0].estimated || r.pending > 0 || t-from > 3*c.feed.clock.interval
 	}
 	return true
 }
 
 // takeRestored returns the growth that the counter just resumed had not stored.
-func (k *track) takeRestored() uint64 {
-	r := k.restored
+func (tr *track) takeRestored() uint64 {
+	r := tr.restored
 	pending := r.pending
 	r.pending = 0
 	if len(r.unclaimed) == 0 {
-		k.restored = nil
+		tr.restored = nil
 	}
 	return pending
 }
 
 // save says where the rows yielded so far end.
-func (w *sweeper) save(k *track) {
-	saved := fabric.Saved{Series: &k.series, Time: k.end, Counters: make([]fabric.SavedCounter, 0, len(k.counters))}
-	h := k.history
+func (sw *sweeper) save(tr *track) {
+	saved := fabric.Saved{Series: &tr.series, Time: tr.end, Counters: make([]fabric.SavedCounter, 0, len(tr.counters))}
+	h := tr.history
 	if h != nil {
 		saved.Time = h.storedThrough
 	}
-	for _, c := range k.counters {
+	for _, c := range tr.counters {
 		if c.kind != fabric.Increase || !c.active || c.since == 0 {
 			continue
 		}
 		if h == nil {
 			saved.Time = max(saved.Time, c.through)
 		}
-		saved.Counters = append(saved.Counters, fabric.SavedCounter{Origin: c.origin, Raw: c.raw, Pending: k.pending(c)})
+		saved.Counters = append(saved.Counters, fabric.SavedCounter{Origin: c.origin, Raw: c.raw, Pending: tr.pending(c)})
 	}
-	if k.restored != nil {
-		saved.Counters = append(saved.Counters, k.restored.unclaimed...)
+	if tr.restored != nil {
+		saved.Counters = append(saved.Counters, tr.restored.unclaimed...)
 	}
-	k.unsaved = false
+	tr.unsaved = false
 	if len(saved.Counters) > 0 {
-		w.out.Batch.Saved = append(w.out.Batch.Saved, saved)
+		sw.out.Batch.Saved = append(sw.out.Batch.Saved, saved)
 	}
 }
 
 // pending is how much of a counter's growth no yielded row holds.
-func (k *track) pending(c *counter) (sum uint64) {
+func (tr *track) pending(c *counter) (sum uint64) {
 	add := func(samples ...sample) {
 		for i := range samples {
 			if v := samples[i].value(c); samples[i].End != 0 && v != notAvailable {
@@ -143,10 +143,10 @@ func (k *track) pending(c *counter) (sum uint64) {
 			}
 		}
 	}
-	add(k.open...)
-	if h := k.history; h != nil {
+	add(tr.open...)
+	if h := tr.history; h != nil {
 		add(h.row)
-		add(h.owed...)
+		add(h.gaps...)
 	}
 	return sum
 }

@@ -14,8 +14,8 @@ import (
 const (
 	// keepEndedRuns lets late samples, and ports that are learned late, still find a run.
 	keepEndedRuns = 15 * fabric.Minute
-	// portsAMillisecond spaces the rebuilds of a large topology, whose devices all report at start-up.
-	portsAMillisecond = 5
+	// portsPerMillisecond spaces the rebuilds of a large topology, whose devices all report at start-up.
+	portsPerMillisecond = 5
 	// restFactor spaces them further on a busy machine, where they would keep the devices from being read.
 	restFactor = 20
 )
@@ -61,8 +61,8 @@ func newSiteState() siteState {
 	}
 }
 
-func (w *sweeper) updateSite(devices []*device, flush bool) {
-	n, site := w.n, &w.site
+func (sw *sweeper) updateSite(devices []*device, flush bool) {
+	n, site := sw.n, &sw.site
 	n.mu.Lock()
 	inputs := n.inputs
 	n.inputs.runs, n.inputs.changed = nil, false
@@ -70,18 +70,18 @@ func (w *sweeper) updateSite(devices []*device, flush bool) {
 
 	before := site.Site
 	site.stale = site.stale || inputs.changed
-	functionsMoved := w.collectFacts(devices)
-	runsChanged := w.takeRuns(inputs.runs)
-	if site.stale && (flush || w.now < site.builtAt || w.now-site.builtAt >= site.rest) {
+	functionsMoved := sw.collectFacts(devices)
+	runsChanged := sw.takeRuns(inputs.runs)
+	if site.stale && (flush || sw.now < site.builtAt || sw.now-site.builtAt >= site.rest) {
 		began := n.config.Now()
-		w.rebuild(devices, inputs)
-		usual := fabric.Time(len(site.Topology.Ports()) / portsAMillisecond)
+		sw.rebuild(devices, inputs)
+		usual := fabric.Time(len(site.Topology.Ports()) / portsPerMillisecond)
 		site.rest = min(max(usual, restFactor*(n.config.Now()-began)), 4*usual)
 	}
 	if reallocate := functionsMoved || site.Topology != before.Topology; reallocate || runsChanged {
-		w.allocate(reallocate)
+		sw.allocate(reallocate)
 	}
-	w.out.Site = site.Site
+	sw.out.Site = site.Site
 	if site.Site != before {
 		published := site.Site
 		n.site.Store(&published)
@@ -89,24 +89,24 @@ func (w *sweeper) updateSite(devices []*device, flush bool) {
 }
 
 // collectFacts takes the changed facts of all devices, and reports whether any says who holds a VF.
-func (w *sweeper) collectFacts(devices []*device) (functionsMoved bool) {
-	expire := w.now-w.factsExpiredAt > fabric.Minute/2
+func (sw *sweeper) collectFacts(devices []*device) (functionsMoved bool) {
+	expire := sw.now-sw.factsExpiredAt > fabric.Minute/2
 	if expire {
-		w.factsExpiredAt = w.now
+		sw.factsExpiredAt = sw.now
 	}
-	functionsMoved = w.site.takePendingFacts()
+	functionsMoved = sw.site.takePendingFacts()
 	changed := map[fabric.PortID][]fabric.Fact{}
 	for _, d := range devices {
 		d.mu.Lock()
 		if expire {
-			d.expireFacts(w.now)
+			d.expireFacts(sw.now)
 		}
 		// A device whose last source has stopped keeps its labels, so that stopping changes nothing in the history.
 		if d.feedClosed && len(d.feeds) > 0 {
 			d.takeOverrides()
 		}
 		if d.isHost() {
-			w.watchNICs(d)
+			sw.watchNICs(d)
 		}
 		for _, change := range d.factChanges {
 			if _, done := changed[change.PortID]; !done {
@@ -115,12 +115,12 @@ func (w *sweeper) collectFacts(devices []*device) (functionsMoved bool) {
 			d.reshaped = d.reshaped || shapesTopology(change.Name)
 			functionsMoved = functionsMoved || placesFunction(change.Name)
 		}
-		w.out.Batch.Facts = append(w.out.Batch.Facts, d.factChanges...)
-		w.site.stale, d.reshaped, d.factChanges = w.site.stale || d.reshaped, false, nil
+		sw.out.Batch.Facts = append(sw.out.Batch.Facts, d.factChanges...)
+		sw.site.stale, d.reshaped, d.factChanges = sw.site.stale || d.reshaped, false, nil
 		d.mu.Unlock()
 	}
 	if len(changed) > 0 {
-		w.site.Facts = w.site.Facts.With(changed)
+		sw.site.Facts = sw.site.Facts.With(changed)
 	}
 	return functionsMoved
 }
@@ -136,9 +136,9 @@ func placesFunction(name fabric.FactName) bool {
 	return family == "vf" || family == "gpu" || name == fabric.NICGPUPCI
 }
 
-func (w *sweeper) rebuild(devices []*device, inputs siteInputs) {
-	site := &w.site
-	defaults := queueMapOf(fabric.PortID{}, w.n.config.Queues, func(fabric.PortID) []fabric.Fact { return nil }, profile.Queues{})
+func (sw *sweeper) rebuild(devices []*device, inputs siteInputs) {
+	site := &sw.site
+	defaults := queueMapOf(fabric.PortID{}, sw.n.config.Queues, func(fabric.PortID) []fabric.Fact { return nil }, profile.Queues{})
 	in := topology.Input{
 		Facts: site.Facts, Plan: inputs.plan, Rules: inputs.rules, Hosts: slices.Collect(maps.Keys(site.hosts)),
 		RoCEQueue: defaults.roce, CNPQueue: defaults.cnp,
@@ -155,38 +155,38 @@ func (w *sweeper) rebuild(devices []*device, inputs siteInputs) {
 	in.Devices = site.withLearned(in.Devices)
 	built, old := topology.Build(in), site.Topology
 	site.version++ // a port at the far end of a cable may have come or gone
-	site.stale, site.builtAt = false, w.now
+	site.stale, site.builtAt = false, sw.now
 	if slices.Equal(built.Ports(), old.Ports()) && slices.Equal(built.Cables(), old.Cables()) {
 		built.Topology, site.fabric = old, built
 		return
 	}
 	for _, p := range built.Ports() {
 		if was := old.Port(p.PortID); was == nil || *was != p {
-			w.out.Batch.Ports = append(w.out.Batch.Ports, fabric.PortChange{Port: p, Time: w.now})
+			sw.out.Batch.Ports = append(sw.out.Batch.Ports, fabric.PortChange{Port: p, Time: sw.now})
 		}
 	}
 	for _, p := range old.Ports() {
 		if built.Port(p.PortID) == nil {
-			w.out.Batch.Ports = append(w.out.Batch.Ports, fabric.PortChange{Port: p, Time: w.now, Gone: true})
+			sw.out.Batch.Ports = append(sw.out.Batch.Ports, fabric.PortChange{Port: p, Time: sw.now, Gone: true})
 		}
 	}
 	site.fabric, site.Topology = built, built.Topology
 }
 
-func (w *sweeper) takeRuns(runs []fabric.Run) (changed bool) {
-	site := &w.site
+func (sw *sweeper) takeRuns(runs []fabric.Run) (changed bool) {
+	site := &sw.site
 	for _, run := range runs {
 		held := site.runs[run.ID]
 		if run.Withdrawn {
 			delete(site.runs, run.ID)
-			w.out.Batch.Runs, changed = append(w.out.Batch.Runs, run), true
+			sw.out.Batch.Runs, changed = append(sw.out.Batch.Runs, run), true
 			continue
 		}
 		if held == nil {
 			held = new(heldRun)
 			site.runs[run.ID] = held
 		}
-		held.putAt = w.now
+		held.putAt = sw.now
 		if !reflect.DeepEqual(held.given, run) {
 			held.given, held.stale, changed = run, true, true
 		}
@@ -199,7 +199,7 @@ func (w *sweeper) takeRuns(runs []fabric.Run) (changed bool) {
 	}
 	before := len(site.runs)
 	maps.DeleteFunc(site.runs, func(_ string, held *heldRun) bool {
-		return held.given.End != 0 && !held.stale && w.now-max(held.given.End, held.putAt) > keepEndedRuns
+		return held.given.End != 0 && !held.stale && sw.now-max(held.given.End, held.putAt) > keepEndedRuns
 	})
 	if len(site.runs) == before {
 		return changed
@@ -223,8 +223,8 @@ func (site *siteState) forgetHosts() {
 }
 
 // allocate gives runs their ports: those that have changed, or all.
-func (w *sweeper) allocate(all bool) {
-	site := &w.site
+func (sw *sweeper) allocate(all bool) {
+	site := &sw.site
 	runs := make([]fabric.Run, 0, len(site.runs))
 	for _, id := range slices.Sorted(maps.Keys(site.runs)) {
 		held := site.runs[id]
@@ -238,12 +238,12 @@ func (w *sweeper) allocate(all bool) {
 			}
 			run.Allocations = site.fabric.Allocate(run.Allocations, held.allocated.Allocations, site.Facts)
 			if !reflect.DeepEqual(run, held.allocated) {
-				w.out.Batch.Runs = append(w.out.Batch.Runs, run)
+				sw.out.Batch.Runs = append(sw.out.Batch.Runs, run)
 			}
 			held.allocated, held.stale = run, false
 		}
 		// A job file may list a year of runs, of which only the recent can meet a sample.
-		if held.allocated.End == 0 || w.now-held.allocated.End <= keepEndedRuns {
+		if held.allocated.End == 0 || sw.now-held.allocated.End <= keepEndedRuns {
 			runs = append(runs, held.allocated)
 		}
 	}

@@ -42,22 +42,22 @@ func (f *Feed) mapping(rule *profile.Rule, part string) *mapping {
 // A counterTable holds a device's counters by slot, in blocks that never move.
 // That spares the garbage collector two million objects, and keeps a message's counters side by side.
 type counterTable struct {
-	blocks []*[countersABlock]counter
+	blocks []*[countersPerBlock]counter
 	// last is the highest slot in use. The first is NoSlot's.
 	last fabric.Slot
 }
 
-// countersABlock fills one of the allocator's size classes.
-const countersABlock = 67
+// countersPerBlock fills one of the allocator's size classes.
+const countersPerBlock = 67
 
 func (t *counterTable) at(slot fabric.Slot) *counter {
-	return &t.blocks[slot/countersABlock][slot%countersABlock]
+	return &t.blocks[slot/countersPerBlock][slot%countersPerBlock]
 }
 
 func (t *counterTable) add() *counter {
 	t.last++
-	if int(t.last/countersABlock) == len(t.blocks) {
-		t.blocks = append(t.blocks, new([countersABlock]counter))
+	if int(t.last/countersPerBlock) == len(t.blocks) {
+		t.blocks = append(t.blocks, new([countersPerBlock]counter))
 	}
 	c := t.at(t.last)
 	c.slot = t.last

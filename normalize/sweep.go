@@ -78,11 +78,11 @@ func emptied[T fabric.Row | fabric.Saved](buffer []T, usual int) []T {
 	return buffer[:0]
 }
 
-func (w *sweeper) spill() {
-	to, batch := w.n.outlets, &w.out.Batch
-	if to.Samples != nil && len(w.out.Samples) >= partSize {
-		to.Samples(w.out.Samples, w.out.Site)
-		w.out.Samples = emptied(w.out.Samples, 0)
+func (sw *sweeper) spill() {
+	to, batch := sw.n.outlets, &sw.out.Batch
+	if to.Samples != nil && len(sw.out.Samples) >= partSize {
+		to.Samples(sw.out.Samples, sw.out.Site)
+		sw.out.Samples = emptied(sw.out.Samples, 0)
 	}
 	if to.Rows != nil && max(len(batch.Rows), len(batch.Saved)) >= partSize {
 		to.Rows(&fabric.Batch{Rows: batch.Rows, Saved: batch.Saved})
@@ -91,138 +91,138 @@ func (w *sweeper) spill() {
 }
 
 // hold is how long a track's samples stay open.
-func (k *track) hold() fabric.Time {
-	clock := &k.feed.clock
-	return max(clock.pace(), k.refresh, k.statedRefresh, k.port.oldestRead(k), min(k.stillFor, longestRefresh)) + 2*min(clock.interval, fabric.Second)
+func (tr *track) hold() fabric.Time {
+	clock := &tr.feed.clock
+	return max(clock.pace(), tr.refresh, tr.statedRefresh, tr.port.oldestRead(tr), min(tr.stillFor, longestRefresh)) + 2*min(clock.interval, fabric.Second)
 }
 
-func (w *sweeper) sweepTrack(k *track, flush bool) {
+func (sw *sweeper) sweepTrack(tr *track, flush bool) {
 	if flush {
-		k.resolveDoubts()
+		tr.resolveDoubts()
 	}
-	if k.feed != nil {
-		hold, clock := k.hold(), &k.feed.clock
-		closedThrough := clock.horizon(w.now) - hold
+	if tr.feed != nil {
+		hold, clock := tr.hold(), &tr.feed.clock
+		closedThrough := clock.horizon(sw.now) - hold
 		if flush {
-			closedThrough = k.end
+			closedThrough = tr.end
 		}
-		w.attribute(k, hold)
-		w.closeSamples(k, closedThrough)
-		for i := range k.open {
-			w.show(k, &k.open[i], true)
+		sw.attribute(tr, hold)
+		sw.closeSamples(tr, closedThrough)
+		for i := range tr.open {
+			sw.show(tr, &tr.open[i], true)
 		}
 		// A series that has gone silent must not keep its row back.
-		if len(k.open) == 0 && (flush || closedThrough-k.end > clock.patience()) {
-			w.finishRow(k)
+		if len(tr.open) == 0 && (flush || closedThrough-tr.end > clock.gapThreshold()) {
+			sw.finishRow(tr)
 		}
 	}
-	if k.history != nil {
-		w.repay(k)
-		w.lull(k)
+	if tr.history != nil {
+		sw.emitGapRows(tr)
+		sw.idleQueue(tr)
 	}
-	if k.unsaved {
-		w.save(k)
+	if tr.unsaved {
+		sw.save(tr)
 	}
 }
 
-func (k *track) resolveDoubts() {
-	for _, c := range k.counters {
+func (tr *track) resolveDoubts() {
+	for _, c := range tr.counters {
 		if !c.inDoubt || c.doubted() == 0 { // a last reading of zero adds nothing, and may yet be a flicker
 			continue
 		}
-		increase, _ := c.believe(c.stamp) // an impossible one adds nothing
+		increase, _ := c.acceptDoubted(c.stamp) // an impossible one adds nothing
 		if c.rule.Transitions {
 			increase = c.downsIn(increase, c.stamp)
 		}
-		k.account(c, c.increaseOf(increase), c.stamp)
+		tr.account(c, c.increaseOf(increase), c.stamp)
 	}
 }
 
-func (w *sweeper) closeSamples(k *track, through fabric.Time) {
-	h := k.history
-	for len(k.open) > 0 && k.open[0].End <= through {
-		s := &k.open[0]
-		if !k.idle(s) {
+func (sw *sweeper) closeSamples(tr *track, through fabric.Time) {
+	h := tr.history
+	for len(tr.open) > 0 && tr.open[0].End <= through {
+		s := &tr.open[0]
+		if !tr.idle(s) {
 			h.activeAt = s.End
 		}
 		if s.mayOverflow && !s.estimated {
-			k.shedExcess()
+			tr.shedExcess()
 		}
-		k.settle(s)
+		tr.settle(s)
 		switch {
 		case s.estimated:
-			w.finishRow(k)
-			for _, c := range k.counters {
+			sw.finishRow(tr)
+			for _, c := range tr.counters {
 				if c.kind == fabric.Increase && s.value(c) != notAvailable { // a level says nothing of the gap before it
-					k.owe(s.Interval, c, s.value(c))
+					tr.addGap(s.Interval, c, s.value(c))
 				}
 			}
-			w.repay(k)
-		case w.stored(k, s):
-			w.finishRow(k)
-			w.show(k, s, false)
+			sw.emitGapRows(tr)
+		case sw.stored(tr, s):
+			sw.finishRow(tr)
+			sw.show(tr, s, false)
 			h.storedThrough = s.End
 		default:
 			s.shown = s.shown && !s.partial
-			w.show(k, s, false)
-			k.values(s, false, &w.values)
-			k.addRates(&w.values, s.Seconds())
-			h.recent.add(k, s.Interval, &w.values, w.n.bucketWidth())
-			w.jobs.add(k, s.Interval, &w.values, w.n.interval)
-			w.gather(k, s, &w.values)
+			sw.show(tr, s, false)
+			tr.values(s, false, &sw.values)
+			tr.addRates(&sw.values, s.Seconds())
+			h.recent.add(tr, s.Interval, &sw.values, sw.n.bucketWidth())
+			sw.jobs.add(tr, s.Interval, &sw.values, sw.n.interval)
+			sw.gather(tr, s, &sw.values)
 		}
 		// The closed sample moves to the end, where its array is used again.
-		closed, last := *s, len(k.open)-1
-		copy(k.open, k.open[1:])
-		k.open[last], k.open = closed, k.open[:last]
+		closed, last := *s, len(tr.open)-1
+		copy(tr.open, tr.open[1:])
+		tr.open[last], tr.open = closed, tr.open[:last]
 	}
-	if spare := cap(k.open) - len(k.open); spare > len(k.open)+2 { // left from a time when sweeps fell behind
-		k.open = append(make([]sample, 0, len(k.open)+1), k.open...)
+	if spare := cap(tr.open) - len(tr.open); spare > len(tr.open)+2 { // left from a time when sweeps fell behind
+		tr.open = append(make([]sample, 0, len(tr.open)+1), tr.open...)
 	}
 }
 
-func (w *sweeper) stored(k *track, s *sample) bool {
-	if stored := w.n.config.Stored; stored == nil || !stored(k.series.Device, s.End-(s.End-s.Start)/2) {
+func (sw *sweeper) stored(tr *track, s *sample) bool {
+	if stored := sw.n.config.Stored; stored == nil || !stored(tr.series.Device, s.End-(s.End-s.Start)/2) {
 		return false
 	}
-	w.out.Skipped++
+	sw.out.Skipped++
 	return true
 }
 
-// samplesASweep is over twice what the large fabric has in a second. When sweeps fall that far behind, the
+// samplesPerSweep is over twice what the large fabric has in a second. When sweeps fall that far behind, the
 // rest of the series give only their newest sample, so that catching up takes little memory. Rows lose nothing.
-const samplesASweep = 400_000
+const samplesPerSweep = 400_000
 
 // show adds a sample to Output.Samples if this version has not been there.
-func (w *sweeper) show(k *track, s *sample, open bool) {
-	if s.shown || s.estimated || k.series.Scope == fabric.ScopeOptic && !k.lostSignal(s) {
+func (sw *sweeper) show(tr *track, s *sample, open bool) {
+	if s.shown || s.estimated || tr.series.Scope == fabric.ScopeOptic && !tr.lostSignal(s) {
 		return
 	}
-	if len(w.out.Samples) >= samplesASweep && s.End < k.end {
+	if len(sw.out.Samples) >= samplesPerSweep && s.End < tr.end {
 		s.shown = true
 		return
 	}
-	w.out.Samples = append(w.out.Samples, fabric.Row{Series: &k.series, Interval: s.Interval})
-	s.partial = k.values(s, open, &w.out.Samples[len(w.out.Samples)-1].Values)
+	sw.out.Samples = append(sw.out.Samples, fabric.Row{Series: &tr.series, Interval: s.Interval})
+	s.partial = tr.values(s, open, &sw.out.Samples[len(sw.out.Samples)-1].Values)
 	s.shown = true
 }
 
 // lostSignal picks the only samples of optics that diagnosis has a use for.
-func (k *track) lostSignal(s *sample) bool {
-	return slices.ContainsFunc(k.counters, func(c *counter) bool {
+func (tr *track) lostSignal(s *sample) bool {
+	return slices.ContainsFunc(tr.counters, func(c *counter) bool {
 		isFlag := c.rule.Counter == fabric.OpticRxSignalLost || c.rule.Counter == fabric.OpticRxLockLost
 		return isFlag && s.value(c) != 0 && s.value(c) != notAvailable
 	})
 }
 
-// lull puts a queue to sleep that has been idle for longer than rows and gauges remember.
-func (w *sweeper) lull(k *track) {
-	h := k.history
-	if !k.maySleep() || len(h.owed) > 0 || h.activeAt == 0 || k.end-h.activeAt < 2*fabric.Minute+fabric.Span(w.n.config.GaugeWindow) {
+// idleQueue puts a queue to sleep that has been idle for longer than rows and gauges remember.
+func (sw *sweeper) idleQueue(tr *track) {
+	h := tr.history
+	if !tr.maySleep() || len(h.gaps) > 0 || h.activeAt == 0 || tr.end-h.activeAt < 2*fabric.Minute+fabric.Span(sw.n.config.GaugeWindow) {
 		return
 	}
-	if !slices.ContainsFunc(k.open, func(s sample) bool { return !k.idle(&s) }) {
-		w.finishRow(k)
-		k.asleep, k.open, k.feed = true, nil, nil
+	if !slices.ContainsFunc(tr.open, func(s sample) bool { return !tr.idle(&s) }) {
+		sw.finishRow(tr)
+		tr.asleep, tr.open, tr.feed = true, nil, nil
 	}
 }

@@ -14,7 +14,7 @@ import (
 // again when the rows that are still open have arrived.
 func (w *writer) planBackfill(ctx context.Context, run runKey, changed fabric.Interval) error {
 	now := w.now()
-	hours, err := list(ctx, w.session, "SELECT end_ms FROM hours WHERE has_samples AND end_ms > ? AND end_ms < ?",
+	hours, err := list(ctx, w.querier, "SELECT end_ms FROM hours WHERE has_samples AND end_ms > ? AND end_ms < ?",
 		args{changed.Start, changed.End + fabric.Hour}, itself[fabric.Time])
 	if err != nil {
 		return err

@@ -163,7 +163,7 @@ func (h *history) fill(shape portShape) (before float64) {
 }
 
 func (h *history) size() (bytes float64) {
-	h.must(session{h.db, h.db.DB}.get(h.ctx, h.db.choose("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size",
+	h.must(querier{h.db, h.db.DB}.get(h.ctx, h.db.choose("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size",
 		"SELECT pg_database_size(current_database())"), nil, &bytes))
 	return bytes
 }

@@ -45,7 +45,7 @@ func (w *writer) cablesOf(ctx context.Context, run runKey, during fabric.Interva
 	}
 	claimed := fmt.Sprintf("(SELECT port_id FROM claims c WHERE run = %d AND %s)", run, overlaps("c"))
 	labelled := " FROM port_history h WHERE h.port_id IN " + claimed + " AND " + overlaps("h")
-	cables, err := list(ctx, w.session, fmt.Sprintf(`SELECT port_id, peer_id, rail, plane, start_ms, end_ms, coalesce(nullif(roce_queue, -1), %d),
+	cables, err := list(ctx, w.querier, fmt.Sprintf(`SELECT port_id, peer_id, rail, plane, start_ms, end_ms, coalesce(nullif(roce_queue, -1), %d),
 		EXISTS (SELECT 1 FROM fact_history f WHERE f.port_id = h.port_id AND f.name = '%s' AND f.value = 'on' AND %s)`,
 		topology.DefaultRoCEQueue, fabric.NICSharedRDMA, overlaps("f"))+labelled, nil,
 		func(c *heldCable) args {
@@ -54,12 +54,12 @@ func (w *writer) cablesOf(ctx context.Context, run runKey, during fabric.Interva
 	if err != nil {
 		return nil, err
 	}
-	claims, err := list(ctx, w.session, "SELECT port_id, function, start_ms, end_ms, run, port_id FROM claims c WHERE port_id IN "+
+	claims, err := list(ctx, w.querier, "SELECT port_id, function, start_ms, end_ms, run, port_id FROM claims c WHERE port_id IN "+
 		claimed+" AND "+overlaps("c")+" ORDER BY start_ms, run, function", nil, (*holding).targets)
 	if err != nil {
 		return nil, err
 	}
-	series, err := list(ctx, w.session, fmt.Sprintf("SELECT id, port_id, scope, number, function FROM series WHERE scope <> %d AND port_id IN "+
+	series, err := list(ctx, w.querier, fmt.Sprintf("SELECT id, port_id, scope, number, function FROM series WHERE scope <> %d AND port_id IN "+
 		"(SELECT h.port_id %[2]s UNION SELECT h.peer_id %[2]s)", fabric.ScopeOptic, labelled), nil,
 		func(s *storedSeries) args { return args{&s.id, &s.port, &s.Scope, &s.Index, &s.Function} })
 	if err != nil {

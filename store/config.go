@@ -65,7 +65,7 @@ func (c Config) Validate() error {
 	return err
 }
 
-// postgres never quotes the URL or the parser's complaint, since either may hold the password.
+// postgres never quotes the URL or the parser's error, since either may hold the password.
 func (c Config) postgres() (*pgx.ConnConfig, error) {
 	const form = "write it as postgres://USER@HOST:5432/DATABASE"
 	if !strings.HasPrefix(c.URL, "postgres://") && !strings.HasPrefix(c.URL, "postgresql://") {

@@ -26,7 +26,7 @@ func (d *database) counterMigrations() []*goose.Migration {
 		if len(statements) == 0 {
 			continue
 		}
-		up := func(ctx context.Context, tx *sql.Tx) error { return session{d, tx}.execAll(ctx, statements...) }
+		up := func(ctx context.Context, tx *sql.Tx) error { return querier{d, tx}.execAll(ctx, statements...) }
 		all = append(all, goose.NewGoMigration(int64(version), &goose.GoFunc{RunTx: up}, nil))
 	}
 	return all

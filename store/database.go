@@ -83,8 +83,8 @@ func loadedEnd(t fabric.Time) fabric.Time {
 // args are the values of a statement's placeholders.
 type args = []any
 
-// session runs statements that are written with ? for placeholders, on either engine.
-type session struct {
+// querier runs statements that are written with ? for placeholders, on either engine.
+type querier struct {
 	*database
 	on interface {
 		ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
@@ -92,7 +92,7 @@ type session struct {
 	}
 }
 
-func (s session) bind(query string, values args) (string, args) {
+func (s querier) bind(query string, values args) (string, args) {
 	for i, v := range values {
 		written, isText := v.(string)
 		if isText && !usertext.IsStorable(written) {
@@ -115,14 +115,14 @@ func (s session) bind(query string, values args) (string, args) {
 // placeholderOrNoise steps over comments and quoted text, in which a ? is no placeholder.
 var placeholderOrNoise = regexp.MustCompile(sqlNoise.String() + `|\?`)
 
-func (s session) exec(ctx context.Context, query string, values ...any) error {
+func (s querier) exec(ctx context.Context, query string, values ...any) error {
 	query, values = s.bind(query, values)
 	_, err := s.on.ExecContext(ctx, query, values...)
 	return err
 }
 
 // execAll runs statements that have no placeholders.
-func (s session) execAll(ctx context.Context, statements ...string) error {
+func (s querier) execAll(ctx context.Context, statements ...string) error {
 	for _, statement := range statements {
 		err := s.exec(ctx, statement)
 		if err != nil {
@@ -133,7 +133,7 @@ func (s session) execAll(ctx context.Context, statements ...string) error {
 }
 
 // each scans every row of a query into targets, and then calls visit.
-func (s session) each(ctx context.Context, query string, values, targets args, visit func() error) error {
+func (s querier) each(ctx context.Context, query string, values, targets args, visit func() error) error {
 	query, values = s.bind(query, values)
 	rows, err := s.on.QueryContext(ctx, query, values...)
 	if err != nil {
@@ -154,12 +154,12 @@ func (s session) each(ctx context.Context, query string, values, targets args, v
 }
 
 // get scans a query of at most one row. With none, it leaves targets as they are.
-func (s session) get(ctx context.Context, query string, values args, targets ...any) error {
+func (s querier) get(ctx context.Context, query string, values args, targets ...any) error {
 	return s.each(ctx, query, values, targets, func() error { return nil })
 }
 
 // list returns the rows of a query, each scanned into the fields that targets picks.
-func list[T any](ctx context.Context, s session, query string, values args, targets func(*T) args) ([]T, error) {
+func list[T any](ctx context.Context, s querier, query string, values args, targets func(*T) args) ([]T, error) {
 	var all []T
 	var row T
 	err := s.each(ctx, query, values, targets(&row), func() error {

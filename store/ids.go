@@ -159,7 +159,7 @@ func (w *writer) numberPorts(ctx context.Context, ports []fabric.PortID) error {
 	})
 }
 
-func (d *delivery) numberSeries(ctx context.Context, rows []codec.Row) error {
+func (d *chunkWrite) numberSeries(ctx context.Context, rows []codec.Row) error {
 	var devices []string
 	for i := range rows {
 		if name := codec.Device(rows[i].Key); i == 0 || string(name) != devices[len(devices)-1] {

@@ -37,12 +37,12 @@ var ErrSuperseded = errors.New("its leases ran out, and were given to other coll
 // Leases shares devices among collectors. Every change is one statement, so that a collector
 // which freezes holds no lock, and every time is the database's. They need PostgreSQL.
 type Leases struct {
-	session
+	querier
 	period time.Duration
 }
 
 // Leases returns leases that run out after period.
-func (s *Store) Leases(period time.Duration) *Leases { return &Leases{session{s.db, s.db.DB}, period} }
+func (s *Store) Leases(period time.Duration) *Leases { return &Leases{querier{s.db, s.db.DB}, period} }
 
 // Join starts an epoch for the collector at url.
 func (l *Leases) Join(ctx context.Context, url string) (Epoch, error) {
@@ -104,14 +104,14 @@ func (l *Leases) roster(ctx context.Context) (Roster, error) {
 	}
 	roster.Leader = roster.Owners[""]
 	delete(roster.Owners, "")
-	roster.Members, err = list(ctx, l.session, "SELECT epoch, url FROM shard_members ORDER BY seniority", nil,
+	roster.Members, err = list(ctx, l.querier, "SELECT epoch, url FROM shard_members ORDER BY seniority", nil,
 		func(m *Member) args { return args{&m.Epoch, &m.URL} })
 	return roster, err
 }
 
 // Claim takes the leases of those devices that have none, and returns all of them that the epoch now holds.
 func (l *Leases) Claim(ctx context.Context, epoch Epoch, devices []string) ([]string, error) {
-	claimed, err := list(ctx, l.session, `INSERT INTO shard_leases (device, epoch) SELECT unnest(?::text[]), ?::integer ORDER BY 1
+	claimed, err := list(ctx, l.querier, `INSERT INTO shard_leases (device, epoch) SELECT unnest(?::text[]), ?::integer ORDER BY 1
 		ON CONFLICT (device) DO UPDATE SET epoch = excluded.epoch WHERE shard_leases.epoch = excluded.epoch RETURNING device`, args{devices, epoch}, itself[string])
 	return claimed, l.explain(err)
 }

@@ -26,7 +26,7 @@ func (h *holding) targets() args {
 
 const ownerColumns = "port_id function start_ms end_ms run host_port_id"
 
-func (d *delivery) reassignFrom(port portKey, since fabric.Time) {
+func (d *chunkWrite) reassignFrom(port portKey, since fabric.Time) {
 	if earlier, ok := d.reassign[port]; port != 0 && (!ok || since < earlier) {
 		d.reassign[port] = since
 	}
@@ -34,7 +34,7 @@ func (d *delivery) reassignFrom(port portKey, since fabric.Time) {
 
 // reassignOwners works out again who owned the marked ports. No row of history is touched:
 // the views join the owners when they are queried.
-func (d *delivery) reassignOwners(ctx context.Context) error {
+func (d *chunkWrite) reassignOwners(ctx context.Context) error {
 	if len(d.reassign) == 0 {
 		return nil
 	}
@@ -52,15 +52,15 @@ func (d *delivery) reassignOwners(ctx context.Context) error {
 	return nil
 }
 
-func (d *delivery) reassignPorts(ctx context.Context, ports []portKey, since fabric.Time) error {
+func (d *chunkWrite) reassignPorts(ctx context.Context, ports []portKey, since fabric.Time) error {
 	in := numbers(ports)
 	// Owners that reach since are kept up to there, so that they can be joined to what follows.
-	earlier, err := list(ctx, d.session, fmt.Sprintf("DELETE FROM owners WHERE port_id IN %s AND end_ms >= %d RETURNING %s",
+	earlier, err := list(ctx, d.querier, fmt.Sprintf("DELETE FROM owners WHERE port_id IN %s AND end_ms >= %d RETURNING %s",
 		in, since, commas(ownerColumns)), nil, (*holding).targets)
 	if err != nil {
 		return err
 	}
-	holdings, err := list(ctx, d.session, fmt.Sprintf(`
+	holdings, err := list(ctx, d.querier, fmt.Sprintf(`
 		SELECT port_id, function, start_ms, end_ms, run, port_id FROM claims WHERE port_id IN %[1]s AND end_ms > %[2]d
 		UNION ALL
 		SELECT p.peer_id, c.function, %[3]s(c.start_ms, p.start_ms), %[4]s(c.end_ms, p.end_ms), c.run, c.port_id
@@ -69,7 +69,7 @@ func (d *delivery) reassignPorts(ctx context.Context, ports []portKey, since fab
 	if err != nil {
 		return err
 	}
-	units, err := list(ctx, d.session, "SELECT id, '' FROM port_names WHERE id IN "+in+
+	units, err := list(ctx, d.querier, "SELECT id, '' FROM port_names WHERE id IN "+in+
 		" UNION SELECT port_id, function FROM series WHERE port_id IN "+in, nil,
 		func(h *holding) args { return args{&h.port, &h.function} })
 	if err != nil {

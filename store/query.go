@@ -84,7 +84,7 @@ func (r *Reader) Stream(ctx context.Context, query string, values []any, header 
 	}
 	// The connection is not used again, so nothing that the statement set outlives it.
 	defer conn.Raw(func(any) error { return driver.ErrBadConn }) //nolint:errcheck // it returns that error
-	s := session{r.db, conn}
+	s := querier{r.db, conn}
 	if r.db.postgres {
 		// After its first query, a transaction can no longer be made writable.
 		err = s.exec(ctx, "BEGIN READ ONLY; SET LOCAL TimeZone = 'UTC'; SELECT 1")

@@ -64,7 +64,7 @@ func (r *Reader) Incidents(ctx context.Context, f IncidentFilter) ([]fabric.Inci
 	if f.Open {
 		q.add("end_ms = ?", forever)
 	}
-	return read(ctx, r, func(s session) ([]fabric.Incident, error) {
+	return read(ctx, r, func(s querier) ([]fabric.Incident, error) {
 		if f.Device == "" && f.Port == "" {
 			return loadIncidents(ctx, s, selectIncidents+q.where()+latestFirst+limit(f.Limit), q.values)
 		}
@@ -78,7 +78,7 @@ const (
 )
 
 // incidentsAt compares names here, since SQL does not know their spellings.
-func incidentsAt(ctx context.Context, s session, q filter, names func(fabric.PortID) bool, most int) ([]fabric.Incident, error) {
+func incidentsAt(ctx context.Context, s querier, q filter, names func(fabric.PortID) bool, most int) ([]fabric.Incident, error) {
 	var (
 		ids        args
 		id         string
@@ -109,7 +109,7 @@ func incidentsAt(ctx context.Context, s session, q filter, names func(fabric.Por
 
 // Incident returns one incident with its window, or nil if there is none with that ID.
 func (r *Reader) Incident(ctx context.Context, id string) (*fabric.Incident, error) {
-	return read(ctx, r, func(s session) (*fabric.Incident, error) {
+	return read(ctx, r, func(s querier) (*fabric.Incident, error) {
 		found, err := loadIncidents(ctx, s,
 			"SELECT document, traces FROM incident_records LEFT JOIN incident_windows ON incident_id = id WHERE id = ?", args{id})
 		if err != nil || len(found) == 0 {
@@ -119,7 +119,7 @@ func (r *Reader) Incident(ctx context.Context, id string) (*fabric.Incident, err
 	})
 }
 
-func loadIncidents(ctx context.Context, s session, query string, values args) (incidents []fabric.Incident, err error) {
+func loadIncidents(ctx context.Context, s querier, query string, values args) (incidents []fabric.Incident, err error) {
 	var document, packed []byte
 	err = s.each(ctx, query, values, args{&document, &packed}, func() error {
 		incidents = append(incidents, fabric.Incident{})
@@ -142,7 +142,7 @@ func (r *Reader) Notes(ctx context.Context, kind string, during fabric.Interval)
 	var q filter
 	q.match("kind = ?", kind)
 	q.overlaps(during)
-	return read(ctx, r, func(s session) ([]fabric.Note, error) {
+	return read(ctx, r, func(s querier) ([]fabric.Note, error) {
 		notes, err := list(ctx, s, "SELECT kind, id, start_ms, end_ms, author, subject, text, detail FROM note_records"+
 			q.where()+"ORDER BY start_ms, kind, id", q.values, func(n *fabric.Note) args {
 			return args{&n.Kind, &n.ID, &n.Start, &n.End, &n.Author, &n.Subject, &n.Text, &n.Detail}

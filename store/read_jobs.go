@@ -39,7 +39,7 @@ func (r *Reader) Runs(ctx context.Context, f RunFilter) ([]fabric.Run, error) {
 	}
 	query := "SELECT run_id, job_id, name, user_name, scheduler, cluster, state, start_ms, end_ms, gpus, " + allocations +
 		" FROM runs" + q.where() + "ORDER BY run_id = ? DESC, start_ms DESC, id DESC" + limit(f.Limit)
-	return read(ctx, r, func(s session) (runs []fabric.Run, err error) {
+	return read(ctx, r, func(s querier) (runs []fabric.Run, err error) {
 		var run fabric.Run
 		var document []byte
 		targets := args{&run.ID, &run.JobID, &run.Name, &run.User, &run.Scheduler, &run.Cluster, &run.State, &run.Start, &run.End, &run.GPUs, &document}
@@ -70,7 +70,7 @@ func (r *Reader) JobSamples(ctx context.Context, runID string, during fabric.Int
 		WHERE run = (SELECT id FROM runs WHERE run_id = ?) AND step_ms = %d AND time_ms > %d AND time_ms <= %d
 		GROUP BY 1, 2, 3 ORDER BY 1, 2, 3`,
 		stepEndOf("time_ms", max(step, 1)), jobFigureSums(), source, during.Start, spans.StepEnd(storedEnd(during.End), max(source, 1)))
-	return read(ctx, r, func(s session) (samples []fabric.JobSample, err error) {
+	return read(ctx, r, func(s querier) (samples []fabric.JobSample, err error) {
 		sample := fabric.JobSample{RunID: runID}
 		var figures [codec.JobFigures]sql.NullFloat64
 		targets := args{new(int64), &sample.Rail, &sample.Plane, &sample.Start, &sample.End}
@@ -98,7 +98,7 @@ func stepTargets(t *fabric.StepTime) args { return args{&t.RunID, &t.Step, &t.Ti
 
 // StepTimes lists the step times of a run in order.
 func (r *Reader) StepTimes(ctx context.Context, runID string) ([]fabric.StepTime, error) {
-	return read(ctx, r, func(s session) ([]fabric.StepTime, error) {
+	return read(ctx, r, func(s querier) ([]fabric.StepTime, error) {
 		return list(ctx, s, selectSteps+" ORDER BY step", args{runID}, stepTargets)
 	})
 }
@@ -106,7 +106,7 @@ func (r *Reader) StepTimes(ctx context.Context, runID string) ([]fabric.StepTime
 // SomeStepTimes is StepTimes for a run of up to most steps. Of a longer one it lists the first step,
 // and the last that had ended at each of the given times, so its cost does not grow with the run.
 func (r *Reader) SomeStepTimes(ctx context.Context, runID string, most int, at []fabric.Time) ([]fabric.StepTime, error) {
-	more, err := read(ctx, r, func(s session) (more bool, err error) {
+	more, err := read(ctx, r, func(s querier) (more bool, err error) {
 		err = s.get(ctx, fmt.Sprintf("SELECT true FROM step_records WHERE run_id = ? LIMIT 1 OFFSET %d", most), args{runID}, &more)
 		return more, err
 	})
@@ -119,7 +119,7 @@ func (r *Reader) SomeStepTimes(ctx context.Context, runID string, most int, at [
 	for _, t := range at {
 		times = append(strconv.AppendInt(times, int64(t), 10), ',')
 	}
-	return read(ctx, r, func(s session) ([]fabric.StepTime, error) {
+	return read(ctx, r, func(s querier) ([]fabric.StepTime, error) {
 		return list(ctx, s, selectSteps+` AND step IN (
 			SELECT (SELECT step FROM step_records WHERE run_id = ? AND time_ms <= CAST(t.value AS bigint) ORDER BY time_ms DESC LIMIT 1)
 			FROM `+s.choose("json_each(?)", "json_array_elements_text(CAST(? AS json))")+` t
@@ -132,7 +132,7 @@ func (r *Reader) SomeStepTimes(ctx context.Context, runID string, most int, at [
 func (r *Reader) Benchmarks(ctx context.Context, runID string) ([]fabric.Benchmark, error) {
 	var q filter
 	q.match("run_id = ?", runID)
-	return read(ctx, r, func(s session) ([]fabric.Benchmark, error) {
+	return read(ctx, r, func(s querier) ([]fabric.Benchmark, error) {
 		return list(ctx, s, `SELECT benchmark_id, run_id, time_ms, collective, ranks, hosts, size_bytes, seconds,
 			alg_bytes_per_second, bus_bytes_per_second, `+s.since(wrongBenchmarksSchema, "wrong", "false")+` FROM benchmark_records`+q.where()+"ORDER BY time_ms, benchmark_id, collective, size_bytes",
 			q.values, func(b *fabric.Benchmark) args {

@@ -55,7 +55,7 @@ func (d *database) columns(q RowQuery, expression func(fabric.Counter) string) s
 // to the end of its last, holds each counter merged as its kind asks, and is estimated if any part is.
 // More than a million rows are refused.
 func (r *Reader) Rows(ctx context.Context, q RowQuery) ([]fabric.Row, error) {
-	return read(ctx, r, func(s session) ([]fabric.Row, error) {
+	return read(ctx, r, func(s querier) ([]fabric.Row, error) {
 		series, err := s.findSeries(ctx, q)
 		if err != nil || len(series) == 0 {
 			return nil, err
@@ -94,7 +94,7 @@ func compareSeries(a, b *fabric.Series) int {
 	return cmp.Or(a.Compare(b.PortID), cmp.Compare(a.Index, b.Index), strings.Compare(a.Function, b.Function))
 }
 
-func (s session) findSeries(ctx context.Context, q RowQuery) (map[seriesKey]*fabric.Series, error) {
+func (s querier) findSeries(ctx context.Context, q RowQuery) (map[seriesKey]*fabric.Series, error) {
 	var f filter
 	f.add("s.scope = ?", int64(q.Scope))
 	wanted, devices, ports := map[fabric.PortID]bool{}, map[string]bool{}, map[string]bool{}

@@ -29,7 +29,7 @@ func (r *Reader) Topology(ctx context.Context, at fabric.Time, devices ...string
 			values = append(values, device)
 		}
 	}
-	return read(ctx, r, func(s session) (*fabric.Topology, error) {
+	return read(ctx, r, func(s querier) (*fabric.Topology, error) {
 		stored, err := list(ctx, s, `SELECT port_id, peer_id, planned_id, n.device, n.port, role, rail, plane, observed,
 			gpu, roce_queue, cnp_queue, measured, is_virtual FROM port_history p JOIN port_names n ON n.id = p.port_id`+where,
 			values, func(p *numberedPort) args {
@@ -67,7 +67,7 @@ type numberedPort struct {
 }
 
 // nameFarEnds asks the database only for those that are not among the ports themselves.
-func (s session) nameFarEnds(ctx context.Context, stored []numberedPort) ([]fabric.Port, error) {
+func (s querier) nameFarEnds(ctx context.Context, stored []numberedPort) ([]fabric.Port, error) {
 	names := make(map[portKey]fabric.PortID, len(stored))
 	for i := range stored {
 		names[stored[i].id] = stored[i].PortID
@@ -108,7 +108,7 @@ func (r *Reader) Facts(ctx context.Context, at fabric.Time, devices ...string) (
 }
 
 func (r *Reader) facts(ctx context.Context, where string, values args) (*fabric.Facts, error) {
-	return read(ctx, r, func(s session) (*fabric.Facts, error) {
+	return read(ctx, r, func(s querier) (*fabric.Facts, error) {
 		facts, err := list(ctx, s, "SELECT n.device, n.port, name, item, value FROM fact_history f JOIN port_names n ON n.id = f.port_id"+
 			where+" ORDER BY f.port_id, name, item",
 			values, func(f *fabric.Fact) args { return args{&f.Device, &f.Port, &f.Name, &f.Item, &f.Value} })
@@ -124,7 +124,7 @@ func (r *Reader) FactsNamed(ctx context.Context, at fabric.Time, name fabric.Fac
 
 // ConfigChanges lists the changes of settings within during, oldest first.
 func (r *Reader) ConfigChanges(ctx context.Context, during fabric.Interval) ([]fabric.ConfigChange, error) {
-	return read(ctx, r, func(s session) ([]fabric.ConfigChange, error) {
+	return read(ctx, r, func(s querier) ([]fabric.ConfigChange, error) {
 		return list(ctx, s, `SELECT start_ms, n.device, n.port, name, item, replaces, value
 			FROM fact_history f JOIN port_names n ON n.id = f.port_id
 			WHERE replaces IS NOT NULL AND start_ms > ? AND start_ms <= ? ORDER BY 1, 2, 3, 4, 5`,
@@ -143,7 +143,7 @@ func (r *Reader) Stored(ctx context.Context, during fabric.Interval) (map[string
 	const devices = " r JOIN series s ON s.id = r.series_id JOIN port_names n ON n.id = s.port_id "
 	during.End = storedEnd(during.End)
 	ending := fabric.Interval{Start: during.Start, End: spans.StepEnd(during.End, fabric.Hour)}
-	return read(ctx, r, func(s session) (map[string][]fabric.Interval, error) {
+	return read(ctx, r, func(s querier) (map[string][]fabric.Interval, error) {
 		covered := map[string][]fabric.Interval{}
 		var device string
 		var row fabric.Interval

@@ -9,7 +9,7 @@ import (
 
 // LastRowTime is when the latest stored row of a port or a module ends, or zero if there is none.
 func (r *Reader) LastRowTime(ctx context.Context) (fabric.Time, error) {
-	return read(ctx, r, func(s session) (fabric.Time, error) {
+	return read(ctx, r, func(s querier) (fabric.Time, error) {
 		var hour, last fabric.Time
 		err := s.get(ctx, "SELECT coalesce(max(end_ms), 0) FROM hours", nil, &hour)
 		for _, table := range []string{"port_rows", "optic_rows"} {
@@ -24,7 +24,7 @@ func (r *Reader) LastRowTime(ctx context.Context) (fabric.Time, error) {
 // LastChanges gives the last time at which a setting changed on each port, for the changes after since.
 func (r *Reader) LastChanges(ctx context.Context, setting fabric.FactName, since fabric.Time) (map[fabric.PortID]fabric.Time, error) {
 	const query = "SELECT device, coalesce(port, ''), max(time_ms) FROM config_changes WHERE time_ms > ? AND setting = ? GROUP BY device, port"
-	return read(ctx, r, func(s session) (map[fabric.PortID]fabric.Time, error) {
+	return read(ctx, r, func(s querier) (map[fabric.PortID]fabric.Time, error) {
 		changes := map[fabric.PortID]fabric.Time{}
 		var id fabric.PortID
 		var at fabric.Time
@@ -39,7 +39,7 @@ func (r *Reader) LastChanges(ctx context.Context, setting fabric.FactName, since
 func (r *Reader) PodEnds(ctx context.Context) (map[string]fabric.Time, error) {
 	const query = `SELECT pod, CASE WHEN count(end_ms) = count(*) THEN max(end_ms) ELSE 0 END FROM job_ports
 		WHERE pod IN (SELECT value FROM facts WHERE name = ? AND end_ms IS NULL) GROUP BY pod`
-	return read(ctx, r, func(s session) (map[string]fabric.Time, error) {
+	return read(ctx, r, func(s querier) (map[string]fabric.Time, error) {
 		ends := map[string]fabric.Time{}
 		var pod string
 		var end fabric.Time
@@ -68,7 +68,7 @@ const trafficQuery = `SELECT device, port, sum(seconds), sum(tx), max(tx / secon
 
 // Traffic lists what each port has carried since a time.
 func (r *Reader) Traffic(ctx context.Context, since fabric.Time) ([]PortTraffic, error) {
-	return read(ctx, r, func(s session) ([]PortTraffic, error) {
+	return read(ctx, r, func(s querier) ([]PortTraffic, error) {
 		var rolledUp fabric.Time
 		err := s.get(ctx, "SELECT coalesce(max(end_ms), 0) FROM hours WHERE NOT stale", nil, &rolledUp)
 		if err != nil {

@@ -76,13 +76,13 @@ func (r *Reader) ready(ctx context.Context) error {
 }
 
 // read gives every typed read the same check before it and the same errors after it.
-func read[T any](ctx context.Context, r *Reader, do func(session) (T, error)) (T, error) {
+func read[T any](ctx context.Context, r *Reader, do func(querier) (T, error)) (T, error) {
 	err := r.ready(ctx)
 	if err != nil {
 		var none T
 		return none, err
 	}
-	result, err := do(session{r.db, r.db.DB})
+	result, err := do(querier{r.db, r.db.DB})
 	return result, r.db.explain(err)
 }
 

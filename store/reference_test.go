@@ -37,7 +37,7 @@ func (h *history) columnsOf(view string) []string {
 
 // reference describes the views that the database has, and checks the sample views against the catalog.
 func (h *history) reference() string {
-	views, err := list(h.ctx, session{h.db, h.db.DB}, h.db.choose("SELECT name FROM sqlite_schema WHERE type = 'view'",
+	views, err := list(h.ctx, querier{h.db, h.db.DB}, h.db.choose("SELECT name FROM sqlite_schema WHERE type = 'view'",
 		"SELECT viewname FROM pg_views WHERE schemaname = current_schema()"), nil, itself[string])
 	h.must(err)
 	slices.Sort(views)

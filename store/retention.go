@@ -24,13 +24,13 @@ type storedHour struct {
 }
 
 func (w *writer) storedHours(ctx context.Context) ([]storedHour, error) {
-	return list(ctx, w.session, "SELECT end_ms, "+w.choose("max", "greatest")+"(end_ms, written_ms), has_samples, stale FROM hours ORDER BY end_ms", nil,
+	return list(ctx, w.querier, "SELECT end_ms, "+w.choose("max", "greatest")+"(end_ms, written_ms), has_samples, stale FROM hours ORDER BY end_ms", nil,
 		func(h *storedHour) args { return args{&h.end, &h.touched, &h.hasSamples, &h.stale} })
 }
 
 func (w *writer) cutoff(keep Period) fabric.Time { return w.now() - fabric.Span(time.Duration(keep)) }
 
-func (w *writer) nextExpiry(ctx context.Context) (chore, error) {
+func (w *writer) nextExpiry(ctx context.Context) (upkeepStep, error) {
 	if now := w.now(); now < w.expiryDue && w.expiryDue <= now+expiryEvery {
 		return nil, nil
 	}
@@ -105,7 +105,7 @@ func (w *writer) unlessInUse(ctx context.Context, expire func() error) error {
 func (w *writer) expireSamples(ctx context.Context, e expiry) error {
 	expiring := fmt.Sprintf("end_ms > %d AND end_ms <= %d AND has_samples", e.hours.Start, e.hours.End)
 	// The hours are locked first, in case another collector has just written to one.
-	stale, err := list(ctx, w.session, "SELECT stale AND "+expiring+" FROM hours WHERE end_ms > ? AND end_ms <= ?"+w.choose("", " ORDER BY end_ms FOR UPDATE"),
+	stale, err := list(ctx, w.querier, "SELECT stale AND "+expiring+" FROM hours WHERE end_ms > ? AND end_ms <= ?"+w.choose("", " ORDER BY end_ms FOR UPDATE"),
 		args{e.chunks.Start, spans.StepEnd(e.chunks.End, fabric.Hour)}, itself[bool])
 	if err != nil || slices.Contains(stale, true) {
 		return err
@@ -152,7 +152,7 @@ func (w *writer) expireRecords(ctx context.Context, cutoff fabric.Time) error {
 	if oldest != 0 {
 		unused = min(cutoff, oldest-fabric.Hour)
 	}
-	runs, err := list(ctx, w.session, `SELECT id FROM runs WHERE written_ms <= ?
+	runs, err := list(ctx, w.querier, `SELECT id FROM runs WHERE written_ms <= ?
 		AND (end_ms <= ? OR (NOT listed AND NOT EXISTS (SELECT 1 FROM job_rows WHERE run = runs.id)))`, args{cutoff, unused}, itself[runKey])
 	if err == nil && len(runs) > 0 {
 		err = w.deleteRuns(ctx, runs)

@@ -127,10 +127,10 @@ func (s *Store) storeChunk(ctx context.Context) (busy bool, err error) {
 }
 
 func (s *Store) upkeep(ctx context.Context, final bool) (busy bool, err error) {
-	var step chore
+	var step upkeepStep
 	// Looking for work is quick, so it gets the short timeout that notices a silent database.
 	err = s.withWriter(ctx, s.writeTimeout, func(ctx context.Context, w *writer) error {
-		step, err = w.nextChore(ctx, final)
+		step, err = w.nextUpkeepStep(ctx, final)
 		return err
 	})
 	if step == nil || err != nil {

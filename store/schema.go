@@ -33,7 +33,7 @@ func (d *database) since(version int, expression, otherwise string) string {
 
 // version returns the database's schema version, which is 0 if it has none.
 func (d *database) version(ctx context.Context) (int64, error) {
-	s := session{d, d.DB}
+	s := querier{d, d.DB}
 	exists := "SELECT count(*) > 0 FROM sqlite_schema WHERE name = ?"
 	if d.postgres {
 		exists = "SELECT to_regclass(?) IS NOT NULL"

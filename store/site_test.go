@@ -159,7 +159,7 @@ func TestOwnersAgreeWithLiveAttribution(t *testing.T) {
 				want[len(want)-1] = owner.JobID
 			}
 		}
-		got, err := list(h.ctx, h.writer.session, `SELECT coalesce(job_id, '-') FROM (SELECT job_id, time_ms, device FROM port_samples
+		got, err := list(h.ctx, h.writer.querier, `SELECT coalesce(job_id, '-') FROM (SELECT job_id, time_ms, device FROM port_samples
 			UNION ALL SELECT job_id, time_ms, device FROM rdma_samples) ORDER BY time_ms, device`, nil, itself[string])
 		h.must(err)
 		equal(t, got, want)

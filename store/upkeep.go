@@ -11,18 +11,18 @@ import (
 // settleTime is how long after a moment its rows can be expected in the database.
 const settleTime = 2 * fabric.Minute
 
-// chore is one step of upkeep. It runs in a transaction of its own, and does nothing if another
+// upkeepStep is one step of upkeep. It runs in a transaction of its own, and does nothing if another
 // collector has done it meanwhile.
-type chore func(context.Context, *writer) error
+type upkeepStep func(context.Context, *writer) error
 
-// nextChore returns the most urgent step of upkeep, or nil. With final set it waits for nothing
+// nextUpkeepStep returns the most urgent step of upkeep, or nil. With final set it waits for nothing
 // to settle, because no more rows are coming.
-func (w *writer) nextChore(ctx context.Context, final bool) (chore, error) {
+func (w *writer) nextUpkeepStep(ctx context.Context, final bool) (upkeepStep, error) {
 	hoursUntil, backfillsUntil, fillUntil := w.now()-settleTime, w.now(), w.now()-settleTime/2
 	if final {
 		hoursUntil, backfillsUntil, fillUntil = forever, forever, forever
 	}
-	backfill := func() (chore, error) {
+	backfill := func() (upkeepStep, error) {
 		var hour fabric.Time
 		var run runKey
 		err := w.get(ctx, "SELECT run, hour_ms FROM backfills WHERE due_ms <= ? ORDER BY due_ms LIMIT 1", args{backfillsUntil}, &run, &hour)
@@ -35,7 +35,7 @@ func (w *writer) nextChore(ctx context.Context, final bool) (chore, error) {
 	}
 	// An hour that is still being written, by a replay or a backlog, waits until it has been left alone.
 	quietSince := w.now() - 30*fabric.Second
-	rollUp := func() (chore, error) {
+	rollUp := func() (upkeepStep, error) {
 		var hour fabric.Time
 		err := w.get(ctx, "SELECT end_ms FROM hours WHERE stale AND end_ms <= ? AND written_ms <= ? ORDER BY end_ms LIMIT 1", args{hoursUntil, quietSince}, &hour)
 		if err != nil || hour == 0 {
@@ -43,9 +43,9 @@ func (w *writer) nextChore(ctx context.Context, final bool) (chore, error) {
 		}
 		return func(ctx context.Context, w *writer) error { return w.rollUp(ctx, hour) }, nil
 	}
-	order := []func() (chore, error){backfill, rollUp}
+	order := []func() (upkeepStep, error){backfill, rollUp}
 	if final { // a stop has little time, which hundreds of runs would use up
-		quietSince, order = forever, []func() (chore, error){rollUp, backfill}
+		quietSince, order = forever, []func() (upkeepStep, error){rollUp, backfill}
 	}
 	for _, next := range order {
 		step, err := next()

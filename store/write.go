@@ -10,8 +10,8 @@ import (
 	"railscope/store/internal/spool"
 )
 
-// delivery is one attempt to store a chunk of the spool.
-type delivery struct {
+// chunkWrite is one attempt to store a chunk of the spool.
+type chunkWrite struct {
 	*writer
 	// careful is set on the attempt that follows a refusal, to find what was refused.
 	careful bool
@@ -26,10 +26,10 @@ type delivery struct {
 
 // store writes a chunk in one transaction, less what an earlier one already wrote.
 func (w *writer) store(ctx context.Context, chunk *spool.Chunk) (spool.Loss, error) {
-	d := &delivery{writer: w}
+	d := &chunkWrite{writer: w}
 	err := w.transact(ctx, func() error { return d.write(ctx, chunk) })
 	if isRefusal(err) {
-		d = &delivery{writer: w, careful: true}
+		d = &chunkWrite{writer: w, careful: true}
 		err = w.transact(ctx, func() error { return d.write(ctx, chunk) })
 	}
 	if err == nil && d.firstRefusal != nil {
@@ -40,7 +40,7 @@ func (w *writer) store(ctx context.Context, chunk *spool.Chunk) (spool.Loss, err
 }
 
 // write is the body of the transaction. Whatever must commit together with the rows goes here.
-func (d *delivery) write(ctx context.Context, chunk *spool.Chunk) error {
+func (d *chunkWrite) write(ctx context.Context, chunk *spool.Chunk) error {
 	next, err := d.claim(ctx, chunk)
 	if err != nil {
 		return err
@@ -59,16 +59,16 @@ func (d *delivery) write(ctx context.Context, chunk *spool.Chunk) error {
 	}
 	others := &d.refused.Events
 	for _, step := range []func() error{
-		func() error { return sift(ctx, d, events.Ports, others, d.writePorts) },
-		func() error { return sift(ctx, d, events.Facts, others, d.writeFacts) },
-		func() error { return sift(ctx, d, samples.Rows, &d.refused.Rows, d.writeRows) },
+		func() error { return bisectRefused(ctx, d, events.Ports, others, d.writePorts) },
+		func() error { return bisectRefused(ctx, d, events.Facts, others, d.writeFacts) },
+		func() error { return bisectRefused(ctx, d, samples.Rows, &d.refused.Rows, d.writeRows) },
 		func() error { return d.writeSaved(ctx, records) },
-		func() error { return sift(ctx, d, events.Runs, others, d.writeRuns) },
-		func() error { return sift(ctx, d, samples.Jobs, others, d.writeJobSamples) },
-		func() error { return sift(ctx, d, events.Incidents, others, d.writeIncidents) },
-		func() error { return sift(ctx, d, events.Notes, others, d.writeNotes) },
-		func() error { return sift(ctx, d, events.StepTimes, others, d.writeStepTimes) },
-		func() error { return sift(ctx, d, events.Benchmarks, others, d.writeBenchmarks) },
+		func() error { return bisectRefused(ctx, d, events.Runs, others, d.writeRuns) },
+		func() error { return bisectRefused(ctx, d, samples.Jobs, others, d.writeJobSamples) },
+		func() error { return bisectRefused(ctx, d, events.Incidents, others, d.writeIncidents) },
+		func() error { return bisectRefused(ctx, d, events.Notes, others, d.writeNotes) },
+		func() error { return bisectRefused(ctx, d, events.StepTimes, others, d.writeStepTimes) },
+		func() error { return bisectRefused(ctx, d, events.Benchmarks, others, d.writeBenchmarks) },
 		func() error { return d.reassignOwners(ctx) },
 		func() error { return d.markHours(ctx, samples) },
 	} {
@@ -82,14 +82,14 @@ func (d *delivery) write(ctx context.Context, chunk *spool.Chunk) error {
 
 // claim returns the first record of the chunk's segment that is not stored. It locks the receipt,
 // so it waits for an earlier attempt whose fate is still open.
-func (d *delivery) claim(ctx context.Context, chunk *spool.Chunk) (next int64, err error) {
+func (d *chunkWrite) claim(ctx context.Context, chunk *spool.Chunk) (next int64, err error) {
 	err = d.get(ctx, `INSERT INTO receipts (segment, next_record, written_ms) VALUES (?, 0, ?)
 		ON CONFLICT (segment) DO UPDATE SET written_ms = excluded.written_ms RETURNING next_record`,
 		args{chunk.Segment, d.now()}, &next)
 	return next, err
 }
 
-func (d *delivery) decode(records []spool.Record) (*codec.Samples, *fabric.Batch) {
+func (d *chunkWrite) decode(records []spool.Record) (*codec.Samples, *fabric.Batch) {
 	rows := 0
 	for _, r := range records {
 		rows += r.Rows
@@ -108,16 +108,16 @@ func (d *delivery) decode(records []spool.Record) (*codec.Samples, *fabric.Batch
 	return samples, events
 }
 
-func (d *delivery) refuse(count *int64, n int, why error) {
+func (d *chunkWrite) refuse(count *int64, n int, why error) {
 	*count += int64(n)
 	if d.firstRefusal == nil {
 		d.firstRefusal = why
 	}
 }
 
-// sift writes items. In a careful delivery it halves them until it has found each one that is
+// bisectRefused writes items. In a careful delivery it halves them until it has found each one that is
 // refused, and counts those.
-func sift[T any](ctx context.Context, d *delivery, items []T, refused *int64, write func(context.Context, []T) error) error {
+func bisectRefused[T any](ctx context.Context, d *chunkWrite, items []T, refused *int64, write func(context.Context, []T) error) error {
 	if len(items) == 0 {
 		return nil
 	}
@@ -132,11 +132,11 @@ func sift[T any](ctx context.Context, d *delivery, items []T, refused *int64, wr
 		d.refuse(refused, 1, err)
 		return nil
 	}
-	err = sift(ctx, d, items[:len(items)/2], refused, write)
+	err = bisectRefused(ctx, d, items[:len(items)/2], refused, write)
 	if err != nil {
 		return err
 	}
-	return sift(ctx, d, items[len(items)/2:], refused, write)
+	return bisectRefused(ctx, d, items[len(items)/2:], refused, write)
 }
 
 // checkSmall refuses numbers that PostgreSQL's integer columns cannot hold. The driver would

@@ -13,7 +13,7 @@ type factKey struct {
 	name, item string
 }
 
-func (d *delivery) writeFacts(ctx context.Context, changes []fabric.FactChange) error {
+func (d *chunkWrite) writeFacts(ctx context.Context, changes []fabric.FactChange) error {
 	var names []fabric.PortID
 	for _, c := range changes {
 		err := checkTimes(c.Time)
@@ -40,7 +40,7 @@ func (d *delivery) writeFacts(ctx context.Context, changes []fabric.FactChange) 
 	return nil
 }
 
-func (d *delivery) changeFacts(ctx context.Context, facts []factKey, changesOf map[factKey][]*fabric.FactChange) error {
+func (d *chunkWrite) changeFacts(ctx context.Context, facts []factKey, changesOf map[factKey][]*fabric.FactChange) error {
 	lines, err := d.factTimelines(ctx, facts)
 	if err != nil {
 		return err
@@ -74,7 +74,7 @@ func (d *delivery) changeFacts(ctx context.Context, facts []factKey, changesOf m
 	return d.loadAll(ctx, "fact_history", "port_id name item start_ms end_ms value replaces", rows)
 }
 
-func (d *delivery) factTimelines(ctx context.Context, facts []factKey) (map[factKey]timeline[string], error) {
+func (d *chunkWrite) factTimelines(ctx context.Context, facts []factKey) (map[factKey]timeline[string], error) {
 	var ports []portKey
 	var names args
 	for _, key := range facts {

@@ -23,7 +23,7 @@ const (
 // jobSteps are the resolutions at which job samples are kept; 0 is as they came.
 var jobSteps = [...]fabric.Time{0, fabric.Minute, fabric.Hour}
 
-func (d *delivery) writeJobSamples(ctx context.Context, samples []fabric.JobSample) error {
+func (d *chunkWrite) writeJobSamples(ctx context.Context, samples []fabric.JobSample) error {
 	ids, samplesOf := groupBy(samples, func(s *fabric.JobSample) string { return s.RunID })
 	totals := jobTotals{}
 	if d.sharded { // all shards add to the same rows

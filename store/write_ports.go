@@ -30,7 +30,7 @@ func (p *portState) cells() args {
 	}
 }
 
-func (d *delivery) stateOf(c *fabric.PortChange) portState {
+func (d *chunkWrite) stateOf(c *fabric.PortChange) portState {
 	if c.Gone {
 		return portState{}
 	}
@@ -52,7 +52,7 @@ func completes(old, next portState) bool {
 		keeps(old.measured, next.measured, false) && old.virtual == next.virtual
 }
 
-func (d *delivery) writePorts(ctx context.Context, changes []fabric.PortChange) error {
+func (d *chunkWrite) writePorts(ctx context.Context, changes []fabric.PortChange) error {
 	var names []fabric.PortID
 	for _, c := range changes {
 		err := cmp.Or(checkSmall(c.Rail, c.Plane, c.GPU, c.RoCEQueue, c.CNPQueue), checkTimes(c.Time))
@@ -75,7 +75,7 @@ func (d *delivery) writePorts(ctx context.Context, changes []fabric.PortChange) 
 	return nil
 }
 
-func (d *delivery) changePorts(ctx context.Context, ports []portKey, changesOf map[portKey][]*fabric.PortChange) error {
+func (d *chunkWrite) changePorts(ctx context.Context, ports []portKey, changesOf map[portKey][]*fabric.PortChange) error {
 	lines, err := d.portTimelines(ctx, ports)
 	if err != nil {
 		return err
@@ -109,7 +109,7 @@ func (d *delivery) changePorts(ctx context.Context, ports []portKey, changesOf m
 	return d.loadAll(ctx, "port_history", "port_id start_ms end_ms seen_ms "+portStateColumns, rows)
 }
 
-func (d *delivery) portTimelines(ctx context.Context, ports []portKey) (map[portKey]timeline[portState], error) {
+func (d *chunkWrite) portTimelines(ctx context.Context, ports []portKey) (map[portKey]timeline[portState], error) {
 	lines := map[portKey]timeline[portState]{}
 	var port portKey
 	var s stretch[portState]
@@ -122,7 +122,7 @@ func (d *delivery) portTimelines(ctx context.Context, ports []portKey) (map[port
 }
 
 // reassignPeers marks the ports that faced, or now face, a port whose history has changed.
-func (d *delivery) reassignPeers(before, after []stretch[portState]) {
+func (d *chunkWrite) reassignPeers(before, after []stretch[portState]) {
 	same := commonPrefix(before, after)
 	for _, stretches := range [...][]stretch[portState]{before, after} {
 		for i, s := range stretches[same:] {

@@ -10,7 +10,7 @@ import (
 	"railscope/internal/support/usertext"
 )
 
-func (d *delivery) writeIncidents(ctx context.Context, incidents []fabric.Incident) error {
+func (d *chunkWrite) writeIncidents(ctx context.Context, incidents []fabric.Incident) error {
 	ids, versionsOf := groupBy(incidents, func(i *fabric.Incident) string { return i.ID })
 	for _, id := range ids {
 		var latest fabric.Incident
@@ -34,7 +34,7 @@ func (d *delivery) writeIncidents(ctx context.Context, incidents []fabric.Incide
 	return nil
 }
 
-func (d *delivery) writeIncident(ctx context.Context, i *fabric.Incident) error {
+func (d *chunkWrite) writeIncident(ctx context.Context, i *fabric.Incident) error {
 	victims := []string{}
 	for _, victim := range i.Victims {
 		victims = append(victims, victim.String())
@@ -70,7 +70,7 @@ func (d *delivery) writeIncident(ctx context.Context, i *fabric.Incident) error 
 	return d.replace(ctx, "incident_runs", "incident_id run_id", "job_id", runs)
 }
 
-func (d *delivery) writeWindow(ctx context.Context, id string, window []fabric.Trace) error {
+func (d *chunkWrite) writeWindow(ctx context.Context, id string, window []fabric.Trace) error {
 	if window == nil {
 		return nil
 	}
@@ -81,7 +81,7 @@ func (d *delivery) writeWindow(ctx context.Context, id string, window []fabric.T
 	return d.replace(ctx, "incident_windows", "incident_id", "traces", []args{{id, s2.EncodeBetter(nil, []byte(document))}})
 }
 
-func (d *delivery) writeNotes(ctx context.Context, notes []fabric.Note) error {
+func (d *chunkWrite) writeNotes(ctx context.Context, notes []fabric.Note) error {
 	var rows []args
 	for _, n := range notes {
 		err := checkTimes(n.Start, n.End)
@@ -93,7 +93,7 @@ func (d *delivery) writeNotes(ctx context.Context, notes []fabric.Note) error {
 	return d.replace(ctx, "note_records", "kind id", "start_ms end_ms author subject text detail written_ms", rows)
 }
 
-func (d *delivery) writeStepTimes(ctx context.Context, steps []fabric.StepTime) error {
+func (d *chunkWrite) writeStepTimes(ctx context.Context, steps []fabric.StepTime) error {
 	var rows []args
 	for _, s := range steps {
 		err := cmp.Or(checkTimes(s.Time), checkFinite(s.Seconds))
@@ -105,7 +105,7 @@ func (d *delivery) writeStepTimes(ctx context.Context, steps []fabric.StepTime) 
 	return d.replace(ctx, "step_records", "run_id step", "time_ms seconds written_ms", rows)
 }
 
-func (d *delivery) writeBenchmarks(ctx context.Context, benchmarks []fabric.Benchmark) error {
+func (d *chunkWrite) writeBenchmarks(ctx context.Context, benchmarks []fabric.Benchmark) error {
 	var rows []args
 	for _, b := range benchmarks {
 		err := cmp.Or(checkTimes(b.Time), checkSmall(b.Ranks, b.Hosts), checkFinite(b.Seconds, b.AlgBandwidth, b.BusBandwidth))

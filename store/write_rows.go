@@ -21,7 +21,7 @@ type numberedRow struct {
 	series seriesKey
 }
 
-func (d *delivery) writeRows(ctx context.Context, rows []codec.Row) error {
+func (d *chunkWrite) writeRows(ctx context.Context, rows []codec.Row) error {
 	for part := range slices.Chunk(rows, 8*perStatement) { // a new site's series take far more memory than their rows
 		err := d.numberSeries(ctx, part)
 		if err != nil {
@@ -49,7 +49,7 @@ func (d *delivery) writeRows(ctx context.Context, rows []codec.Row) error {
 	return nil
 }
 
-func (d *delivery) loadRows(ctx context.Context, scope fabric.Scope, rows []numberedRow) error {
+func (d *chunkWrite) loadRows(ctx context.Context, scope fabric.Scope, rows []numberedRow) error {
 	const leading = 5
 	columns := append([]string{"time_ms", d.choose("serial", "time"), "series_id", "span_ms", "estimated"}, counterColumns(scope, columnName)...)
 	var whole []bool
@@ -88,7 +88,7 @@ func (d *delivery) loadRows(ctx context.Context, scope fabric.Scope, rows []numb
 }
 
 // markHours notes that the hours of the samples were written now, and need rolling up.
-func (d *delivery) markHours(ctx context.Context, samples *codec.Samples) error {
+func (d *chunkWrite) markHours(ctx context.Context, samples *codec.Samples) error {
 	hours := map[fabric.Time]bool{}
 	for i := range samples.Rows {
 		hours[spans.StepEnd(samples.Rows[i].End, fabric.Hour)] = true

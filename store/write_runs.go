@@ -21,7 +21,7 @@ type claim struct {
 	start         fabric.Time
 }
 
-func (d *delivery) writeRuns(ctx context.Context, runs []fabric.Run) error {
+func (d *chunkWrite) writeRuns(ctx context.Context, runs []fabric.Run) error {
 	for _, run := range lastOfEach(runs, func(r fabric.Run) string { return r.ID }) {
 		err := d.writeRun(ctx, &run)
 		if err != nil {
@@ -42,7 +42,7 @@ func (w *writer) storedRun(ctx context.Context, id string) (key runKey, during f
 	return key, during, err
 }
 
-func (d *delivery) writeRun(ctx context.Context, run *fabric.Run) error {
+func (d *chunkWrite) writeRun(ctx context.Context, run *fabric.Run) error {
 	err := cmp.Or(checkTimes(run.Start, run.End), checkSmall(run.GPUs))
 	if err != nil {
 		return err
@@ -75,7 +75,7 @@ func (d *delivery) writeRun(ctx context.Context, run *fabric.Run) error {
 	return d.trimJobSamples(ctx, key, during)
 }
 
-func (d *delivery) describeRun(ctx context.Context, key runKey, run *fabric.Run) error {
+func (d *chunkWrite) describeRun(ctx context.Context, key runKey, run *fabric.Run) error {
 	nodes := map[string]bool{}
 	for _, a := range run.Allocations {
 		nodes[a.Node] = true
@@ -101,7 +101,7 @@ func marshal[T any](value T) (string, error) {
 }
 
 // claimsOf returns the end of each claim that the allocations make.
-func (d *delivery) claimsOf(ctx context.Context, allocations []fabric.Allocation, during fabric.Interval) (map[claim]fabric.Time, error) {
+func (d *chunkWrite) claimsOf(ctx context.Context, allocations []fabric.Allocation, during fabric.Interval) (map[claim]fabric.Time, error) {
 	var ports []fabric.PortID
 	for _, a := range allocations {
 		err := cmp.Or(checkTimes(a.Start, a.End), checkSmall(a.Rank))
@@ -129,7 +129,7 @@ func (d *delivery) claimsOf(ctx context.Context, allocations []fabric.Allocation
 
 // keepClaims adds the stored claims on nodes whose ports the allocations do not name. A collector
 // that has just started, or no longer reads a node, must not erase what an earlier one knew.
-func (d *delivery) keepClaims(ctx context.Context, run runKey, allocations []fabric.Allocation, during fabric.Interval, claims map[claim]fabric.Time) error {
+func (d *chunkWrite) keepClaims(ctx context.Context, run runKey, allocations []fabric.Allocation, during fabric.Interval, claims map[claim]fabric.Time) error {
 	portless := slices.DeleteFunc(slices.Clone(allocations), func(a fabric.Allocation) bool { return a.Port != "" })
 	if len(portless) == 0 {
 		return nil
@@ -152,7 +152,7 @@ func (d *delivery) keepClaims(ctx context.Context, run runKey, allocations []fab
 }
 
 // replaceClaims stores what a run holds, and marks what follows from that for correction.
-func (d *delivery) replaceClaims(ctx context.Context, run runKey, claims map[claim]fabric.Time) error {
+func (d *chunkWrite) replaceClaims(ctx context.Context, run runKey, claims map[claim]fabric.Time) error {
 	old := map[claim]fabric.Time{}
 	var c claim
 	var end fabric.Time
@@ -166,7 +166,7 @@ func (d *delivery) replaceClaims(ctx context.Context, run runKey, claims map[cla
 	}
 	changed, ports := difference(old, claims)
 	for part := range slices.Chunk(ports, perStatement) {
-		peers, err := list(ctx, d.session, "SELECT peer_id FROM port_history WHERE port_id IN "+numbers(part), nil, itself[portKey])
+		peers, err := list(ctx, d.querier, "SELECT peer_id FROM port_history WHERE port_id IN "+numbers(part), nil, itself[portKey])
 		if err != nil {
 			return err
 		}

@@ -39,7 +39,7 @@ func (s *Store) Settle(ctx context.Context) error {
 
 // fence returns the records from a number on whose epoch still stands, and keeps those epochs from
 // ending before the transaction does. The others' time has been covered by their successors.
-func (d *delivery) fence(ctx context.Context, records []spool.Record, from int64) ([]spool.Record, error) {
+func (d *chunkWrite) fence(ctx context.Context, records []spool.Record, from int64) ([]spool.Record, error) {
 	stands := map[uint32]bool{0: true}
 	var kept []spool.Record
 	for _, r := range records {
@@ -68,7 +68,7 @@ func (d *delivery) fence(ctx context.Context, records []spool.Record, from int64
 
 // writeSaved keeps a shard's saved values where its successor finds them. A collector on its own
 // removes those that it has counted on from, in case shards come back.
-func (d *delivery) writeSaved(ctx context.Context, records []spool.Record) error {
+func (d *chunkWrite) writeSaved(ctx context.Context, records []spool.Record) error {
 	latest := map[string][]byte{}
 	for _, r := range records {
 		if !d.postgres || r.Epoch == 0 && !d.hadShards {
@@ -81,7 +81,7 @@ func (d *delivery) writeSaved(ctx context.Context, records []spool.Record) error
 			}
 		}
 	}
-	return sift(ctx, d, slices.Sorted(maps.Keys(latest)), &d.refused.Events, func(ctx context.Context, keys []string) error {
+	return bisectRefused(ctx, d, slices.Sorted(maps.Keys(latest)), &d.refused.Events, func(ctx context.Context, keys []string) error {
 		var devices []string
 		var series, values [][]byte
 		for _, key := range keys {
@@ -100,7 +100,7 @@ func (d *delivery) writeSaved(ctx context.Context, records []spool.Record) error
 
 // countPortsOnce clears Ports in the samples of a run's steps that are already counted. Each shard
 // adds its own traffic to a step, but states all the ports that the run held.
-func (d *delivery) countPortsOnce(ctx context.Context, run runKey, samples []*fabric.JobSample) ([]fabric.JobSample, error) {
+func (d *chunkWrite) countPortsOnce(ctx context.Context, run runKey, samples []*fabric.JobSample) ([]fabric.JobSample, error) {
 	type step struct {
 		end fabric.Time
 		lane

@@ -17,7 +17,7 @@ import (
 
 // writer is the one connection that writes, with what it has learnt from the database.
 type writer struct {
-	session
+	querier
 	conn *sql.Conn
 	cfg  Config
 	log  *slog.Logger
@@ -53,7 +53,7 @@ func (s *Store) connect(ctx context.Context) (*writer, error) {
 		return nil, err
 	}
 	w := &writer{
-		session: session{s.db, conn}, conn: conn, cfg: s.cfg, log: s.log, now: func() fabric.Time { return s.now() },
+		querier: querier{s.db, conn}, conn: conn, cfg: s.cfg, log: s.log, now: func() fabric.Time { return s.now() },
 		ids: newIDs(), inserts: map[insertShape]preparedInsert{}, hypertables: map[string]bool{}, serial: rand.Int64N(serials), epoch: &s.epoch,
 	}
 	if w.postgres {

@@ -11,8 +11,8 @@ import (
 	"railscope/fabric"
 )
 
-// series says which metric a kind of leaf becomes. Its labels are the path's keys.
-type series struct {
+// leafMetric says which metric a kind of leaf becomes. Its labels are the path's keys.
+type leafMetric struct {
 	desc  *prometheus.Desc
 	kind  prometheus.ValueType
 	scale float64
@@ -22,17 +22,17 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 	return prometheus.NewDesc("railscope_nic_"+name, help, append([]string{"port"}, labels...), nil)
 }
 
-func gauge(name, help string, scale float64, labels ...string) series {
-	return series{describe(name, help, labels...), prometheus.GaugeValue, scale}
+func gauge(name, help string, scale float64, labels ...string) leafMetric {
+	return leafMetric{describe(name, help, labels...), prometheus.GaugeValue, scale}
 }
 
 // raw is untyped because drivers mix gauges in with their counters.
-func raw(name, help string, labels ...string) series {
-	return series{describe(name, help, labels...), prometheus.UntypedValue, 1}
+func raw(name, help string, labels ...string) leafMetric {
+	return leafMetric{describe(name, help, labels...), prometheus.UntypedValue, 1}
 }
 
 // seriesByLeaf goes by the names in a path after the NIC's.
-var seriesByLeaf = map[string]series{
+var seriesByLeaf = map[string]leafMetric{
 	"ethtool/counter/value":            raw("ethtool_statistic", "An ethtool statistic, in the driver's unit.", "name"),
 	"rdma/counter/value":               raw("rdma_statistic", "A counter of the RDMA port, in the driver's unit.", "name"),
 	"vfs/vf/rdma/counter/value":        raw("vf_rdma_statistic", "A counter of a VF's RDMA port, in the driver's unit.", "function", "name"),

@@ -33,7 +33,7 @@ func either(first bool, a, b string) string {
 	return b
 }
 
-func (s *Sim) switchCounters(w *sheet, d *device) {
+func (s *Sim) switchCounters(w *readingList, d *device) {
 	routedAdaptively := 0.0
 	for _, p := range d.ports {
 		w.key = p.id.Port
@@ -47,7 +47,7 @@ func (s *Sim) switchCounters(w *sheet, d *device) {
 	}
 }
 
-func (s *Sim) switchPortCounters(w *sheet, p *port) {
+func (s *Sim) switchPortCounters(w *readingList, p *port) {
 	m, state := &s.meters[p.index], s.conditions.ports[p.index]
 	t := &m.tally
 	w.text(ifPath+"state/oper-status", either(state.down, "DOWN", "UP"))
@@ -92,7 +92,7 @@ func (s *Sim) switchPortCounters(w *sheet, p *port) {
 	}
 }
 
-func (s *Sim) switchFacts(w *sheet, d *device) {
+func (s *Sim) switchFacts(w *readingList, d *device) {
 	w.text("/system/state/hostname", d.name)
 	w.text("/system/state/software-version", Release)
 	for _, p := range d.ports {

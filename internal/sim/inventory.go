@@ -129,7 +129,7 @@ func pciAddress(rail, function int) string {
 }
 
 // plainNICFacts describes a ConnectX-7 that jobs use directly.
-func plainNICFacts(w *sheet, p *port) {
+func plainNICFacts(w *readingList, p *port) {
 	const state = nicPath + "state/"
 	w.text(state+"firmware", "28.43.1014")
 	w.text(state+"pci-address", pciAddress(p.rail, p.plane))
@@ -140,7 +140,7 @@ func plainNICFacts(w *sheet, p *port) {
 	w.text(state+"congestion-control", "on")
 }
 
-func (s *Sim) nicSettings(w *sheet, p *port) {
+func (s *Sim) nicSettings(w *readingList, p *port) {
 	const state = nicPath + "state/"
 	w.text(state+"admin-status", "up")
 	w.count(state+"mtu", MTU)
@@ -160,7 +160,7 @@ func (s *Sim) nicSettings(w *sheet, p *port) {
 	w.count(state+"cnp-priority", 6)
 }
 
-func (s *Sim) nicModule(w *sheet, p *port) {
+func (s *Sim) nicModule(w *readingList, p *port) {
 	const module = nicPath + "module/"
 	m := s.module(p)
 	w.text(module+"state/vendor", ModuleVendor)

@@ -16,7 +16,7 @@ const (
 )
 
 // eachNIC calls fill for the ports of a host, and leaves out what it writes of those that are gone.
-func (s *Sim) eachNIC(w *sheet, d *device, fill func(*sheet, *port)) {
+func (s *Sim) eachNIC(w *readingList, d *device, fill func(*readingList, *port)) {
 	for _, p := range d.ports {
 		w.key = p.id.Port
 		w.subtree(nicRoot, !s.conditions.ports[p.index].gone, func() { fill(w, p) })
@@ -36,7 +36,7 @@ func (s *Sim) countNICs(d *device) (n int) {
 	return n
 }
 
-func (s *Sim) hostCounters(w *sheet, d *device) {
+func (s *Sim) hostCounters(w *readingList, d *device) {
 	w.count("/host/state/nics", float64(s.countNICs(d)))
 	s.eachNIC(w, d, s.nicCounters)
 	if s.net.shape.Switchdev {
@@ -44,7 +44,7 @@ func (s *Sim) hostCounters(w *sheet, d *device) {
 	}
 }
 
-func (s *Sim) nicCounters(w *sheet, p *port) {
+func (s *Sim) nicCounters(w *readingList, p *port) {
 	s.ethtoolCounters(w, p)
 	if s.net.shape.Switchdev {
 		s.switchdevCounters(w, p)
@@ -53,7 +53,7 @@ func (s *Sim) nicCounters(w *sheet, p *port) {
 	}
 }
 
-func (s *Sim) ethtoolCounters(w *sheet, p *port) {
+func (s *Sim) ethtoolCounters(w *readingList, p *port) {
 	m := &s.meters[p.index]
 	t := &m.tally
 	w.text(nicPath+"state/oper-status", either(s.conditions.ports[p.index].down, "down", "up"))
@@ -83,7 +83,7 @@ func (s *Sim) ethtoolCounters(w *sheet, p *port) {
 	}
 }
 
-func (s *Sim) rdmaCounters(w *sheet, p *port) {
+func (s *Sim) rdmaCounters(w *readingList, p *port) {
 	const wordBytes = 4
 	t := &s.meters[p.index].tally
 	w.count(rdma+"port_rcv_data"+value, (t[rxRoCE]+t[rxDefault])/wordBytes)
@@ -97,7 +97,7 @@ func (s *Sim) rdmaCounters(w *sheet, p *port) {
 	w.count32(rdma+"roce_adp_retrans"+value, t[ackTimeouts])
 }
 
-func (s *Sim) hostFacts(w *sheet, d *device) {
+func (s *Sim) hostFacts(w *readingList, d *device) {
 	w.text("/host/state/hostname", d.name)
 	s.eachNIC(w, d, s.nicFacts)
 	if s.net.shape.Switchdev {
@@ -106,7 +106,7 @@ func (s *Sim) hostFacts(w *sheet, d *device) {
 	}
 }
 
-func (s *Sim) nicFacts(w *sheet, p *port) {
+func (s *Sim) nicFacts(w *readingList, p *port) {
 	w.text(nicPath+"state/driver", "mlx5_core")
 	w.count(nicPath+"state/speed-mbps", float64(s.net.shape.Gbps)*1000)
 	w.text(nicPath+"state/mac-address", p.mac())
@@ -122,7 +122,7 @@ func (s *Sim) nicFacts(w *sheet, p *port) {
 	}
 }
 
-func nicNeighbour(w *sheet, peer fabric.PortID) {
+func nicNeighbour(w *readingList, peer fabric.PortID) {
 	const neighbour = nicPath + "lldp/neighbor[id=1]/"
 	w.text(neighbour+"system-name", peer.Device)
 	w.text(neighbour+"port-id", peer.Port)

@@ -57,7 +57,7 @@ type reader struct {
 	nics int
 
 	epoch           uint64
-	counters, facts sheet
+	counters, facts readingList
 }
 
 // Connect sends each device's readings from now on to the sink that open returns for it,
@@ -167,7 +167,7 @@ func (s *Sim) sample(r *reader) {
 	skew := s.scenario.Noise.ClockSkew.Seconds() * between(-1, 1, chance(s.scenario.Seed, drawSkew, d.index))
 	r.stamp = int64(s.scenario.Start)*int64(time.Millisecond) + int64(s.now+seconds(skew))
 	if epoch := r.sink.Epoch(); r.samples == 0 || epoch != r.epoch {
-		r.epoch, r.samples, r.counters, r.facts = epoch, 0, sheet{sink: r.sink}, sheet{sink: r.sink}
+		r.epoch, r.samples, r.counters, r.facts = epoch, 0, readingList{sink: r.sink}, readingList{sink: r.sink}
 	}
 	r.counters.restart()
 	r.facts.restart()

@@ -34,7 +34,7 @@ func (s *Sim) asPods(run *fabric.Run, j *job) {
 	}
 }
 
-func (s *Sim) switchdevCounters(w *sheet, p *port) {
+func (s *Sim) switchdevCounters(w *readingList, p *port) {
 	t := &s.meters[p.index].tally
 	// The agent cannot tell a counter that has not moved from one that this congestion control never moves.
 	w.countOnceMoved(rdma+"np_ecn_marked_roce_packets"+value, t[marksReceived])
@@ -64,7 +64,7 @@ func (s *Sim) switchdevCounters(w *sheet, p *port) {
 }
 
 // idleRDMA gives the counters of a physical function's own traffic, of which it has none.
-func idleRDMA(w *sheet) {
+func idleRDMA(w *readingList) {
 	w.count(rdma+"port_rcv_data"+value, 0)
 	w.count(rdma+"port_xmit_data"+value, 0)
 	w.count(rdma+"out_of_sequence"+value, 0)
@@ -74,7 +74,7 @@ func idleRDMA(w *sheet) {
 }
 
 // switchdevFacts describes a port of a ConnectX-8.
-func (s *Sim) switchdevFacts(w *sheet, p *port) {
+func (s *Sim) switchdevFacts(w *readingList, p *port) {
 	const state = nicPath + "state/"
 	w.text(state+"eswitch", "switchdev")
 	w.text(state+"firmware", "40.46.1006")
@@ -88,7 +88,7 @@ func (s *Sim) switchdevFacts(w *sheet, p *port) {
 	w.text(s.net.vfPath(p)+"state/hidden", "on")
 }
 
-func (s *Sim) gpuFacts(w *sheet) {
+func (s *Sim) gpuFacts(w *readingList) {
 	rails := s.net.shape.Rails
 	for rail := range rails {
 		w.key = gpuAddress(rail)
@@ -102,7 +102,7 @@ const ManagementPort = "ens9f0np0"
 
 const managementBytesPerSecond = 25e6
 
-func (s *Sim) managementCounters(w *sheet, d *device) {
+func (s *Sim) managementCounters(w *readingList, d *device) {
 	w.key = ManagementPort
 	upFor, downs := s.now, 0.0
 	fell, falls := s.scenario.ManagementDown[d.server]
@@ -116,7 +116,7 @@ func (s *Sim) managementCounters(w *sheet, d *device) {
 	idleRDMA(w)
 }
 
-func managementFacts(w *sheet, d *device) {
+func managementFacts(w *readingList, d *device) {
 	const state = nicPath + "state/"
 	w.key = ManagementPort
 	w.text(state+"driver", "mlx5_core")

@@ -57,8 +57,8 @@ func covers(s fabric.Subscription, r *Rule) bool {
 	return ok && (m.Port == "" || m.Port == anyKey)
 }
 
-// valuesASecond counts each counter and fact once, by its first rule and the narrowest subscription that brings it.
-func valuesASecond(p *Profile, plan fabric.Plan) (total float64) {
+// valuesPerSecond counts each counter and fact once, by its first rule and the narrowest subscription that brings it.
+func valuesPerSecond(p *Profile, plan fabric.Plan) (total float64) {
 	counted := map[string]bool{}
 	for _, r := range p.Rules() {
 		var from *fabric.Subscription
@@ -93,7 +93,7 @@ func TestTheDocumentedCostOfEachProfile(t *testing.T) {
 				fastest++
 			}
 		}
-		row := fmt.Sprintf("| `%s` | %d | %d every %.0f s | %.1f |", p.Name, len(plan.Subscriptions), fastest, interval.Seconds(), valuesASecond(p, plan)/1000)
+		row := fmt.Sprintf("| `%s` | %d | %d every %.0f s | %.1f |", p.Name, len(plan.Subscriptions), fastest, interval.Seconds(), valuesPerSecond(p, plan)/1000)
 		if !strings.Contains(string(page), row) {
 			t.Errorf("docs/switches.md lacks the row\n%s", row)
 		}

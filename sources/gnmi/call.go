@@ -49,10 +49,10 @@ type request struct {
 
 // A call is one gRPC call that has sent its first request.
 type call struct {
-	response *http.Response
-	body     *bufio.Reader
-	hangUp   context.CancelFunc
-	seat     seat
+	response     *http.Response
+	body         *bufio.Reader
+	hangUp       context.CancelFunc
+	decodePermit decodePermit
 }
 
 // start sends a request, and waits for the header of the answer.
@@ -78,7 +78,7 @@ func (c *Config) start(ctx context.Context, conn *connection, r request) (*call,
 		return nil, broken(ctx, err)
 	}
 	started := &call{response: response, hangUp: hangUp}
-	started.body = bufio.NewReaderSize(waitingReader{response.Body, &started.seat}, readBufferBytes)
+	started.body = bufio.NewReaderSize(waitingReader{response.Body, &started.decodePermit}, readBufferBytes)
 	err = started.checkHeader()
 	if err != nil {
 		started.close()
@@ -88,7 +88,7 @@ func (c *Config) start(ctx context.Context, conn *connection, r request) (*call,
 }
 
 func (c *call) close() {
-	c.seat.release()
+	c.decodePermit.release()
 	c.hangUp()
 	_ = c.response.Body.Close()
 }
@@ -159,7 +159,7 @@ func (c *call) receiveLarge(size int, use func(msg []byte)) error {
 
 // open lends the message in a frame to use.
 func (c *call) open(frame []byte, use func(msg []byte)) error {
-	c.seat.take()
+	c.decodePermit.take()
 	compressed := frame[0] != 0
 	if !compressed {
 		use(frame[frameHeaderBytes:])

@@ -36,8 +36,8 @@ func isRefusal(err error) bool {
 	return ok && !mentions(err, "unknown service")
 }
 
-// said gives an error in the device's words, cut to a length that suits a log line.
-func said(err error) string {
+// statusText gives an error in the device's words, cut to a length that suits a log line.
+func statusText(err error) string {
 	s, _ := status.FromError(err)
 	return fmt.Sprintf("%s: %.300s", s.Code(), s.Message())
 }
@@ -58,13 +58,13 @@ func (s *session) explain(err error) error {
 	case !isStatus:
 		return err
 	case isBusy(err):
-		return fmt.Errorf("the target takes no subscription (%s); close those of other collectors, or raise its limits", said(err))
+		return fmt.Errorf("the target takes no subscription (%s); close those of other collectors, or raise its limits", statusText(err))
 	case st.Code() == codes.DeadlineExceeded:
 		return s.noAnswer()
 	case mentions(err, "unknown service"):
-		return fmt.Errorf("something other than gNMI answered (%s); check the port", said(err))
+		return fmt.Errorf("something other than gNMI answered (%s); check the port", statusText(err))
 	}
-	return fmt.Errorf("the target is not serving (%s); %s", said(err), checkServer)
+	return fmt.Errorf("the target is not serving (%s); %s", statusText(err), checkServer)
 }
 
 func (s *session) explainBreak(err error) error {
@@ -85,10 +85,10 @@ func refusal(sub *subscription, err error) error {
 	}
 	if sub.Poll {
 		return fmt.Errorf("the target refused to be polled (%s); check that its release has the path and gNMI's POLL mode, "+
-			"that the user may read it, and that the target's profile fits the device", said(err))
+			"that the user may read it, and that the target's profile fits the device", statusText(err))
 	}
 	return fmt.Errorf("the target refused the subscription (%s); check that its release has the path, "+
-		"that the user may read it, and that the target's profile fits the device", said(err))
+		"that the user may read it, and that the target's profile fits the device", statusText(err))
 }
 
 // withoutSecrets guards against a server that repeats credentials in its errors.

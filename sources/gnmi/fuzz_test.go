@@ -152,7 +152,7 @@ func FuzzFraming(f *testing.F) {
 	f.Add([]byte("\x00\x00\x00\x00\x02ab\x00\x00\x00\x00\x00\x00\x00"))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		c := call{response: &http.Response{Request: new(http.Request)}, body: bufio.NewReaderSize(bytes.NewReader(body), readBufferBytes)}
-		defer c.seat.release()
+		defer c.decodePermit.release()
 		rest := body
 		for c.receive(func(msg []byte) {
 			if !bytes.HasPrefix(rest[frameHeaderBytes:], msg) {

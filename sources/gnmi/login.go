@@ -128,5 +128,5 @@ func (c *Client) refuseLogin(password string, err error) error {
 			"correct username and password_file", user)
 	}
 	return fmt.Errorf("%w (%s); %s. So as not to lock the account, the next try waits %s, or until the password changes",
-		errLogin, said(err), cause, c.logins.opensAt(0).Sub(now).Round(time.Second))
+		errLogin, statusText(err), cause, c.logins.opensAt(0).Sub(now).Round(time.Second))
 }

@@ -16,19 +16,19 @@ var decoding = make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2))
 
 var (
 	admissions = rate.NewLimiter(rate.Limit(12*runtime.GOMAXPROCS(0)), 48)
-	// entrance is held by the one session that is about to subscribe.
-	entrance = make(chan struct{}, 1)
+	// admission is held by the one session that is about to subscribe.
+	admission = make(chan struct{}, 1)
 )
 
-// admit spaces the sessions of a large fabric out, and holds each back for a little while streams queue for seats.
+// admit spaces the sessions of a large fabric out, and holds each back for a little while streams queue for permits.
 // A first sample costs ten times as much as a later one, so sessions that began all at once would have a gap after it.
 // A machine that stays busy holds none back past longestWait: coarse samples of a switch are better than none.
 func admit(ctx context.Context) error {
 	const longestHold, longestWait = time.Second, 30 * time.Second
 	arrived := time.Now()
 	select {
-	case entrance <- struct{}{}:
-		defer func() { <-entrance }()
+	case admission <- struct{}{}:
+		defer func() { <-admission }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -40,40 +40,40 @@ func admit(ctx context.Context) error {
 	return admissions.Wait(ctx)
 }
 
-// isOverloaded finds out whether streams queue for seats, by taking one.
+// isOverloaded finds out whether streams queue for permits, by taking one.
 func isOverloaded() bool {
 	const shortQueue = 10 * time.Millisecond
-	var probe seat
+	var probe decodePermit
 	defer probe.release()
 	began := time.Now()
 	probe.take()
 	return time.Since(began) >= shortQueue
 }
 
-// A seat is one stream's place among those that decode.
-type seat struct{ held bool }
+// A decodePermit is one stream's place among those that decode.
+type decodePermit struct{ held bool }
 
-func (s *seat) take() {
+func (s *decodePermit) take() {
 	if !s.held {
 		decoding <- struct{}{}
 		s.held = true
 	}
 }
 
-func (s *seat) release() {
+func (s *decodePermit) release() {
 	if s.held {
 		<-decoding
 		s.held = false
 	}
 }
 
-// A waitingReader gives the seat up before it waits for the network. So a seat is held for a buffer of messages.
+// A waitingReader gives the permit up before it waits for the network. So a permit is held for a buffer of messages.
 type waitingReader struct {
-	from io.Reader
-	seat *seat
+	from         io.Reader
+	decodePermit *decodePermit
 }
 
 func (r waitingReader) Read(p []byte) (int, error) {
-	r.seat.release()
+	r.decodePermit.release()
 	return r.from.Read(p)
 }

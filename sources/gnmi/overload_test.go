@@ -12,11 +12,11 @@ type readerFunc func([]byte) (int, error)
 func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
 func TestAStreamHoldsNoSeatWhileItWaitsForTheNetwork(t *testing.T) {
-	var s seat
+	var s decodePermit
 	for range cap(decoding) + 1 { // a seat that was kept would block the last round
 		s.take()
 		s.take()
-		_, _ = waitingReader{seat: &s, from: readerFunc(func([]byte) (int, error) {
+		_, _ = waitingReader{decodePermit: &s, from: readerFunc(func([]byte) (int, error) {
 			if s.held {
 				t.Error("the seat is held during a read")
 			}
@@ -26,8 +26,8 @@ func TestAStreamHoldsNoSeatWhileItWaitsForTheNetwork(t *testing.T) {
 }
 
 func TestASessionThatWaitsToSubscribeCanBeStopped(t *testing.T) {
-	entrance <- struct{}{}
-	defer func() { <-entrance }()
+	admission <- struct{}{}
+	defer func() { <-admission }()
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	err := admit(ctx)

@@ -72,7 +72,7 @@ func (s *session) resumeStalled(st *stream) {
 	for _, sub := range st.subs {
 		if sub.stalled {
 			stalled = append(stalled, sub)
-			timeout = max(timeout, sub.patience(sub.timeout))
+			timeout = max(timeout, sub.silenceTimeout(sub.timeout))
 		} else {
 			healthy = append(healthy, sub)
 		}
@@ -127,10 +127,10 @@ func (s *session) recoverRefusal(st *stream, call *attempt) error {
 	st.failure, st.denied = nil, isDenial(err)
 	switch {
 	case s.cfg.Gzip && mentions(err, "gzip", "compress"):
-		return fmt.Errorf("the target does not take gzip (%s); remove gzip: true", said(err))
+		return fmt.Errorf("the target does not take gzip (%s); remove gzip: true", statusText(err))
 	case !s.delivered && mentions(err, "encoding"):
 		s.encodingTurn++
-		return fmt.Errorf("the target refused encoding %s (%s), so another is tried next; set the right one in the profile", s.encoding, said(err))
+		return fmt.Errorf("the target refused encoding %s (%s), so another is tried next; set the right one in the profile", s.encoding, statusText(err))
 	case len(st.subs) > 1:
 		first, second := s.split(st, st.subs[:len(st.subs)/2], st.subs[len(st.subs)/2:])
 		first.denied, second.denied = st.denied, st.denied

@@ -93,7 +93,7 @@ func (s *session) advance(fast []*subscription) {
 				continue
 			}
 			if !s.sampled {
-				s.firstSampleWait = sub.patience(sub.timeout)
+				s.firstSampleWait = sub.silenceTimeout(sub.timeout)
 			}
 			s.sampled, s.silence = true, 0
 		}
@@ -122,8 +122,8 @@ func (s *session) judgeSession(fast []*subscription) error {
 	var limit time.Duration
 	for _, sub := range fast {
 		if sub.everHeard {
-			patience := sub.patience(sub.timeout)
-			limit = min(cmp.Or(limit, patience), patience)
+			silenceTimeout := sub.silenceTimeout(sub.timeout)
+			limit = min(cmp.Or(limit, silenceTimeout), silenceTimeout)
 		}
 	}
 	limit = cmp.Or(limit, fast[0].timeout)
@@ -164,7 +164,7 @@ func (s *session) judgePath(sub *subscription) {
 	if sub.steady && sub.hearings >= hearingsForPace && !sub.Poll {
 		least = s.cfg.stall
 	}
-	limit := sub.patience(least)
+	limit := sub.silenceTimeout(least)
 	if sub.silence < limit {
 		return
 	}
@@ -184,11 +184,11 @@ func (s *session) judgeStream(st *stream) {
 	if call == nil || call.stalled {
 		return
 	}
-	var timeout, patience time.Duration
+	var timeout, silenceTimeout time.Duration
 	hasStalled, stillSilent := false, false
 	for _, sub := range st.subs {
 		if !sub.OnChange {
-			timeout, patience = max(timeout, sub.timeout), max(patience, sub.patience(sub.timeout))
+			timeout, silenceTimeout = max(timeout, sub.timeout), max(silenceTimeout, sub.silenceTimeout(sub.timeout))
 		}
 		hasStalled = hasStalled || sub.stalled
 		stillSilent = stillSilent || sub.stalled && sub.silence > 0
@@ -196,7 +196,7 @@ func (s *session) judgeStream(st *stream) {
 	if !hasStalled {
 		st.stallWait = 0
 	}
-	silent := call.everHeard && patience > 0 && call.silence >= patience
+	silent := call.everHeard && silenceTimeout > 0 && call.silence >= silenceTimeout
 	unanswered := st.subs[0].Poll && !call.everHeard && call.silence >= longestWaitTimeouts*timeout
 	if !stillSilent && !silent && !unanswered {
 		return

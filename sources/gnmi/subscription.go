@@ -86,8 +86,8 @@ func (sub *subscription) endCall() {
 	sub.saw.CompareAndSwap(sawValues, sawNothing)
 }
 
-// patience is how long the path may be silent: at least that long, and longer on a target that is slower than was asked.
-func (sub *subscription) patience(least time.Duration) time.Duration {
+// silenceTimeout is how long the path may be silent: at least that long, and longer on a target that is slower than was asked.
+func (sub *subscription) silenceTimeout(least time.Duration) time.Duration {
 	usual := sub.firstDelay
 	if sub.steady {
 		usual = sub.gap

@@ -107,11 +107,11 @@ func (s *Source) Ready() <-chan struct{} { return s.ready }
 
 // Run reads until ctx ends, and follows NICs as they come and go. It may be called once.
 func (s *Source) Run(ctx context.Context) error {
-	crew := newCrew(ctx, s.sink, s.log)
-	defer crew.wait()
+	workerSet := newWorkerSet(ctx, s.sink, s.log)
+	defer workerSet.wait()
 	s.mapped.follow(s.sink.Plan(nil))
 	surveys := make(chan survey)
-	crew.spawn(func() { s.survey(ctx, surveys) })
+	workerSet.spawn(func() { s.survey(ctx, surveys) })
 	overdue := time.NewTicker(discoveryInterval)
 	defer overdue.Stop()
 	first := true
@@ -120,16 +120,16 @@ func (s *Source) Run(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case found := <-surveys:
-			crew.assign(found.ports, s.jobs(found))
+			workerSet.assign(found.ports, s.jobs(found))
 			for part, err := range found.problems {
-				crew.report(part, err)
+				workerSet.report(part, err)
 			}
 			if first {
 				first = false
-				crew.afterFirstReads(func() { close(s.ready) })
+				workerSet.afterFirstReads(func() { close(s.ready) })
 			}
 		case <-overdue.C:
-			crew.inspect()
+			workerSet.inspect()
 		}
 	}
 }

@@ -57,15 +57,15 @@ func neighborReader(command string, ports []string) readFunc {
 	return func(ctx context.Context, values *snapshot.Values) error {
 		ctx, cancel := context.WithTimeout(ctx, lldpTimeout)
 		defer cancel()
-		var output, complaint cappedBuffer
+		var output, stderr cappedBuffer
 		run := exec.CommandContext(ctx, command, "-f", "json0", "show", "neighbors", "details")
-		run.Stdout, run.Stderr, run.WaitDelay = &output, &complaint, time.Second
+		run.Stdout, run.Stderr, run.WaitDelay = &output, &stderr, time.Second
 		err := run.Run()
 		if err == nil {
 			err = addNeighbors(values, output.data, func(port string) bool { return slices.Contains(ports, port) })
 		}
 		if err != nil {
-			return explainLLDP(command, cmp.Or(ctx.Err(), err), string(complaint.data))
+			return explainLLDP(command, cmp.Or(ctx.Err(), err), string(stderr.data))
 		}
 		return nil
 	}
@@ -74,10 +74,10 @@ func neighborReader(command string, ports []string) readFunc {
 // logTime starts each line that lldpcli logs. With it, one problem would be a new one at each try.
 var logTime = regexp.MustCompile(`(?m)^\d{4}-\d\d-\d\dT[\d:]+ `)
 
-func explainLLDP(command string, err error, complaint string) error {
-	complaint = strings.Join(strings.Fields(logTime.ReplaceAllString(complaint, "")), " ")
-	if complaint != "" {
-		err = fmt.Errorf("%w: %.300s", err, complaint)
+func explainLLDP(command string, err error, stderr string) error {
+	stderr = strings.Join(strings.Fields(logTime.ReplaceAllString(stderr, "")), " ")
+	if stderr != "" {
+		err = fmt.Errorf("%w: %.300s", err, stderr)
 	}
 	const groups = "give this user the groups of lldpcli and of lldpd's socket (on Debian, adm and _lldpd)"
 	remedy := "start lldpd, and " + groups

@@ -7,8 +7,8 @@ import (
 	"railscope/fabric"
 )
 
-// told is what the sink has been told of the file.
-type told struct {
+// knownRuns is what the sink has been told of the file.
+type knownRuns struct {
 	runs map[string]toldRun
 	// written is when the last version was written.
 	written fabric.Time
@@ -39,7 +39,7 @@ func digest(run *fabric.Run) uint64 {
 }
 
 // update takes a new version of the file, and returns the runs in which it differs. They are the caller's to keep and change.
-func (t *told) update(list listing, written fabric.Time) (changes []fabric.Run) {
+func (t *knownRuns) update(list listing, written fabric.Time) (changes []fabric.Run) {
 	current, added := make(map[string]toldRun, len(list.runs)), map[string][]fabric.Interval{}
 	for i := range list.runs {
 		run := &list.runs[i]
@@ -77,7 +77,7 @@ func (t *told) update(list listing, written fabric.Time) (changes []fabric.Run) 
 
 // corrects tells a corrected start from a requeue, when run has taken the place of old.
 // A requeue starts after the old run's end, or after the file last listed it as running.
-func (t *told) corrects(run, old fabric.Interval) bool {
+func (t *knownRuns) corrects(run, old fabric.Interval) bool {
 	if old.End != 0 {
 		return run.Start < old.End || run.End == old.End
 	}

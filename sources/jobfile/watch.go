@@ -33,7 +33,7 @@ type Source struct {
 	restless     int
 	failure      string
 	data         []byte // the last good version
-	told         told
+	knownRuns    knownRuns
 	skipped      map[string]bool
 }
 
@@ -88,7 +88,7 @@ func (s *Source) look() {
 	s.failure, s.data = "", list.data
 	s.sink.Down(nil)
 	s.report(list.skipped)
-	changes := s.told.update(list, fabric.TimeOf(info.ModTime()))
+	changes := s.knownRuns.update(list, fabric.TimeOf(info.ModTime()))
 	if len(changes) > 0 {
 		s.sink.Put(changes...)
 	}

@@ -42,7 +42,7 @@ func (id deviceID) gpu() fabric.Index {
 	return fabric.Index(n)
 }
 
-type claim struct {
+type resourceClaim struct {
 	Metadata struct{ Name, Namespace, UID string }
 	Status   struct {
 		Allocation struct {
@@ -59,7 +59,7 @@ type claim struct {
 
 type consumer struct{ Resource, Name, UID string }
 
-func (c *claim) node() string {
+func (c *resourceClaim) node() string {
 	for _, term := range c.Status.Allocation.NodeSelector.NodeSelectorTerms {
 		if len(term.MatchFields) == 1 && len(term.MatchFields[0].Values) == 1 {
 			return term.MatchFields[0].Values[0]
@@ -101,13 +101,13 @@ func (s *slice) each(visit func(deviceID, Device)) {
 	}
 }
 
-func (l *ledger) putClaim(c claim)                      { l.claims[c.Metadata.UID], l.devicesChanged = c, true }
+func (l *ledger) putClaim(c resourceClaim)              { l.claims[c.Metadata.UID], l.devicesChanged = c, true }
 func (l *ledger) putSlice(s slice)                      { l.slices[s.Metadata.UID], l.devicesChanged = s, true }
 func (l *ledger) removeClaim(uid string, _ fabric.Time) { delete(l.claims, uid) }
 func (l *ledger) removeSlice(uid string, _ fabric.Time) { delete(l.slices, uid) }
 
 func (l *ledger) keepClaims(uids map[string]bool, _ fabric.Time) {
-	maps.DeleteFunc(l.claims, func(uid string, _ claim) bool { return !uids[uid] })
+	maps.DeleteFunc(l.claims, func(uid string, _ resourceClaim) bool { return !uids[uid] })
 }
 
 func (l *ledger) keepSlices(uids map[string]bool, _ fabric.Time) {
@@ -157,8 +157,8 @@ type LeakedClaim struct {
 // LeakedClaims asks the cluster, so it works without Run. A cluster without DRA has none.
 func (s *Source) LeakedClaims(ctx context.Context) (leaked []LeakedClaim, err error) {
 	// Claims before pods, so that no pod can be too new to be listed.
-	var claims []claim
-	_, _, err = listFirst(ctx, s.api, draPaths("resourceclaims"), nil, func(c claim) { claims = append(claims, c) })
+	var claims []resourceClaim
+	_, _, err = listFirst(ctx, s.api, draPaths("resourceclaims"), nil, func(c resourceClaim) { claims = append(claims, c) })
 	if refusedWith(err, http.StatusNotFound) || err == nil && len(claims) == 0 {
 		return nil, nil
 	}

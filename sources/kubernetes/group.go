@@ -21,8 +21,8 @@ type stay struct {
 	index         fabric.Index
 	requested     int
 	// deadline is when a pod that is being deleted is killed. On a dead node it stays listed after that.
-	deadline                                   fabric.Time
-	listed, restored, wantsDevices, complained bool
+	deadline                               fabric.Time
+	listed, restored, wantsDevices, logged bool
 }
 
 type stayKey struct {

@@ -93,7 +93,7 @@ func (s *Source) Run(ctx context.Context) error {
 		})
 	})
 	watches.Go(func() {
-		follow(ctx, s, watch[claim]{name: "resourceclaims", paths: draPaths("resourceclaims"), put: (*ledger).putClaim, remove: (*ledger).removeClaim, keep: (*ledger).keepClaims})
+		follow(ctx, s, watch[resourceClaim]{name: "resourceclaims", paths: draPaths("resourceclaims"), put: (*ledger).putClaim, remove: (*ledger).removeClaim, keep: (*ledger).keepClaims})
 	})
 	watches.Go(func() {
 		follow(ctx, s, watch[slice]{name: "resourceslices", paths: draPaths("resourceslices"), put: (*ledger).putSlice, remove: (*ledger).removeSlice, keep: (*ledger).keepSlices})

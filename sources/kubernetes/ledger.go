@@ -29,14 +29,14 @@ type ledger struct {
 	// groups are by the part of the run ID before startMark. The other maps are by UID.
 	groups map[string]*group
 	pods   map[string]*stay
-	claims map[string]claim
+	claims map[string]resourceClaim
 	slices map[string]slice
 
 	devicesChanged, listed, restored bool
 }
 
 func newLedger(cfg Config, now fabric.Time) *ledger {
-	return &ledger{cfg: cfg, born: now, groups: map[string]*group{}, pods: map[string]*stay{}, claims: map[string]claim{}, slices: map[string]slice{}}
+	return &ledger{cfg: cfg, born: now, groups: map[string]*group{}, pods: map[string]*stay{}, claims: map[string]resourceClaim{}, slices: map[string]slice{}}
 }
 
 var unsafeInURL = regexp.MustCompile(`[^A-Za-z0-9_.-]+`)
@@ -68,10 +68,10 @@ func (l *ledger) putPod(p pod, now fabric.Time) error {
 	for _, d := range devices {
 		s.addDevices(fabric.Allocation{NICs: []string{d.nic()}})
 	}
-	if err == nil || s.complained {
+	if err == nil || s.logged {
 		return nil
 	}
-	s.complained = true
+	s.logged = true
 	return fmt.Errorf("pod %s: %w", s.Pod, err)
 }
 

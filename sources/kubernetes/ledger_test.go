@@ -82,7 +82,7 @@ func TestPodsComeAndGo(t *testing.T) {
 func TestAClaimedGPUIsKnownByItsAddressAndMinorNumber(t *testing.T) {
 	l := startLedger(t, Config{}, runningPod("a", fabric.Hour, "", "job-name=x"))
 	var gpus slice
-	var held claim
+	var held resourceClaim
 	err := errors.Join(
 		json.Unmarshal([]byte(`{"spec": {"driver": "gpu.nvidia.com", "pool": {"name": "a"}, "devices": [
 			{"name": "gpu-0", "attributes": {"resource.kubernetes.io/pciBusID": {"string": "0018:06:00.0"}}}]}}`), &gpus),

@@ -107,7 +107,7 @@ func podDevices(data []byte) ([]Device, error) {
 
 // objectDevices goes by an object's fields, because the items of a list may have no kind.
 func objectDevices(data []byte) (devices []Device, err error) {
-	var c claim
+	var c resourceClaim
 	err = json.Unmarshal(data, &c)
 	if err != nil {
 		return nil, err

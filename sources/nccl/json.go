@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// report is the file that -J writes. Its env member can hold secrets, and is never read.
-type report struct {
+// jsonFile is the file that -J writes. Its env member can hold secrets, and is never read.
+type jsonFile struct {
 	StartTime string   `json:"start_time"`
 	Args      []string `json:"args"`
 	Config    struct {
@@ -58,7 +58,7 @@ func (f *figure) UnmarshalJSON(data []byte) error {
 }
 
 func readJSON(data []byte) ([]*test, error) {
-	var r report
+	var r jsonFile
 	err := json.Unmarshal(data, &r)
 	if err != nil {
 		return nil, fmt.Errorf("the JSON of nccl-tests is damaged or cut off; import the test's text output instead: %w", err)

@@ -20,7 +20,7 @@ const MaxBytes = 256 << 20
 const (
 	maxRows         = 100_000
 	bytesPerGB      = 1e9
-	microsInASecond = 1e6
+	microsPerSecond = 1e6
 )
 
 // Result is one sweep over message sizes.
@@ -145,7 +145,7 @@ func (r row) seconds() float64 {
 	if r.micros == 0 && r.algbw > 0 {
 		return float64(r.size) / (r.algbw * bytesPerGB)
 	}
-	return r.micros / microsInASecond
+	return r.micros / microsPerSecond
 }
 
 // plausible refuses what no test prints, NaN included.

@@ -76,15 +76,15 @@ func (c *commands) setState(ctx context.Context, node, state, reason string) err
 	if reason != "" {
 		args = append(args, "Reason="+reason)
 	}
-	command, complaint := c.command(ctx, "scontrol", args)
-	command.Stdout = complaint
-	return explainExit("scontrol", command.Run(), complaint)
+	command, stderr := c.command(ctx, "scontrol", args)
+	command.Stdout = stderr
+	return explainExit("scontrol", command.Run(), stderr)
 }
 
 func (c *commands) ask(ctx context.Context, name string, args ...string) (reply, error) {
 	ctx, abandon := context.WithCancel(ctx)
 	defer abandon()
-	command, complaint := c.command(ctx, name, args)
+	command, stderr := c.command(ctx, name, args)
 	output, input := io.Pipe()
 	command.Stdout = input
 	exit := make(chan error, 1)
@@ -97,7 +97,7 @@ func (c *commands) ask(ctx context.Context, name string, args ...string) (reply,
 		abandon()
 	}
 	_, _ = io.Copy(io.Discard, output) // lets the command finish; a pipe in memory does not fail
-	exited := explainExit(name, <-exit, complaint)
+	exited := explainExit(name, <-exit, stderr)
 	if !errors.Is(err, errTooLarge) {
 		err = cmp.Or(r.failed(), exited, err)
 	}
@@ -118,19 +118,19 @@ func (c *commands) command(ctx context.Context, name string, args []string) (*ex
 	if c.conf != "" {
 		command.Env = append(command.Env, "SLURM_CONF="+c.conf)
 	}
-	complaint := new(head)
-	command.Stderr, command.WaitDelay = complaint, 5*time.Second
-	return command, complaint
+	stderr := new(head)
+	command.Stderr, command.WaitDelay = stderr, 5*time.Second
+	return command, stderr
 }
 
-func explainExit(name string, err error, complaint *head) error {
+func explainExit(name string, err error, stderr *head) error {
 	switch {
 	case err == nil:
 		return nil
 	case errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("%w; install Slurm's commands, or set bin_dir to their folder, or url to slurmrestd's", err)
 	}
-	return fmt.Errorf("%s: %w: %s; check that it works for this user, and conf", name, err, scheduler.Line(string(*complaint), 400))
+	return fmt.Errorf("%s: %w: %s; check that it works for this user, and conf", name, err, scheduler.Line(string(*stderr), 400))
 }
 
 // head keeps the start of what is written to it.

@@ -22,9 +22,9 @@ const (
 	// absencesToEnd polls in a row must lack a running job before it is taken to be over.
 	absencesToEnd = 2
 	// longestMemory bounds the wait for Restore, or for accounting to come back, before an ended run is forgotten.
-	longestMemory = 7 * 24 * fabric.Hour
-	maxInquiries  = 100
-	maxComplaints = 10_000
+	longestMemory  = 7 * 24 * fabric.Hour
+	maxInquiries   = 100
+	maxReplyErrors = 10_000
 )
 
 // ledger joins what the controller, accounting and the history say into runs. It does no I/O.
@@ -37,11 +37,11 @@ type ledger struct {
 	accountedUntil fabric.Time
 	restored       bool
 	byJob          map[string][]*entry
-	complaints     map[string]bool
+	replyErrors    map[string]bool
 }
 
 func newLedger(cluster string, now fabric.Time) *ledger {
-	return &ledger{cluster: cluster, born: now, byJob: map[string][]*entry{}, complaints: map[string]bool{}}
+	return &ledger{cluster: cluster, born: now, byJob: map[string][]*entry{}, replyErrors: map[string]bool{}}
 }
 
 func (l *ledger) find(jobID string, start fabric.Time) *entry {
@@ -238,12 +238,12 @@ func (l *ledger) changes(now fabric.Time) (runs []fabric.Run) {
 	return runs
 }
 
-// firstComplaint keeps a bad record from counting again at each poll.
-func (l *ledger) firstComplaint(err error) bool {
-	if len(l.complaints) >= maxComplaints {
-		clear(l.complaints)
+// firstReplyError keeps a bad record from counting again at each poll.
+func (l *ledger) firstReplyError(err error) bool {
+	if len(l.replyErrors) >= maxReplyErrors {
+		clear(l.replyErrors)
 	}
-	repeated := l.complaints[err.Error()]
-	l.complaints[err.Error()] = true
+	repeated := l.replyErrors[err.Error()]
+	l.replyErrors[err.Error()] = true
 	return !repeated
 }

@@ -249,7 +249,7 @@ func (s *Source) update(change func(*ledger)) {
 
 func (s *Source) skip(l *ledger, answer reply) {
 	for _, err := range answer.skipped {
-		if l.firstComplaint(err) {
+		if l.firstReplyError(err) {
 			s.sink.Skip(err)
 			s.log.Warn("skipped one of Slurm's records", "err", err)
 		}

@@ -113,8 +113,8 @@ func (a *auditor) checkHeadroom(p *fabric.Port) {
 // the frame that delays the pause, the round trip, the MAC and PHY, and the frame that the peer has begun.
 // Small packets waste buffer cells and need more, so less than this is wrong on any ASIC.
 func leastHeadroom(speed, metres, mtu float64) float64 {
-	const metresASecond, macBytes = 1.98e8, 819
-	return mtu + 2*metres/metresASecond*speed/8 + macBytes + min(mtu, fullRoCEMTU)
+	const metresPerSecond, macBytes = 1.98e8, 819
+	return mtu + 2*metres/metresPerSecond*speed/8 + macBytes + min(mtu, fullRoCEMTU)
 }
 
 // slowestResponse is the bytes that a peer may send before it obeys a pause, as SONiC assumes it.

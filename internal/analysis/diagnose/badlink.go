@@ -13,16 +13,16 @@ const leastErrors = 5
 // findBadLinks finds links that corrupt what they carry. The root is the end that receives it.
 func findBadLinks(w *window, causes []finding) []finding {
 	var all []finding
-	for _, p := range w.flagged[clueCorrupt] {
+	for _, p := range w.flagged[symptomCorrupt] {
 		// A link that goes down or trains corrupts a few frames on the way.
-		corrupt := func(t slot) bool {
-			return p.corrupted(t) > 0 && span{t - 2 - p.grain, t + 2 + p.grain}.count(p.wentDown) == 0
+		corrupt := func(t tick) bool {
+			return p.corrupted(t) > 0 && span{t - 2 - p.samplePeriod, t + 2 + p.samplePeriod}.count(p.wentDown) == 0
 		}
-		f := finding{kind: fabric.BadLink, root: p, span: w.latest(w.slots(20), corrupt), describe: describeBadLink}
+		f := finding{kind: fabric.BadLink, root: p, span: w.latest(w.ticks(20), corrupt), describe: describeBadLink}
 		f.replaces = imbalancesNear(p)
-		enough := f.sum(series(p.corrupted).only(corrupt)) >= leastErrors && w.lasts(f.count(corrupt), 2) && w.confirmed(f.first, 2)
+		enough := f.sum(tickValues(p.corrupted).only(corrupt)) >= leastErrors && w.lasts(f.count(corrupt), 2) && w.confirmed(f.first, 2)
 		flapping := slices.ContainsFunc(causes, func(c finding) bool { return c.traits().Link == fabric.LinkFlaps && c.touches(p) && c.overlaps(f.span) })
-		if !f.none() && !flapping && (enough || w.stands(f.kind, p)) {
+		if !f.none() && !flapping && (enough || w.hasOpenIncident(f.kind, p)) {
 			all = append(all, f)
 		}
 	}
@@ -35,12 +35,12 @@ func findBadLinks(w *window, causes []finding) []finding {
 	return found
 }
 
-func (p *port) corrupted(t slot) float64 {
+func (p *port) corrupted(t tick) float64 {
 	return max(orZero(p.at(fcsErrors, t)), p.unrepaired(t))
 }
 
 // unrepaired is how many blocks FEC gave up on. Where only their symbols are counted, it is the most that those could fill.
-func (p *port) unrepaired(t slot) float64 {
+func (p *port) unrepaired(t tick) float64 {
 	const leastBadSymbols = 16 // RS(544,514) repairs 15
 	return max(orZero(p.at(fecFailures, t)), orZero(p.at(symbolErrors, t))/leastBadSymbols)
 }
@@ -63,7 +63,7 @@ func (f *finding) echoes(o finding) bool {
 	return theirs > mine || !mutual && theirs >= mine/2
 }
 
-func describeBadLink(r *report) {
+func describeBadLink(r *draftIncident) {
 	p := r.root
 	r.Summary = fmt.Sprintf("The link at %s corrupts the frames that it receives.", p.link())
 	r.NextCheck = fmt.Sprintf("Take %s out of service. Compare its received light, lane by lane, with what the far end sends; "+

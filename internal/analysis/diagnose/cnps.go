@@ -11,7 +11,7 @@ import (
 func (w *window) misqueuedCNPs(causes []finding) []finding {
 	for _, bySwitch := range []bool{false, true} {
 		var found []finding
-		for _, nics := range byDevice(w.flagged[clueCNPs]) {
+		for _, nics := range byDevice(w.flagged[symptomCNPs]) {
 			for _, nic := range nics {
 				f, ok := w.cnpsOutsideQueue(nic, bySwitch)
 				if ok && !slices.ContainsFunc(slices.Concat(found, causes), func(o finding) bool { return o.root.device == f.root.device || o.overlaps(f.span) && bySwitch }) {
@@ -35,12 +35,12 @@ func (w *window) cnpsOutsideQueue(nic *port, bySwitch bool) (finding, bool) {
 		return finding{}, false
 	}
 	queued := p.series(cnpQueued)
-	s, persists := w.persistent(p, func(t slot) bool { return missingCNPs(cnps(t), queued(t)) })
-	surely := func(t slot) bool { return missingCNPs(cnps(t), p.around(queued, t, nic)) }
-	if !persists || !w.stands(fabric.WrongQueue, p) && !w.lasts(s.count(surely), 3) {
+	s, persists := w.persistent(p, func(t tick) bool { return missingCNPs(cnps(t), queued(t)) })
+	surely := func(t tick) bool { return missingCNPs(cnps(t), p.around(queued, t, nic)) }
+	if !persists || !w.hasOpenIncident(fabric.WrongQueue, p) && !w.lasts(s.count(surely), 3) {
 		return finding{}, false
 	}
-	return finding{kind: fabric.WrongQueue, root: p, span: s, describe: func(r *report) {
+	return finding{kind: fabric.WrongQueue, root: p, span: s, describe: func(r *draftIncident) {
 		r.Queue, r.InHost = p.CNPQueue, p.isHost()
 		r.Summary = fmt.Sprintf("CNPs leave %s outside queue %s, so they wait behind the congestion that they report.", p.link(), r.Queue)
 		r.doubt(0.85, "%s counted %.0f CNPs a second, but queue %s of %s sent %.0f packets a second.", nic.PortID, r.mean(cnps), r.Queue, p.PortID, r.mean(queued))
@@ -52,8 +52,8 @@ func (w *window) cnpsOutsideQueue(nic *port, bySwitch bool) (finding, bool) {
 func missingCNPs(counted, queued float64) bool { return counted >= 100 && queued < counted/20 }
 
 // noteCNPs flags a NIC whose CNPs are missing from the CNP queue at either end of its link.
-func (p *port) noteCNPs(t slot) {
+func (p *port) noteCNPs(t tick) {
 	if missingCNPs(p.at(cnpSent, t), p.at(cnpQueued, t)) || p.peer != nil && missingCNPs(p.at(cnpHandled, t), p.peer.at(cnpQueued, t)) {
-		p.clues[clueCNPs] = p.head
+		p.symptoms[symptomCNPs] = p.head
 	}
 }

@@ -6,7 +6,7 @@ import "math"
 type deficit struct {
 	// share is of the bytes sent, and certainty is that share in standard errors.
 	share, certainty float64
-	// agreed says that the ends agreed slot by slot before, and still do about the
+	// agreed says that the ends agreed tick by tick before, and still do about the
 	// other direction, so that skew cannot be what parts them.
 	agreed bool
 }
@@ -20,7 +20,7 @@ const (
 	plainDeficit = 30
 )
 
-func (p *port) bytes(s signal, t slot) float64 { return p.at(s, t) + p.at(s+1, t) }
+func (p *port) bytes(s signal, t tick) float64 { return p.at(s, t) + p.at(s+1, t) }
 
 // deficitOf compares what p sent during s with what its peer received.
 //
@@ -31,14 +31,14 @@ func (w *window) deficitOf(p *port, s span) deficit {
 	if !p.reports(txBytes) || !p.peer.reports(rxBytes) {
 		return deficit{}
 	}
-	sent := func(t slot) float64 { return p.bytes(txBytes, t) / (p.speed / 8) }
-	missing := func(t slot) float64 { return sent(t) - p.peer.bytes(rxBytes, t)/(p.speed/8) }
-	both := span{w.first, min(w.last, s.last+w.slots(15))}.latest(0, func(t slot) bool { return known(missing(t)) })
+	sent := func(t tick) float64 { return p.bytes(txBytes, t) / (p.speed / 8) }
+	missing := func(t tick) float64 { return sent(t) - p.peer.bytes(rxBytes, t)/(p.speed/8) }
+	both := span{w.first, min(w.last, s.last+w.ticks(15))}.latest(0, func(t tick) bool { return known(missing(t)) })
 	// Without a calm stretch to compare with, a loss cannot be told from another way of counting.
-	hasBaseline := both.count(func(t slot) bool { return !s.has(t) }) >= 5
-	read := func(t slot) bool { return p.readings&p.peer.readings&t.bit() != 0 }
+	hasBaseline := both.count(func(t tick) bool { return !s.has(t) }) >= 5
+	read := func(t tick) bool { return p.readings&p.peer.readings&t.bit() != 0 }
 	// Ends that are seldom read together are compared between their readings, which allows only a plain fit.
-	grain := max(p.grain, p.peer.grain)
+	samplePeriod := max(p.samplePeriod, p.peer.samplePeriod)
 	detailed := both.count(read) >= 3*terms
 	var fit leastSquares
 	var difference, total, during float64
@@ -55,7 +55,7 @@ func (w *window) deficitOf(p *port, s span) deficit {
 	}
 	share, spread := fit.lastTerm()
 	if !detailed {
-		spread *= math.Sqrt(float64(2 * grain))
+		spread *= math.Sqrt(float64(2 * samplePeriod))
 	}
 	if !(share >= leastDeficit && share <= 1.1) || during < 0.05 {
 		return deficit{}
@@ -65,7 +65,7 @@ func (w *window) deficitOf(p *port, s span) deficit {
 		d.certainty *= sureDeficit / (sureDeficit + d.certainty) // never sure, but still in order
 	}
 	if d.certainty >= sureDeficit && w.lasts(s.length(), 8) {
-		disagreed := span{both.first, s.first - 1}.quantile(func(t slot) float64 { return math.Abs(missing(t)) }, 0.5)
+		disagreed := span{both.first, s.first - 1}.quantile(func(t tick) float64 { return math.Abs(missing(t)) }, 0.5)
 		d.agreed = disagreed < min(2*share, 0.002) && !(math.Abs(p.peer.lostShare(s)) > share/3)
 	}
 	return d

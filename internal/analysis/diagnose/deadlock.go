@@ -31,11 +31,11 @@ func findDeadlocks(w *window, causes []finding) []finding {
 		if len(members) == 0 {
 			continue
 		}
-		f := finding{kind: fabric.PFCDeadlock, describe: func(r *report) { describeDeadlock(r, members, closed) }}
+		f := finding{kind: fabric.PFCDeadlock, describe: func(r *draftIncident) { describeDeadlock(r, members, closed) }}
 		f.root = surestOf(members)
 		for _, s := range members {
 			f.span, f.involved = f.join(s.span), append(f.involved, s.port)
-			f.replaces = append(f.replaces, claim{fabric.FamilyDrops, wholeID(s.Device)})
+			f.replaces = append(f.replaces, causeKey{fabric.FamilyDrops, wholeID(s.Device)})
 		}
 		if w.confirmed(f.first, 2) {
 			found = append(found, f)
@@ -54,17 +54,17 @@ func (w *window) stalls() []stall {
 		seen[p] = true
 		paused, _ := p.paused()
 		sent := p.sent()
-		stalled := func(t slot) bool { return paused(t) >= stalledShare && sent(t) < stalledLoad || p.watchdogActs(t) }
-		s := w.latest(w.slots(10), stalled)
+		stalled := func(t tick) bool { return paused(t) >= stalledShare && sent(t) < stalledLoad || p.watchdogActs(t) }
+		s := w.latest(w.ticks(10), stalled)
 		fired := max(s.sum(p.series(watchdogs)), s.highest(p.series(watchdogHolds)))
 		if !s.none() && (w.lasts(s.count(stalled), 2) || fired > 0) {
 			stalls = append(stalls, stall{p, s, fired})
 		}
 	}
-	for _, p := range w.flagged[clueWatchdog] {
+	for _, p := range w.flagged[symptomWatchdog] {
 		add(p)
 	}
-	for _, p := range w.flagged[clueStalled] {
+	for _, p := range w.flagged[symptomStalled] {
 		add(p)
 		add(p.peer)
 	}
@@ -78,7 +78,7 @@ func withoutStormVictims(w *window, stalls []stall, causes []finding) []stall {
 		if cause.traits().Family != fabric.FamilyNICPause || cause.root.peer == nil {
 			continue
 		}
-		during := cause.widen(w.slots(patience), w.slots(patience))
+		during := cause.widen(w.ticks(slowDeviceWait), w.ticks(slowDeviceWait))
 		blocked := map[*device]bool{cause.root.peer.device: true}
 		for before := -1; before != len(stalls); {
 			before = len(stalls)
@@ -120,7 +120,7 @@ func surestOf(members []stall) *port {
 	}).port
 }
 
-func describeDeadlock(r *report, members []stall, closed bool) {
+func describeDeadlock(r *draftIncident, members []stall, closed bool) {
 	fired := 0.0
 	for _, s := range members {
 		fired += s.fired
@@ -147,7 +147,7 @@ func describeDeadlock(r *report, members []stall, closed bool) {
 	r.spread(r.root.device, 1)
 }
 
-func (r *report) pausedShare(p *port) float64 {
+func (r *draftIncident) pausedShare(p *port) float64 {
 	share, _ := r.pausedBy(p)
 	return orZero(share)
 }

@@ -37,8 +37,8 @@ type memo struct {
 	values [depth]float32
 }
 
-func (m *memo) of(v series) series {
-	return func(t slot) float64 {
+func (m *memo) of(v tickValues) tickValues {
+	return func(t tick) float64 {
 		if m.has&t.bit() == 0 {
 			m.has, m.values[t&(depth-1)] = m.has|t.bit(), float32(v(t))
 		}
@@ -47,11 +47,11 @@ func (m *memo) of(v series) series {
 }
 
 // highest is the most that a signal reaches on any port of the device.
-func (d *device) highest(s signal) series {
+func (d *device) highest(s signal) tickValues {
 	if d.highs[s] == nil {
 		d.highs[s] = new(memo)
 	}
-	return d.highs[s].of(func(t slot) float64 {
+	return d.highs[s].of(func(t tick) float64 {
 		most := 0.0
 		for _, p := range d.ports {
 			most = max(most, orZero(p.at(s, t)))
@@ -61,6 +61,6 @@ func (d *device) highest(s signal) series {
 }
 
 // upstreamPause is the most that the switch pauses any of its ports, and whether that is a duration.
-func (d *device) upstreamPause() (series, bool) {
+func (d *device) upstreamPause() (tickValues, bool) {
 	return d.highest(pauseTx), slices.ContainsFunc(d.ports, func(p *port) bool { return p.timed })
 }

@@ -15,7 +15,7 @@ const (
 )
 
 // noteDropReasons quotes what switches say of the packets that they dropped at the incident's ports during it.
-func (r *report) noteDropReasons() {
+func (r *draftIncident) noteDropReasons() {
 	type drop struct {
 		at      fabric.PortID
 		reason  string
@@ -55,7 +55,7 @@ func (r *report) noteDropReasons() {
 }
 
 // placesOfDrops lists both ends of the incident's links, and the root's switch for drops that name no port.
-func (r *report) placesOfDrops() []fabric.PortID {
+func (r *draftIncident) placesOfDrops() []fabric.PortID {
 	ports := append([]*port{r.root}, r.involved...)
 	for _, id := range r.Suspects {
 		ports = append(ports, r.w.port(id))

@@ -14,11 +14,11 @@ func findLosslessDrops(w *window, causes []finding) []finding {
 		return nil
 	}
 	var all []finding
-	for _, ports := range byDevice(w.flagged[clueDrops]) {
+	for _, ports := range byDevice(w.flagged[symptomDrops]) {
 		f, most, total := finding{kind: fabric.LosslessDrops, describe: describeDrops}, 0.0, 0.0
 		for _, p := range ports {
 			drops := w.unexplainedDrops(p, causes)
-			s := w.latest(w.slots(20), drops.positive)
+			s := w.latest(w.ticks(20), drops.positive)
 			if s.none() {
 				continue
 			}
@@ -28,11 +28,11 @@ func findLosslessDrops(w *window, causes []finding) []finding {
 				f.root, most = p, n
 			}
 		}
-		if f.root == nil || !w.stands(f.kind, f.root) && (total < leastErrors || !w.confirmed(f.first, 2)) {
+		if f.root == nil || !w.hasOpenIncident(f.kind, f.root) && (total < leastErrors || !w.confirmed(f.first, 2)) {
 			continue
 		}
 		for _, p := range f.root.device.ports {
-			f.replaces = append(f.replaces, claim{fabric.FamilyCongestion, p.PortID}, claim{fabric.FamilyDrops, wholeID(p.Peer.Device)})
+			f.replaces = append(f.replaces, causeKey{fabric.FamilyCongestion, p.PortID}, causeKey{fabric.FamilyDrops, wholeID(p.Peer.Device)})
 		}
 		all = append(all, f)
 	}
@@ -61,7 +61,7 @@ func byDevice(ports []*port) [][]*port {
 }
 
 // dropped falls back on the port's discards, which have many causes, only while RoCE congests it.
-func (p *port) dropped(t slot) float64 {
+func (p *port) dropped(t tick) float64 {
 	if p.reports(queueDrops) {
 		return p.at(queueDrops, t)
 	}
@@ -72,23 +72,23 @@ func (p *port) dropped(t slot) float64 {
 }
 
 // unexplainedDrops leaves out what a watchdog, a lost link or a NIC's own trouble made the port drop.
-func (w *window) unexplainedDrops(p *port, causes []finding) series {
-	var excused []span
+func (w *window) unexplainedDrops(p *port, causes []finding) tickValues {
+	var explained []span
 	for _, c := range causes {
 		traits := c.traits()
 		holdsBack := traits.Traffic == fabric.TrafficThrottled || traits.Traffic == fabric.TrafficBlocked
 		if (traits.LosesRoute() || holdsBack) && c.touches(p) {
-			excused = append(excused, c.widen(2+p.grain, 2+p.grain))
+			explained = append(explained, c.widen(2+p.samplePeriod, 2+p.samplePeriod))
 		}
 	}
-	return series(p.dropped).only(func(t slot) bool {
-		near := span{t - 1 - p.grain, t + 1 + p.grain}
+	return tickValues(p.dropped).only(func(t tick) bool {
+		near := span{t - 1 - p.samplePeriod, t + 1 + p.samplePeriod}
 		return p.dropped(t) > 0 && near.count(p.watchdogActs) == 0 && near.count(p.wentDown) == 0 &&
-			!slices.ContainsFunc(excused, func(s span) bool { return s.has(t) })
+			!slices.ContainsFunc(explained, func(s span) bool { return s.has(t) })
 	})
 }
 
-func describeDrops(r *report) {
+func describeDrops(r *draftIncident) {
 	p := r.root
 	r.InHost = p.isHost()
 	r.Summary = fmt.Sprintf("%s drops packets in the RoCE queue, which should be lossless; most at %s.", p.Device, p.link())

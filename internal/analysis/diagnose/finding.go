@@ -18,13 +18,13 @@ type finding struct {
 	// involved lists the other ports that are part of the cause.
 	involved []*port
 	// replaces lists the first guesses that this finding shows to be wrong.
-	replaces []claim
+	replaces []causeKey
 	// describe is put off until an incident needs it, since it may walk the whole fabric.
-	describe func(*report)
+	describe func(*draftIncident)
 }
 
-// claim is the identity of a cause. Findings and incidents that share one are the same.
-type claim struct {
+// causeKey is the identity of a cause. Findings and incidents that share one are the same.
+type causeKey struct {
 	family fabric.Family
 	fabric.PortID
 }
@@ -35,18 +35,18 @@ func wholeID(device string) fabric.PortID {
 
 func planeID(plane fabric.Index) fabric.PortID { return fabric.PortID{Port: "plane " + plane.String()} }
 
-// claimsOf depends only on what is stored of an incident, so that it holds across a restart.
-func claimsOf(kind fabric.IncidentKind, root, peer fabric.PortID, plane fabric.Index) []claim {
+// causeKeysOf depends only on what is stored of an incident, so that it holds across a restart.
+func causeKeysOf(kind fabric.IncidentKind, root, peer fabric.PortID, plane fabric.Index) []causeKey {
 	traits := kind.Traits()
 	switch {
 	case traits.Extent == fabric.OnePlane:
-		return []claim{{traits.Family, planeID(plane)}}
+		return []causeKey{{traits.Family, planeID(plane)}}
 	case traits.Extent == fabric.OneDevice:
-		return []claim{{traits.Family, wholeID(root.Device)}}
+		return []causeKey{{traits.Family, wholeID(root.Device)}}
 	case peer.IsZero():
-		return []claim{{traits.Family, root}}
+		return []causeKey{{traits.Family, root}}
 	}
-	return []claim{{traits.Family, root}, {traits.Family, peer}}
+	return []causeKey{{traits.Family, root}, {traits.Family, peer}}
 }
 
 func (f *finding) ids() (root, peer fabric.PortID) {
@@ -56,9 +56,9 @@ func (f *finding) ids() (root, peer fabric.PortID) {
 	return f.root.PortID, f.root.Peer
 }
 
-func (f *finding) claims() []claim {
+func (f *finding) causeKeys() []causeKey {
 	root, peer := f.ids()
-	return claimsOf(f.kind, root, peer, f.root.Plane)
+	return causeKeysOf(f.kind, root, peer, f.root.Plane)
 }
 
 func (f *finding) traits() fabric.Traits { return f.kind.Traits() }
@@ -68,13 +68,13 @@ func (f *finding) touches(p *port) bool {
 	return f.root == p || f.root == p.peer || slices.Contains(f.involved, p) || slices.Contains(f.involved, p.peer)
 }
 
-// stands reports whether an incident is open for the cause. It then takes less evidence to go on.
-func (w *window) stands(kind fabric.IncidentKind, p *port) bool {
-	return len(w.standing) > 0 && w.standing[claimsOf(kind, p.PortID, p.Peer, p.Plane)[0]]
+// hasOpenIncident reports whether an incident is open for the cause. It then takes less evidence to go on.
+func (w *window) hasOpenIncident(kind fabric.IncidentKind, p *port) bool {
+	return len(w.standing) > 0 && w.standing[causeKeysOf(kind, p.PortID, p.Peer, p.Plane)[0]]
 }
 
-// report is an incident in the making.
-type report struct {
+// draftIncident is an incident in the making.
+type draftIncident struct {
 	fabric.Incident
 	w *window
 	*finding
@@ -83,8 +83,8 @@ type report struct {
 	shown []*port
 }
 
-func (w *window) report(f *finding) fabric.Incident {
-	r := &report{w: w, finding: f}
+func (w *window) draftIncident(f *finding) fabric.Incident {
+	r := &draftIncident{w: w, finding: f}
 	r.Kind, r.Interval, r.Confidence = f.kind, w.interval(f.span), 0.95
 	r.PortID, r.Peer = f.ids()
 	r.Rail, r.Plane, r.Queue = f.root.Rail, f.root.Plane, f.root.RoCEQueue
@@ -97,8 +97,8 @@ func (w *window) report(f *finding) fabric.Incident {
 	if f.first <= w.first {
 		r.note("These figures are of %.0f s, and the incident began before them.", r.Seconds())
 	}
-	if grain := f.root.linkGrain(); w.seconds(int(grain)) > 3 {
-		r.doubt(0.85, "The port is sampled every %.0f s, so the start and end are no more exact than that.", w.seconds(int(grain)))
+	if samplePeriod := f.root.linkSamplePeriod(); w.seconds(int(samplePeriod)) > 3 {
+		r.doubt(0.85, "The port is sampled every %.0f s, so the start and end are no more exact than that.", w.seconds(int(samplePeriod)))
 	}
 	if f.root.peer == nil && !f.whole && f.traits().Link != fabric.LinkLosesNIC {
 		r.doubt(0.8, "Neither the cabling plan nor LLDP says what %s is connected to.", f.root.PortID)
@@ -114,12 +114,12 @@ func (w *window) report(f *finding) fabric.Incident {
 	return r.Incident
 }
 
-func (r *report) note(format string, args ...any) {
+func (r *draftIncident) note(format string, args ...any) {
 	r.Evidence = append(r.Evidence, fmt.Sprintf(format, args...))
 }
 
 // doubt lowers the confidence by a factor, and says why.
-func (r *report) doubt(factor float64, format string, args ...any) {
+func (r *draftIncident) doubt(factor float64, format string, args ...any) {
 	r.Confidence *= factor
 	r.note(format, args...)
 }

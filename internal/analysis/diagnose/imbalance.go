@@ -17,13 +17,13 @@ const (
 // findImbalances finds an uplink that is congested while its equals have room.
 func findImbalances(w *window, causes []finding) []finding {
 	var found []finding
-	for _, busy := range byDevice(w.flagged[clueBusy]) {
-		if !slices.ContainsFunc(busy, func(p *port) bool { return w.fresh(p, clueBusy) }) {
+	for _, busy := range byDevice(w.flagged[symptomBusy]) {
+		if !slices.ContainsFunc(busy, func(p *port) bool { return w.fresh(p, symptomBusy) }) {
 			continue
 		}
 		if f, ok := w.uplinksOf(busy[0].device, causes).diagnose(w, busy); ok && !slices.ContainsFunc(causes, func(c finding) bool {
 			// Once both began before the window, only the open incident knows that they began apart.
-			return c.kind != f.kind && f.follows(c) && (c.first > w.first || !w.stands(f.kind, f.root))
+			return c.kind != f.kind && f.follows(c) && (c.first > w.first || !w.hasOpenIncident(f.kind, f.root))
 		}) {
 			found = append(found, f)
 		}
@@ -35,21 +35,21 @@ func findImbalances(w *window, causes []finding) []finding {
 // that keep sending again through a lossy link, load their own uplink while the job's others wait.
 func (f *finding) follows(cause finding) bool {
 	const lag = 15
-	slack := 3 + max(f.root.grain, cause.root.grain)
+	slack := 3 + max(f.root.samplePeriod, cause.root.samplePeriod)
 	return cause.root.Plane == f.root.Plane && f.first >= cause.first-slack && f.first <= cause.first+lag && f.last <= cause.last+slack
 }
 
 // imbalancesNear are the first guesses that a fault of p's link may have led to.
-func imbalancesNear(p *port) []claim {
-	var claims []claim
+func imbalancesNear(p *port) []causeKey {
+	var causeKeys []causeKey
 	for _, end := range p.ends() {
 		for _, q := range end.device.ports {
 			if q.facesSwitch() {
-				claims = append(claims, claim{fabric.FamilyImbalance, wholeID(q.Peer.Device)})
+				causeKeys = append(causeKeys, causeKey{fabric.FamilyImbalance, wholeID(q.Peer.Device)})
 			}
 		}
 	}
-	return claims
+	return causeKeys
 }
 
 // uplinks are the working links from a switch to the tier above.
@@ -74,7 +74,7 @@ func (w *window) uplinksOf(d *device, causes []finding) uplinks {
 	for _, p := range d.ports {
 		switch {
 		case !p.uplink || !p.wasUp:
-		case lost[p.peer.device] || p.clues[clueDown] >= w.first || p.tracks[unrouted].known != 0 || p.peer.tracks[unrouted].known != 0:
+		case lost[p.peer.device] || p.symptoms[symptomDown] >= w.first || p.tracks[unrouted].known != 0 || p.peer.tracks[unrouted].known != 0:
 			u.detoured = true
 		default:
 			u.ports = append(u.ports, p)
@@ -84,7 +84,7 @@ func (w *window) uplinksOf(d *device, causes []finding) uplinks {
 }
 
 // occupied is the share of time for which a link could have taken no more: it was sending, or paused.
-func (p *port) occupied(t slot) float64 {
+func (p *port) occupied(t tick) float64 {
 	paused := orZero(p.at(pauseRx, t))
 	if !p.timed && paused < stalledShare {
 		paused = 0
@@ -96,10 +96,10 @@ func (u uplinks) diagnose(w *window, busy []*port) (best finding, ok bool) {
 	if len(u.ports) < 2 {
 		return best, false
 	}
-	// The sums are made on demand, since a healthy switch is cleared by its last few slots.
+	// The sums are made on demand, since a healthy switch is cleared by its last few ticks.
 	var sums, counts [depth]float64
-	others := func(p *port) series {
-		return func(t slot) float64 {
+	others := func(p *port) tickValues {
+		return func(t tick) float64 {
 			i := t & (depth - 1)
 			if counts[i] == 0 {
 				for _, q := range u.ports {
@@ -117,13 +117,13 @@ func (u uplinks) diagnose(w *window, busy []*port) (best finding, ok bool) {
 	}
 	for _, p := range busy {
 		sent, rest := p.series(txLoad), others(p)
-		uneven := func(t slot) bool { return sent(t) >= busyLoad && rest(t) <= ratio*sent(t) }
-		if (span{p.head - 1, p.head}).count(uneven) == 0 && !w.stands(fabric.ECMPImbalance, p) || !slices.Contains(u.ports, p) {
+		uneven := func(t tick) bool { return sent(t) >= busyLoad && rest(t) <= ratio*sent(t) }
+		if (span{p.head - 1, p.head}).count(uneven) == 0 && !w.hasOpenIncident(fabric.ECMPImbalance, p) || !slices.Contains(u.ports, p) {
 			continue
 		}
-		f := finding{kind: fabric.ECMPImbalance, root: p, span: w.latest(w.slots(4), uneven)}
+		f := finding{kind: fabric.ECMPImbalance, root: p, span: w.latest(w.ticks(4), uneven)}
 		if excess := f.sum(sent) - f.sum(rest); !f.none() && excess > most && u.congested(w, &f, rest, uneven) {
-			f.describe = func(r *report) { u.describe(r, rest) }
+			f.describe = func(r *draftIncident) { u.describe(r, rest) }
 			best, most = f, excess
 		}
 	}
@@ -131,7 +131,7 @@ func (u uplinks) diagnose(w *window, busy []*port) (best finding, ok bool) {
 }
 
 // congested tells an overloaded link from one that a single flow fills, or that is slower than its siblings.
-func (u uplinks) congested(w *window, f *finding, rest series, uneven func(slot) bool) bool {
+func (u uplinks) congested(w *window, f *finding, rest tickValues, uneven func(tick) bool) bool {
 	p := f.root
 	if slices.ContainsFunc(u.ports, func(q *port) bool { return q.speed > p.speed }) {
 		return false
@@ -149,7 +149,7 @@ func (u uplinks) congested(w *window, f *finding, rest series, uneven func(slot)
 	return f.mean(upstream.only(uneven)) >= spreading(timed) && p.holdsTheBacklog((f.first+f.last)/2)
 }
 
-func (u uplinks) describe(r *report, rest series) {
+func (u uplinks) describe(r *draftIncident, rest tickValues) {
 	p := r.root
 	r.Summary = fmt.Sprintf("%s sends too much of its traffic through %s, while its other uplinks have room.", p.Device, p.link())
 	r.note("%s carried %s, against %s on average for %s.", p.PortID, p.gigabits(r.mean(p.sent())), p.gigabits(r.mean(rest)), counted(len(u.ports)-1, "other uplink"))

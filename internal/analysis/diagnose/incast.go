@@ -32,8 +32,8 @@ func spreading(timed bool) float64 {
 // findIncasts finds full queues towards servers that are not paused themselves, and from which pauses spread.
 func findIncasts(w *window, causes []finding) []finding {
 	var found []finding
-	for _, p := range w.flagged[clueFull] {
-		if !w.fresh(p, clueFull) {
+	for _, p := range w.flagged[symptomFull] {
+		if !w.fresh(p, symptomFull) {
 			continue
 		}
 		f, ok := diagnoseIncast(w, p)
@@ -49,53 +49,53 @@ func findIncasts(w *window, causes []finding) []finding {
 }
 
 // isFull reports whether the port's queue is congested by its own link's speed, and not by a pause.
-func (p *port) isFull(t slot) bool {
+func (p *port) isFull(t tick) bool {
 	sent := p.at(txLoad, t)
 	return p.overflows(t) || sent >= burstingLoad && p.at(markShare, t) >= heavyMarks && !(p.timed && p.at(pauseRx, t) >= slowShare) ||
 		sent >= saturatedLoad && (p.at(queueDepth, t) >= deepQueue || !p.reports(queueDepth))
 }
 
 // overflows reports whether a busy port trims packets, which a fabric without PFC does where another would pause.
-func (p *port) overflows(t slot) bool {
+func (p *port) overflows(t tick) bool {
 	return p.at(txLoad, t) >= burstingLoad && p.at(trims, t) >= heavyTrims*p.bytes(txBytes, t)/packetBytes
 }
 
 func diagnoseIncast(w *window, p *port) (finding, bool) {
-	f, stands := finding{kind: fabric.Incast, root: p}, w.stands(fabric.Incast, p)
-	if !stands && !p.isFull(p.head) && !p.isFull(p.head-1) {
+	f, hasOpenIncident := finding{kind: fabric.Incast, root: p}, w.hasOpenIncident(fabric.Incast, p)
+	if !hasOpenIncident && !p.isFull(p.head) && !p.isFull(p.head-1) {
 		return f, false
 	}
 	upstream, timed := p.device.upstreamPause()
 	marks, needed := p.series(markShare), spreading(timed)
-	active := func(t slot) bool {
+	active := func(t tick) bool {
 		return p.isFull(t) && (p.overflows(t) || marks(t) >= overwhelmingMarks || upstream(t) >= needed/3 && p.holdsTheBacklog(t))
 	}
-	f.span = w.latest(w.slots(4), active)
-	if n := f.count(active); f.none() || !stands && (!w.lasts(n, 5) || 2*n < f.length()) {
+	f.span = w.latest(w.ticks(4), active)
+	if n := f.count(active); f.none() || !hasOpenIncident && (!w.lasts(n, 5) || 2*n < f.length()) {
 		return f, false
 	}
 	if 2*f.count(p.overflows) >= f.count(active) {
 		f.describe = describeTrimming
 		return f, true
 	}
-	paused := span{f.last - w.slots(10), f.last}.clip(f.span).mean(upstream.only(active))
-	if !stands && paused < needed/2 {
+	paused := span{f.last - w.ticks(10), f.last}.clip(f.span).mean(upstream.only(active))
+	if !hasOpenIncident && paused < needed/2 {
 		return f, false
 	}
 	marked := f.quantile(marks.only(active), 0.5)
-	if !stands && paused < needed && !(marked >= overwhelmingMarks) {
+	if !hasOpenIncident && paused < needed && !(marked >= overwhelmingMarks) {
 		return f, false
 	}
 	// A queue that is deep enough to pause is deep enough to mark every packet, if marking works.
 	if marked < max(0.005, paused/10*indicator(timed)) && !w.intent.pfcOnly {
 		f.kind = fabric.ECNInactive
 	}
-	f.describe = func(r *report) { describeIncast(r, upstream, timed) }
+	f.describe = func(r *draftIncident) { describeIncast(r, upstream, timed) }
 	return f, true
 }
 
 // holdsTheBacklog reports whether p's queue, and not another's, is what makes its switch pause.
-func (p *port) holdsTheBacklog(t slot) bool {
+func (p *port) holdsTheBacklog(t tick) bool {
 	if p.timed && p.device.highest(pauseRx)(t) >= 0.5 {
 		return false
 	}
@@ -107,7 +107,7 @@ func (p *port) holdsTheBacklog(t slot) bool {
 	})
 }
 
-func describeIncast(r *report, upstream series, timed bool) {
+func describeIncast(r *draftIncident, upstream tickValues, timed bool) {
 	p := r.root
 	r.note("%s sent %s, so its link was the limit and not a pause.", p.PortID, p.gigabits(r.mean(p.sent())))
 	r.noteQueue(p)
@@ -131,7 +131,7 @@ func describeIncast(r *report, upstream series, timed bool) {
 		"and that the senders' packets are ECN-capable.", r.Queue, p.PortID)
 }
 
-func describeTrimming(r *report) {
+func describeTrimming(r *draftIncident) {
 	p := r.root
 	r.Summary = fmt.Sprintf("More traffic converges on %s than it can carry, and its switch trims the excess.", p.link())
 	r.note("%s sent %s, and trimmed %s in %.0f s.", p.PortID, p.gigabits(r.mean(p.sent())), counted(r.sum(p.series(trims)), "packet"), r.Seconds())

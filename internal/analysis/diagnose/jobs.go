@@ -55,7 +55,7 @@ func (w *window) runsLeaving(top *device, s span) runSet {
 	return runs
 }
 
-func (r *report) listJobs() {
+func (r *draftIncident) listJobs() {
 	runs := r.w.runsThrough(slices.Concat([]*port{r.root}, r.involved, r.victims), r.span)
 	r.Jobs, r.Runs = []string{}, []string{}
 	for _, id := range slices.SortedFunc(maps.Keys(runs), fabric.CompareNames) {
@@ -64,7 +64,7 @@ func (r *report) listJobs() {
 }
 
 // blame names as the aggressor the run that holds most of the load on the ports.
-func (r *report) blame(ports []*port, load func(*port) series) {
+func (r *draftIncident) blame(ports []*port, load func(*port) tickValues) {
 	loads, runs := map[string]float64{}, runSet{}
 	for _, p := range ports {
 		holders := runSet{}

@@ -6,14 +6,14 @@ import "railscope/fabric"
 type linkHistory struct {
 	// wasUp tells a link that failed from one that never worked. downAt is when it last failed.
 	wasUp, isDown bool
-	downAt        slot
+	downAt        tick
 	// beganDown says that it was down when it was first seen, and upAt when it then came up.
 	beganDown bool
-	upAt      slot
+	upAt      tick
 	// lostUntil is when its host last lacked it.
-	lostUntil slot
+	lostUntil tick
 	// darkAt and unlockedAt are when a lane of its module last had no signal, and no lock on one.
-	darkAt, unlockedAt slot
+	darkAt, unlockedAt tick
 }
 
 func (s *sample) addLinkState() {
@@ -38,7 +38,7 @@ func (s *sample) addLinkState() {
 		}
 		s.isDown = down || s.isDown && !stated
 	}
-	s.note(clueDown, down || downs > 0)
+	s.note(symptomDown, down || downs > 0)
 }
 
 // isBringUp reports whether a sample is of the time until a link first worked. A driver may count a
@@ -56,10 +56,10 @@ func (w *window) addOptic(row *fabric.Row) {
 		return
 	}
 	if row.Values.OrZero(fabric.OpticRxSignalLost) > 0 {
-		p.darkAt = max(p.darkAt, w.slotAt(row.End))
+		p.darkAt = max(p.darkAt, w.tickAt(row.End))
 	}
 	if row.Values.OrZero(fabric.OpticRxLockLost) > 0 {
-		p.unlockedAt = max(p.unlockedAt, w.slotAt(row.End))
+		p.unlockedAt = max(p.unlockedAt, w.tickAt(row.End))
 	}
 }
 
@@ -69,7 +69,7 @@ var downReasons = []struct{ item, words string }{
 }
 
 // noteCauses quotes what one end of a lost link says of why it went.
-func (r *report) noteCauses(end *port) {
+func (r *draftIncident) noteCauses(end *port) {
 	if r.w.site.Facts.Get(end.PortID, fabric.LinkAdmin) == "down" {
 		r.note("%s is shut down in its configuration.", end.PortID)
 	}

@@ -14,7 +14,7 @@ var signsOfLoss = []struct {
 }{{retransmits, "retransmit"}, {ackTimeouts, "ack timeout"}, {sequenceErrors, "sequence error"}, {retriesExceeded, "failed connection"}}
 
 // lossSigns is the greatest of a NIC's signs of loss. One loss can raise them all, so they are not added up.
-func (p *port) lossSigns(t slot) float64 {
+func (p *port) lossSigns(t tick) float64 {
 	return max(orZero(p.at(retransmits, t)), orZero(p.at(ackTimeouts, t)), orZero(p.at(sequenceErrors, t)), orZero(p.at(retriesExceeded, t)))
 }
 
@@ -66,11 +66,11 @@ func (w *window) planesOf(nics ...*port) (planes []fabric.Index) {
 }
 
 // noteRetransmits adds the NICs that had to send again because of the fault, as victims.
-func (r *report) noteRetransmits() {
-	during := r.widen(0, r.w.slots(2))
+func (r *draftIncident) noteRetransmits() {
+	during := r.widen(0, r.w.ticks(2))
 	runs := r.w.runsThrough(append(r.root.ends(), r.involved...), r.span)
 	var nics []*port
-	for _, p := range r.w.flagged[clueLoss] {
+	for _, p := range r.w.flagged[symptomLoss] {
 		if during.sum(p.lossSigns) > 0 && slices.Contains(r.w.planesOf(p), r.root.Plane) && r.w.mayBelong(p, runs, r.span) {
 			nics = append(nics, p)
 		}

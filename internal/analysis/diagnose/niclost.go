@@ -19,16 +19,16 @@ func findLostNICs(w *window, _ []finding) []finding {
 		if d.role != fabric.Host {
 			continue
 		}
-		f := finding{kind: fabric.NICLost, span: span{w.last, w.last}, replaces: []claim{{fabric.FamilyOutage, wholeID(d.name)}}, describe: describeLostNICs}
+		f := finding{kind: fabric.NICLost, span: span{w.last, w.last}, replaces: []causeKey{{fabric.FamilyOutage, wholeID(d.name)}}, describe: describeLostNICs}
 		for _, p := range d.ports {
 			if !p.Lost || p.Membership == fabric.OutsideFabric {
 				continue
 			}
-			first := max(w.first, w.slotAt(w.lostAt(p))+1)
+			first := max(w.first, w.tickAt(w.lostAt(p))+1)
 			if f.root == nil || first < f.first {
 				f.root, f.first = p, min(first, w.last)
 			}
-			f.involved, f.replaces = append(f.involved, p), append(f.replaces, claim{fabric.FamilyOutage, p.PortID})
+			f.involved, f.replaces = append(f.involved, p), append(f.replaces, causeKey{fabric.FamilyOutage, p.PortID})
 		}
 		if f.root != nil {
 			found = append(found, f)
@@ -47,7 +47,7 @@ func (w *window) lostAt(p *port) fabric.Time {
 	return fabric.Time(seconds) * fabric.Second
 }
 
-func describeLostNICs(r *report) {
+func describeLostNICs(r *draftIncident) {
 	r.InHost, r.victims = true, slices.Clone(r.involved)
 	if slices.ContainsFunc(r.involved, func(p *port) bool { return p.Rail != r.Rail }) {
 		r.Rail = fabric.None

@@ -20,7 +20,7 @@ const (
 type nicLink struct {
 	// root is the NIC, or the switch port where its peer is unknown. egress is the switch port, or nil.
 	root, egress  *port
-	paused, taken series
+	paused, taken tickValues
 	timed         bool
 }
 
@@ -37,12 +37,12 @@ func findNICPauses(w *window, _ []finding) []finding {
 
 func (w *window) pausedNICLinks() []nicLink {
 	var roots []*port
-	for _, p := range w.flagged[cluePausing] {
+	for _, p := range w.flagged[symptomPausing] {
 		if p.isHost() {
 			roots = append(roots, p)
 		}
 	}
-	for _, p := range slices.Concat(w.flagged[cluePaused], w.flagged[clueWatchdog]) {
+	for _, p := range slices.Concat(w.flagged[symptomPaused], w.flagged[symptomWatchdog]) {
 		if p.peer.isHost() {
 			roots = append(roots, p.peer)
 		} else if p.edge {
@@ -67,61 +67,61 @@ func (w *window) pausedNICLinks() []nicLink {
 // p receives, and receives its traffic, then the cause lies beyond that one.
 func (w *window) pausedByMeasuredPort(p *port) bool {
 	paused, sent := w.mean(p.series(pauseRx)), w.mean(p.series(txLoad))
-	return slices.ContainsFunc(w.flagged[cluePausing], func(q *port) bool {
+	return slices.ContainsFunc(w.flagged[symptomPausing], func(q *port) bool {
 		if q.peer != nil || q.device == p.device {
 			return false
 		}
-		slack := 0.02 * float64(max(p.grain, q.grain))
+		slack := 0.02 * float64(max(p.samplePeriod, q.samplePeriod))
 		differ := func(mine, theirs signal) float64 {
-			return math.Abs(w.mean(func(t slot) float64 { return p.at(mine, t) - q.at(theirs, t) }))
+			return math.Abs(w.mean(func(t tick) float64 { return p.at(mine, t) - q.at(theirs, t) }))
 		}
 		return differ(txLoad, rxLoad) <= slack*sent && (p.timed != q.timed || differ(pauseRx, pauseTx) <= slack+paused/4)
 	})
 }
 
-func (l nicLink) stalled(t slot) bool { return l.paused(t) >= stalledShare && l.taken(t) < stalledLoad }
+func (l nicLink) stalled(t tick) bool { return l.paused(t) >= stalledShare && l.taken(t) < stalledLoad }
 
 // alarmed reports whether the NIC or the switch itself declared a storm.
-func (l nicLink) alarmed(t slot) bool {
+func (l nicLink) alarmed(t tick) bool {
 	return l.root.at(stormEvents, t) > 0 || l.egress != nil && l.egress.watchdogActs(t)
 }
 
 // backedUp reports whether the switch marks packets although the link has room.
-func (l nicLink) backedUp(t slot) bool {
+func (l nicLink) backedUp(t tick) bool {
 	return l.egress != nil && l.egress.at(markShare, t) >= 0.1 && l.taken(t) < 0.85
 }
 
 func (l nicLink) diagnose(w *window) (finding, bool) {
-	active := func(t slot) bool { return l.paused(t) >= fabric.TroubleShare || l.alarmed(t) }
+	active := func(t tick) bool { return l.paused(t) >= fabric.TroubleShare || l.alarmed(t) }
 	if !l.timed {
 		active = l.activeByFrames(w)
 	}
-	f := finding{kind: fabric.SlowReceiver, root: l.root, span: w.latest(w.slots(10), active)}
+	f := finding{kind: fabric.SlowReceiver, root: l.root, span: w.latest(w.ticks(10), active)}
 	if f.none() {
 		return f, false
 	}
 	n, stalled := f.count(active), f.count(l.stalled)
-	edges := 2 * int(l.root.linkGrain())
+	edges := 2 * int(l.root.linkSamplePeriod())
 	switch {
 	case f.count(l.alarmed) > 0 || stalled > 0 && w.lasts(n, 2) && 2*stalled >= n-edges:
 		f.kind, f.span = fabric.NICPauseStorm, l.trim(f.span)
-	case w.stands(f.kind, l.root):
+	case w.hasOpenIncident(f.kind, l.root):
 	case !w.lasts(n, 4) || f.mean(l.paused.only(active)) < slowShare:
 		return f, false
 	}
-	f.replaces = []claim{{fabric.FamilyCongestion, l.root.PortID}}
-	f.describe = func(r *report) { l.describe(r, active) }
+	f.replaces = []causeKey{{fabric.FamilyCongestion, l.root.PortID}}
+	f.describe = func(r *draftIncident) { l.describe(r, active) }
 	return f, true
 }
 
 // activeByFrames judges a link whose frames say only that it paused, not for how long.
-func (l nicLink) activeByFrames(w *window) func(slot) bool {
+func (l nicLink) activeByFrames(w *window) func(tick) bool {
 	many := l.paused.atLeast(0.3)
 	// Frames alone count on a link that carried traffic without them before.
-	onset := w.latest(w.slots(10), many).first
-	calm := span{w.first, onset - 1}.count(func(t slot) bool { return l.taken(t) > 0.1 && l.paused(t) < 0.05 })
+	onset := w.latest(w.ticks(10), many).first
+	calm := span{w.first, onset - 1}.count(func(t tick) bool { return l.taken(t) > 0.1 && l.paused(t) < 0.05 })
 	isNew := w.lasts(calm, 8) && span{w.first, onset - 1}.count(many) == 0
-	return func(t slot) bool {
+	return func(t tick) bool {
 		steady := isNew && many(t) && (many(t-1) || many(t+1)) && span{t - 3, t + 3}.count(many) >= 4
 		return l.stalled(t) || l.alarmed(t) || steady || many(t) && l.backedUp(t)
 	}
@@ -129,15 +129,15 @@ func (l nicLink) activeByFrames(w *window) func(slot) bool {
 
 // trim dates a storm within long samples. A storm pauses all the time, so a sample's share says how much of it it took.
 func (l nicLink) trim(s span) span {
-	grain := l.root.linkGrain()
-	if !l.timed || s.length() < 2*int(grain) {
+	samplePeriod := l.root.linkSamplePeriod()
+	if !l.timed || s.length() < 2*int(samplePeriod) {
 		return s
 	}
-	calm := func(t slot) slot { return slot(float64(grain)*(1-orZero(l.paused(t)))) % grain }
+	calm := func(t tick) tick { return tick(float64(samplePeriod)*(1-orZero(l.paused(t)))) % samplePeriod }
 	return span{s.first + calm(s.first), s.last - calm(s.last)}
 }
 
-func (l nicLink) describe(r *report, active func(slot) bool) {
+func (l nicLink) describe(r *draftIncident, active func(tick) bool) {
 	nic, paused, taken := l.root.String(), r.mean(l.paused), r.mean(l.taken)
 	r.InHost = l.root.isHost()
 	if !r.InHost {
@@ -181,7 +181,7 @@ func (l nicLink) isLinkLevel(s span) bool {
 	return linkLevel > s.sum(l.paused)/2
 }
 
-func (l nicLink) conclude(r *report, nic string) {
+func (l nicLink) conclude(r *draftIncident, nic string) {
 	if r.kind == fabric.NICPauseStorm {
 		r.Summary = fmt.Sprintf("%s is in a pause storm: it stops its switch port and receives next to nothing.", nic)
 		r.NextCheck = fmt.Sprintf("Shut the switch port of %s to release the fabric, and check that the PFC watchdog is on there. "+
@@ -193,7 +193,7 @@ func (l nicLink) conclude(r *report, nic string) {
 		"then check ACS, the IOMMU and whether GPUDirect RDMA is in use.", l.root.link())
 }
 
-func (l nicLink) noteHost(r *report) {
+func (l nicLink) noteHost(r *draftIncident) {
 	if r.InHost && !l.root.reports(pauseTx) {
 		r.doubt(0.9, "%s is not measured, so this rests on the switch's counters.", l.root.Device)
 	}

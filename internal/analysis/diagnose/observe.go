@@ -2,7 +2,7 @@ package diagnose
 
 import "railscope/fabric"
 
-// longestEstimate is the most slots over which an increase across a gap still says when it happened.
+// longestEstimate is the most ticks over which an increase across a gap still says when it happened.
 const longestEstimate = 5
 
 // feed is where a series goes.
@@ -11,8 +11,8 @@ type feed struct {
 	port   *port
 	// next is the feed that was asked for after this one last time.
 	next int
-	// shift keeps the series' readings away from the edges of slots, where jitter would
-	// put two samples into one slot and none into the next.
+	// shift keeps the series' readings away from the edges of ticks, where jitter would
+	// put two samples into one tick and none into the next.
 	shift fabric.Time
 }
 
@@ -50,14 +50,14 @@ func (w *window) feedOf(row *fabric.Row) *feed {
 	return &f.all[i]
 }
 
-// sample is a row laid over slots.
+// sample is a row laid over ticks.
 type sample struct {
 	*port
 	span
 	values  *fabric.Values
 	seconds float64
 	end     fabric.Time
-	// short says that several such samples fit in a slot, and weight is this one's share of the slot so far.
+	// short says that several such samples fit in a tick, and weight is this one's share of the tick so far.
 	short  bool
 	weight float64
 }
@@ -75,7 +75,7 @@ func (w *window) add(row *fabric.Row) {
 		return
 	}
 	s := sample{port: f.port, values: &row.Values, seconds: row.Seconds(), end: row.End, short: row.End-row.Start < w.step*2/3, weight: 1}
-	s.span = span{slot((row.Start+f.shift)/w.step) + 1, slot((row.End + f.shift) / w.step)}
+	s.span = span{tick((row.Start+f.shift)/w.step) + 1, tick((row.End + f.shift) / w.step)}
 	if s.first > s.last {
 		s.first, s.weight = s.last, s.seconds/(s.seconds+((row.Start+f.shift)%w.step).Seconds())
 	}
@@ -94,7 +94,7 @@ func (w *window) add(row *fabric.Row) {
 		s.rate(cnpQueued, fabric.QueueTxPackets, 1)
 	}
 	if row.Series.Scope == fabric.ScopeQueue { // a fabric that trims may use several queues for RoCE
-		s.note(clueDrops, s.events(trims, fabric.QueueTrimmedPackets) > 0)
+		s.note(symptomDrops, s.events(trims, fabric.QueueTrimmedPackets) > 0)
 	}
 }
 
@@ -103,27 +103,27 @@ func (s *sample) addPort() {
 		s.speed = speed
 	}
 	// One long sample is a missed reading. Two in a row are the device's pace.
-	if length := slot(s.length()); s.readings&s.last.bit() == 0 {
-		s.grain = length
+	if length := tick(s.length()); s.readings&s.last.bit() == 0 {
+		s.samplePeriod = length
 		if s.lastLength > 0 {
-			s.grain = min(length, s.lastLength)
+			s.samplePeriod = min(length, s.lastLength)
 		}
 		s.lastLength = length
 	}
 	s.readings |= s.last.bit()
 	sent := s.load(txLoad, fabric.PortTxBytes)
-	s.note(clueBusy, sent >= busyLoad && s.uplink)
-	s.note(clueFull, sent >= burstingLoad && s.edge)
+	s.note(symptomBusy, sent >= busyLoad && s.uplink)
+	s.note(symptomFull, sent >= burstingLoad && s.edge)
 	s.load(rxLoad, fabric.PortRxBytes)
 	s.exact(txBytes, fabric.PortTxBytes)
 	s.exact(rxBytes, fabric.PortRxBytes)
 	s.countedTo = max(s.countedTo, s.end)
-	s.note(clueCorrupt, s.events(fcsErrors, fabric.PortFCSErrors)+s.events(fecFailures, fabric.PortFECUncorrectableBlocks) > 0)
-	s.note(clueCorrupt, s.events(symbolErrors, fabric.PortSymbolErrors) > 0)
-	s.note(clueDrops, s.events(discards, fabric.PortRxDiscards, fabric.PortTxDiscards) > 0)
-	s.note(cluePausing, s.events(stormEvents, fabric.PortPauseStormEvents) > 0)
+	s.note(symptomCorrupt, s.events(fcsErrors, fabric.PortFCSErrors)+s.events(fecFailures, fabric.PortFECUncorrectableBlocks) > 0)
+	s.note(symptomCorrupt, s.events(symbolErrors, fabric.PortSymbolErrors) > 0)
+	s.note(symptomDrops, s.events(discards, fabric.PortRxDiscards, fabric.PortTxDiscards) > 0)
+	s.note(symptomPausing, s.events(stormEvents, fabric.PortPauseStormEvents) > 0)
 	s.events(pcieStalls, fabric.PortPCIeStalls)
-	s.note(clueDrops, s.events(stallDrops, fabric.PortHeadOfQueueDrops, fabric.PortLifetimeDrops)+s.events(trims, fabric.PortTrimmedPackets) > 0)
+	s.note(symptomDrops, s.events(stallDrops, fabric.PortHeadOfQueueDrops, fabric.PortLifetimeDrops)+s.events(trims, fabric.PortTrimmedPackets) > 0)
 	s.addLinkPause(fabric.Rx)
 	s.addLinkPause(fabric.Tx)
 	s.addLinkState()
@@ -142,12 +142,12 @@ func (s *sample) addRoCEQueue() {
 	if peak, ok := s.values.Get(fabric.QueueBufferPeak); ok {
 		s.put(queueDepth, peak)
 	}
-	s.note(clueDrops, s.events(queueDrops, fabric.QueueRxDrops, fabric.QueueTxDrops) > 0)
-	s.note(clueDrops, s.events(stallDrops, fabric.QueueWatchdogDrops) > 0)
-	s.note(clueWatchdog, s.events(watchdogs, fabric.QueueWatchdogEvents) > 0)
+	s.note(symptomDrops, s.events(queueDrops, fabric.QueueRxDrops, fabric.QueueTxDrops) > 0)
+	s.note(symptomDrops, s.events(stallDrops, fabric.QueueWatchdogDrops) > 0)
+	s.note(symptomWatchdog, s.events(watchdogs, fabric.QueueWatchdogEvents) > 0)
 	if holds, ok := s.values.Get(fabric.QueueWatchdogActive); ok {
 		s.put(watchdogHolds, holds)
-		s.note(clueWatchdog, holds > 0)
+		s.note(symptomWatchdog, holds > 0)
 	}
 	s.noteStray()
 }
@@ -166,24 +166,24 @@ func (s *sample) packetsSent() float64 {
 func (s *sample) addRDMA() {
 	signs := s.events(retransmits, fabric.RDMARetransmits) + s.events(ackTimeouts, fabric.RDMAAckTimeouts) +
 		s.events(sequenceErrors, fabric.RDMASequenceErrors) + s.events(retriesExceeded, fabric.RDMARetriesExceeded)
-	s.note(clueLoss, signs > 0)
+	s.note(symptomLoss, signs > 0)
 	s.events(reordered, fabric.RDMAOutOfSequence)
 	// It is not known whether a VF counts its own CNPs or repeats its port's, so functions are not added up.
 	s.highestRate(rdmaTxLoad, fabric.RDMATxBytes, 8/s.speed)
 	s.highestRate(cnpSent, fabric.RDMACNPSent, 1)
 	s.highestRate(cnpHandled, fabric.RDMACNPHandled, 1)
-	s.noteCNPs(s.first - 1) // the queues' rows of this slot may be yet to come
-	if s.peer != nil && s.peer.grain > 1 {
+	s.noteCNPs(s.first - 1) // the queues' rows of this tick may be yet to come
+	if s.peer != nil && s.peer.samplePeriod > 1 {
 		s.noteCNPs(s.peer.head)
 	}
 }
 
 // noteStray runs after both the port's row and the queue's, since either may come first.
-func (s *sample) noteStray() { s.note(clueStray, s.stray(s.last) >= strayLoad) }
+func (s *sample) noteStray() { s.note(symptomStray, s.stray(s.last) >= strayLoad) }
 
-func (s *sample) note(c clue, holds bool) {
+func (s *sample) note(c symptom, holds bool) {
 	if holds {
-		s.clues[c] = max(s.clues[c], s.last)
+		s.symptoms[c] = max(s.symptoms[c], s.last)
 	}
 }
 
@@ -224,7 +224,7 @@ func (s *sample) load(sig signal, c fabric.Counter) float64 { return s.rate(sig,
 func (s *sample) exact(sig signal, c fabric.Counter) {
 	x, ok := s.values.Get(c)
 	if !ok || s.short && s.end <= s.countedTo {
-		return // a revision cannot be taken back out of a slot that several samples share
+		return // a revision cannot be taken back out of a tick that several samples share
 	}
 	x /= float64(s.length())
 	if s.weight < 1 {
@@ -234,7 +234,7 @@ func (s *sample) exact(sig signal, c fabric.Counter) {
 	s.fill(sig+1, x-toHalf(x).value())
 }
 
-// events keeps the highest count that a slot is given, so that neither a revision nor a second function hides one.
+// events keeps the highest count that a tick is given, so that neither a revision nor a second function hides one.
 func (s *sample) events(sig signal, counters ...fabric.Counter) float64 {
 	total, counted := 0.0, false
 	for _, c := range counters {

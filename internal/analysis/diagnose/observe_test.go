@@ -7,7 +7,7 @@ import (
 	"railscope/fabric"
 )
 
-func TestSamplesLandInTheirSlots(t *testing.T) {
+func TestSamplesLandInTheirTicks(t *testing.T) {
 	const rate = 0.4 * fabric.AssumedSpeed / 8
 	for name, c := range map[string]struct{ offset, length, jitter fabric.Time }{
 		"on the second":        {0, 1000, 0},
@@ -27,11 +27,11 @@ func TestSamplesLandInTheirSlots(t *testing.T) {
 			}
 			p := l.window.port(row.Series.PortID)
 			all := span{p.head - depth + 1, p.head}
-			if got := all.sum(func(t slot) float64 { return p.bytes(txBytes, t) }); math.Abs(got/total-1) > 1e-5 {
+			if got := all.sum(func(t tick) float64 { return p.bytes(txBytes, t) }); math.Abs(got/total-1) > 1e-5 {
 				t.Errorf("the window holds %g bytes, want %g", got, total)
 			}
-			if n := all.count(func(t slot) bool { return math.Abs(p.at(txLoad, t)-0.4) < 0.002 }); n < 40 {
-				t.Errorf("%d slots have the right load, want 40", n)
+			if n := all.count(func(t tick) bool { return math.Abs(p.at(txLoad, t)-0.4) < 0.002 }); n < 40 {
+				t.Errorf("%d ticks have the right load, want 40", n)
 			}
 		})
 	}

@@ -45,8 +45,8 @@ func (s *sample) addLinkPause(d fabric.Direction) {
 
 func (s *sample) putPause(d fabric.Direction, share float64) {
 	s.put(pauseRx+signal(d), min(1, share))
-	s.note(cluePaused+clue(d), share >= fabric.TroubleShare)
-	s.note(clueStalled, s.standsStill(d, share))
+	s.note(symptomPaused+symptom(d), share >= fabric.TroubleShare)
+	s.note(symptomStalled, s.standsStill(d, share))
 }
 
 // standsStill reports whether a pause for a share of the time has stopped the traffic that it is against.

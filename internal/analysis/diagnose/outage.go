@@ -13,7 +13,7 @@ type lostLink struct {
 	*port
 	span
 	// began may lie before the window.
-	began slot
+	began tick
 	downs int
 }
 
@@ -21,7 +21,7 @@ type lostLink struct {
 func findOutages(w *window, _ []finding) []finding {
 	var found []finding
 	links := w.lostLinks()
-	together := w.slots(patience)
+	together := w.ticks(slowDeviceWait)
 	for len(links) > 0 {
 		n := 1
 		for n < len(links) && links[n].began-links[n-1].began <= together {
@@ -30,21 +30,23 @@ func findOutages(w *window, _ []finding) []finding {
 		found, links = append(found, w.groupOutages(links[:n])...), links[n:]
 	}
 	// The other links of a switch or a plane may be yet to be reported.
-	return slices.DeleteFunc(found, func(f finding) bool { return !w.confirmed(f.first+f.root.linkGrain()-1, 2) })
+	return slices.DeleteFunc(found, func(f finding) bool { return !w.confirmed(f.first+f.root.linkSamplePeriod()-1, 2) })
 }
 
 func (w *window) lostLinks() []lostLink {
 	var links []lostLink
 	seen := map[*port]bool{}
-	for _, p := range w.flagged[clueDown] {
+	for _, p := range w.flagged[symptomDown] {
 		p = p.lowerEnd()
 		if seen[p] || p.Lost || p.Membership == fabric.OutsideFabric {
 			continue
 		}
 		seen[p] = true
 		// The leaf saw the link of a lost NIC down, and may report the end of that a little late.
-		ownOutage := func(t slot) bool { return p.wentDown(t) && (p.lostUntil == 0 || t > p.lostUntil+2*p.linkGrain()+1) }
-		link := lostLink{port: p, span: w.latest(w.slots(45), ownOutage)}
+		ownOutage := func(t tick) bool {
+			return p.wentDown(t) && (p.lostUntil == 0 || t > p.lostUntil+2*p.linkSamplePeriod()+1)
+		}
+		link := lostLink{port: p, span: w.latest(w.ticks(45), ownOutage)}
 		if link.none() {
 			continue
 		}
@@ -53,8 +55,8 @@ func (w *window) lostLinks() []lostLink {
 			if link.first == w.first && end.downAt != 0 {
 				link.began = min(link.began, end.downAt)
 			}
-			falls := link.count(func(t slot) bool { return end.at(linkDown, t) > 0 && end.at(linkDown, t-1) == 0 })
-			link.downs = max(link.downs, falls, int(math.Round(link.widen(end.grain, end.grain).sum(end.series(linkDowns)))))
+			falls := link.count(func(t tick) bool { return end.at(linkDown, t) > 0 && end.at(linkDown, t-1) == 0 })
+			link.downs = max(link.downs, falls, int(math.Round(link.widen(end.samplePeriod, end.samplePeriod).sum(end.series(linkDowns)))))
 		}
 		links = append(links, link)
 	}
@@ -62,16 +64,16 @@ func (w *window) lostLinks() []lostLink {
 	return links
 }
 
-// wentDown reports whether the link was down for some of a slot, by the end that knows best.
-func (p *port) wentDown(t slot) bool {
-	grain := slot(math.MaxInt64)
+// wentDown reports whether the link was down for some of a tick, by the end that knows best.
+func (p *port) wentDown(t tick) bool {
+	samplePeriod := tick(math.MaxInt64)
 	down := false
 	for _, end := range [...]*port{p, p.peer} {
-		if end == nil || end.grain > grain || !known(end.at(linkDown, t)) && !known(end.at(linkDowns, t)) {
+		if end == nil || end.samplePeriod > samplePeriod || !known(end.at(linkDown, t)) && !known(end.at(linkDowns, t)) {
 			continue
 		}
-		down = down && end.grain == grain || end.at(linkDown, t) > 0 || end.at(linkDowns, t) > 0
-		grain = end.grain
+		down = down && end.samplePeriod == samplePeriod || end.at(linkDown, t) > 0 || end.at(linkDowns, t) > 0
+		samplePeriod = end.samplePeriod
 	}
 	return down
 }
@@ -84,13 +86,13 @@ func (w *window) groupOutages(links []lostLink) []finding {
 		for _, link := range rest {
 			if member(link) {
 				group, f.span, f.involved = append(group, link), f.join(link.span), append(f.involved, link.port)
-				f.replaces = append(f.replaces, claim{fabric.FamilyOutage, link.PortID}, claim{fabric.FamilyOutage, wholeID(link.Device)}, claim{fabric.FamilyOutage, wholeID(link.Peer.Device)})
+				f.replaces = append(f.replaces, causeKey{fabric.FamilyOutage, link.PortID}, causeKey{fabric.FamilyOutage, wholeID(link.Device)}, causeKey{fabric.FamilyOutage, wholeID(link.Peer.Device)})
 			}
 		}
 		if f.root == nil {
 			f.root = slices.MinFunc(f.involved, comparePorts)
 		}
-		f.describe = func(r *report) { describeOutage(r, group) }
+		f.describe = func(r *draftIncident) { describeOutage(r, group) }
 		found, rest = append(found, f), slices.DeleteFunc(rest, member)
 	}
 	for _, plane := range w.lostPlanes(links) {
@@ -143,7 +145,7 @@ func (w *window) lostPlanes(links []lostLink) []fabric.Index {
 	return gone
 }
 
-func (p *port) seenUp(t slot) bool {
+func (p *port) seenUp(t tick) bool {
 	return slices.ContainsFunc(p.ends(), func(end *port) bool { return end.at(linkDown, t) == 0 })
 }
 

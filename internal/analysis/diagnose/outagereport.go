@@ -7,7 +7,7 @@ import (
 	"railscope/fabric"
 )
 
-func describeOutage(r *report, links []lostLink) {
+func describeOutage(r *draftIncident, links []lostLink) {
 	name, down := r.root.link(), r.w.seconds(r.count(r.root.wentDown))
 	switch {
 	case r.kind == fabric.PlaneDown:
@@ -40,7 +40,7 @@ func describeOutage(r *report, links []lostLink) {
 }
 
 // noteRecovery times how long the devices that lost links took to send most of their former traffic again.
-func (r *report) noteRecovery() {
+func (r *draftIncident) noteRecovery() {
 	const recovered = 0.8
 	var carriers []*port
 	seen := map[*device]bool{}
@@ -62,8 +62,8 @@ func (r *report) noteRecovery() {
 			total[t-r.w.first] += orZero(sent(t))
 		}
 	}
-	traffic := series(func(t slot) float64 { return total[t-r.w.first] })
-	before := span{max(r.w.first, r.first-r.w.slots(15)), r.first - 1}.mean(traffic)
+	traffic := tickValues(func(t tick) float64 { return total[t-r.w.first] })
+	before := span{max(r.w.first, r.first-r.w.ticks(15)), r.first - 1}.mean(traffic)
 	if !(before > 0.01) {
 		return
 	}

@@ -7,7 +7,7 @@ import "railscope/fabric"
 const framesThroughout = 0.75
 
 // spread follows pauses upstream from the switch that they start at, and lists the ports that they stopped.
-func (r *report) spread(from *device, firstDepth int) {
+func (r *draftIncident) spread(from *device, firstDepth int) {
 	seen := map[*device]bool{from: true}
 	hosts, hops := 0, 0
 	for level, tier := 0, []*device{from}; len(tier) > 0; level++ {
@@ -43,8 +43,8 @@ func (r *report) spread(from *device, firstDepth int) {
 }
 
 // pausedBy is the share of the finding's time for which p paused its peer, and whether that is more than usual.
-func (r *report) pausedBy(p *port) (float64, bool) {
-	if p.clues[cluePausing] < r.first && (p.peer == nil || p.peer.clues[cluePaused] < r.first) {
+func (r *draftIncident) pausedBy(p *port) (float64, bool) {
+	if p.symptoms[symptomPausing] < r.first && (p.peer == nil || p.peer.symptoms[symptomPaused] < r.first) {
 		return 0, false
 	}
 	pausing, timed := p.pausing()
@@ -56,7 +56,7 @@ func (r *report) pausedBy(p *port) (float64, bool) {
 }
 
 // noteQueue describes an egress queue, as far as the switch reports it.
-func (r *report) noteQueue(egress *port) {
+func (r *draftIncident) noteQueue(egress *port) {
 	if marks := r.quantile(egress.series(markShare), 0.5); known(marks) {
 		r.note("%s marked %s of its packets with ECN in a typical sample.", egress.PortID, percent(marks))
 	}

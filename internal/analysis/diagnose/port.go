@@ -2,23 +2,23 @@ package diagnose
 
 import "railscope/fabric"
 
-// clue is a cheap test that a sample passed. Detectors look only at ports with a recent clue.
-type clue uint8
+// symptom is a cheap test that a sample passed. Detectors look only at ports with a recent symptom.
+type symptom uint8
 
 const (
-	cluePaused clue = iota
-	cluePausing
-	clueStalled
-	clueBusy
-	clueFull
-	clueDown
-	clueCorrupt
-	clueDrops
-	clueWatchdog
-	clueLoss
-	clueStray
-	clueCNPs
-	clueCount
+	symptomPaused symptom = iota
+	symptomPausing
+	symptomStalled
+	symptomBusy
+	symptomFull
+	symptomDown
+	symptomCorrupt
+	symptomDrops
+	symptomWatchdog
+	symptomLoss
+	symptomStray
+	symptomCNPs
+	symptomCount
 )
 
 // port is the window of one port.
@@ -29,9 +29,9 @@ type port struct {
 	peer *port
 	// uplink leads to a higher tier. edge is a switch port that may face a server.
 	uplink, edge bool
-	// head is the newest slot that any signal has, and grain how many slots a sample covers.
-	head, grain slot
-	lastLength  slot
+	// head is the newest tick that any signal has, and samplePeriod how many ticks a sample covers.
+	head, samplePeriod tick
+	lastLength         tick
 	// speed is in bit/s.
 	speed float64
 	// timed says that pauses are durations, not the most that the frames could have covered.
@@ -39,14 +39,14 @@ type port struct {
 	// countsPFC says that the RoCE queue reports its pauses, and usesLinkPause that link-level pause has been seen.
 	countsPFC, usesLinkPause bool
 	linkHistory
-	// readings has the slots at whose end the byte counters were really read.
+	// readings has the ticks at whose end the byte counters were really read.
 	readings  uint64
 	countedTo fabric.Time
-	clues     [clueCount]slot
+	symptoms  [symptomCount]tick
 	tracks    [signalCount]track
 }
 
-func (p *port) at(s signal, t slot) float64 {
+func (p *port) at(s signal, t tick) float64 {
 	k := &p.tracks[s]
 	switch {
 	case t > p.head || t <= p.head-depth || k.known&t.bit() == 0:
@@ -58,12 +58,12 @@ func (p *port) at(s signal, t slot) float64 {
 	}
 }
 
-func (p *port) series(s signal) series { return func(t slot) float64 { return p.at(s, t) } }
+func (p *port) series(s signal) tickValues { return func(t tick) float64 { return p.at(s, t) } }
 
 func (p *port) reports(s signal) bool { return p != nil && p.tracks[s].known != 0 }
 
-// moveHead makes room for slot t, and forgets what falls out of the window.
-func (p *port) moveHead(t slot) {
+// moveHead makes room for tick t, and forgets what falls out of the window.
+func (p *port) moveHead(t tick) {
 	if t <= p.head && t > p.head-depth {
 		return
 	}
@@ -111,15 +111,15 @@ func (p *port) lowerEnd() *port {
 }
 
 // either reads something that both ends of a link count, from the end that is sampled more often.
-func (p *port) either(mine, theirs signal) series {
+func (p *port) either(mine, theirs signal) tickValues {
 	if !p.peer.reports(theirs) {
 		return p.series(mine)
 	}
 	best, other := p, p.peer
-	if !p.reports(mine) || other.grain < best.grain {
+	if !p.reports(mine) || other.samplePeriod < best.samplePeriod {
 		best, other, mine, theirs = other, best, theirs, mine
 	}
-	return func(t slot) float64 {
+	return func(t tick) float64 {
 		if x := best.at(mine, t); known(x) {
 			return x
 		}
@@ -128,15 +128,15 @@ func (p *port) either(mine, theirs signal) series {
 }
 
 // sent is the load that leaves through the port, and received the load that enters.
-func (p *port) sent() series     { return p.either(txLoad, rxLoad) }
-func (p *port) received() series { return p.either(rxLoad, txLoad) }
+func (p *port) sent() tickValues     { return p.either(txLoad, rxLoad) }
+func (p *port) received() tickValues { return p.either(rxLoad, txLoad) }
 
 // paused is the share of time for which the peer stops this port, and pausing the reverse.
 // Unless timed, it is only an upper bound.
-func (p *port) paused() (share series, timed bool)  { return p.pause(pauseRx, pauseTx) }
-func (p *port) pausing() (share series, timed bool) { return p.pause(pauseTx, pauseRx) }
+func (p *port) paused() (share tickValues, timed bool)  { return p.pause(pauseRx, pauseTx) }
+func (p *port) pausing() (share tickValues, timed bool) { return p.pause(pauseTx, pauseRx) }
 
-func (p *port) pause(mine, theirs signal) (series, bool) {
+func (p *port) pause(mine, theirs signal) (tickValues, bool) {
 	switch peerTimed := p.peer != nil && p.peer.timed; {
 	case p.peer != nil && p.peer.usesLinkPause && !p.usesLinkPause: // only one end counts it
 		return p.peer.series(theirs), peerTimed
@@ -151,19 +151,19 @@ func (p *port) pause(mine, theirs signal) (series, bool) {
 	}
 }
 
-// linkGrain is how many slots a sample covers at the end of the link that is sampled more often.
-func (p *port) linkGrain() slot {
-	if p.peer.reports(txLoad) && (!p.reports(txLoad) || p.peer.grain < p.grain) {
-		return p.peer.grain
+// linkSamplePeriod is how many ticks a sample covers at the end of the link that is sampled more often.
+func (p *port) linkSamplePeriod() tick {
+	if p.peer.reports(txLoad) && (!p.reports(txLoad) || p.peer.samplePeriod < p.samplePeriod) {
+		return p.peer.samplePeriod
 	}
-	return p.grain
+	return p.samplePeriod
 }
 
-// slack is how many slots apart two devices may place the same moment, by their sampling and their clocks.
-func (p *port) slack(other *port) slot { return max(p.grain, other.grain) + 2 }
+// slack is how many ticks apart two devices may place the same moment, by their sampling and their clocks.
+func (p *port) slack(other *port) tick { return max(p.samplePeriod, other.samplePeriod) + 2 }
 
-// around is the highest that a series of p may have been in what is slot t to other. It is unknown until p has told.
-func (p *port) around(v series, t slot, other *port) float64 {
+// around is the highest that a series of p may have been in what is tick t to other. It is unknown until p has told.
+func (p *port) around(v tickValues, t tick, other *port) float64 {
 	slack := p.slack(other)
 	if p.head < t+slack || !known(v(t)) {
 		return unknown

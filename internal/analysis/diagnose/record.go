@@ -7,7 +7,7 @@ import (
 )
 
 // take brings the record up to date with a finding of its cause. With anew, the finding replaces all that it said.
-func (r *record) take(w *window, f *finding, anew bool) {
+func (r *trackedIncident) take(w *window, f *finding, anew bool) {
 	now, during := w.interval(w.span).End, w.interval(f.span)
 	r.found = true
 	// While all of the evidence is in view a later opinion is a better one. After that, it only adds.
@@ -31,23 +31,23 @@ func (r *record) take(w *window, f *finding, anew bool) {
 	if same && !w.final && now-r.describedAt < describeTime {
 		return
 	}
-	next := w.report(f)
+	next := w.draftIncident(f)
 	if !inView {
 		next = r.extendedBy(next, returned)
 	}
 	next.ID, next.End, next.Window = r.ID, r.End, extendTraces(r.Window, next.Window)
 	r.Incident, r.described, r.describedAt, r.restored = next, during.End, now, false
-	r.claims = claimsOf(r.Kind, r.PortID, r.Peer, r.Plane)
+	r.causeKeys = causeKeysOf(r.Kind, r.PortID, r.Peer, r.Plane)
 }
 
 // covers reports whether a finding holds all of the record's evidence, give or take its edges.
-func (r *record) covers(w *window, during fabric.Interval) bool {
+func (r *trackedIncident) covers(w *window, during fabric.Interval) bool {
 	edge := 3 * w.step
 	return !r.restored && r.Start > w.interval(w.span).Start+edge && during.Start <= r.Start+edge && during.End >= r.last-edge
 }
 
 // extendedBy is the incident with what a report of only its latest part adds.
-func (r *record) extendedBy(next fabric.Incident, returned bool) fabric.Incident {
+func (r *trackedIncident) extendedBy(next fabric.Incident, returned bool) fabric.Incident {
 	merged := next
 	milder := r.Kind.Traits().Includes == next.Kind
 	switch {
@@ -77,17 +77,17 @@ func (r *record) extendedBy(next fabric.Incident, returned bool) fabric.Incident
 }
 
 // absorb ends the records that turned out to be this one. They have been stored, so they cannot be unsaid.
-func (r *record) absorb(others []*record) {
+func (r *trackedIncident) absorb(others []*trackedIncident) {
 	for _, other := range others {
 		if other.End == 0 {
-			other.End, other.claims = other.Start, nil
+			other.End, other.causeKeys = other.Start, nil
 			other.Summary = "Part of incident " + r.ID + "."
 			other.Jobs, other.Runs = []string{}, []string{}
 		}
 	}
 }
 
-func (r *record) rejoinTime() fabric.Time {
+func (r *trackedIncident) rejoinTime() fabric.Time {
 	if r.Kind.Traits().Rejoin == fabric.RejoinsLate {
 		return flapRejoinTime
 	}
@@ -95,7 +95,7 @@ func (r *record) rejoinTime() fabric.Time {
 }
 
 // over reports whether the cause has stopped. A root that is not measured has not been seen to recover.
-func (r *record) over(w *window, now fabric.Time) bool {
+func (r *trackedIncident) over(w *window, now fabric.Time) bool {
 	if r.restored && (w.final || r.Start > now) {
 		return false // a replay says nothing about an incident of another time
 	}
@@ -105,15 +105,15 @@ func (r *record) over(w *window, now fabric.Time) bool {
 	if r.Kind.Traits().Link == fabric.LinkLosesNIC && !r.restored {
 		return !r.found // a NIC that has been released is never measured again
 	}
-	measured, grain := slot(0), slot(1)
+	measured, samplePeriod := tick(0), tick(1)
 	for _, label := range w.site.Topology.Device(r.Device) {
 		if label.PortID == r.PortID || r.Port == fabric.WholeDevice {
 			for _, end := range w.port(label.PortID).ends() {
-				measured, grain = max(measured, end.head), max(grain, end.grain)
+				measured, samplePeriod = max(measured, end.head), max(samplePeriod, end.samplePeriod)
 			}
 		}
 	}
-	quiet := max(quietTime, 2*fabric.Time(grain)*w.step)
+	quiet := max(quietTime, 2*fabric.Time(samplePeriod)*w.step)
 	if r.restored {
 		quiet = max(rejoinTime, 3*quiet)
 	}

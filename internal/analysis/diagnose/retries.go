@@ -12,13 +12,13 @@ import (
 const retryTime = 35
 
 // failedConnections finds NICs that gave up after their last retry, with no other incident to account for it.
-// A link that loses everything shows too few retransmits for a complaint, since each waits for a timeout.
+// A link that loses everything shows too few retransmits to form a group, since each waits for a timeout.
 func (w *window) failedConnections(causes []finding) []finding {
 	var planes []fabric.Index
 	byPlane := map[fabric.Index][]*port{}
-	for _, p := range w.flagged[clueLoss] {
+	for _, p := range w.flagged[symptomLoss] {
 		failed := w.failures(p)
-		if failed.none() || w.accountsFor(causes, p, failed.widen(w.slots(retryTime), 0)) {
+		if failed.none() || w.accountsFor(causes, p, failed.widen(w.ticks(retryTime), 0)) {
 			continue
 		}
 		if byPlane[p.Plane] == nil {
@@ -28,16 +28,16 @@ func (w *window) failedConnections(causes []finding) []finding {
 	}
 	var found []finding
 	for _, plane := range planes {
-		c := complaint{nics: byPlane[plane]}
+		c := retransmitGroup{nics: byPlane[plane]}
 		root := slices.MinFunc(c.nics, func(a, b *port) int { return cmp.Compare(w.failures(a).first, w.failures(b).first) })
 		failed := w.failures(root)
-		c.span = span{w.first, failed.first}.latest(w.slots(10), series(root.lossSigns).positive)
+		c.span = span{w.first, failed.first}.latest(w.ticks(10), tickValues(root.lossSigns).positive)
 		for _, p := range c.nics {
 			c.span = c.join(w.failures(p))
 		}
-		if w.confirmed(failed.first+c.grain()-1, 5) {
+		if w.confirmed(failed.first+c.samplePeriod()-1, 5) {
 			found = append(found, finding{kind: fabric.SilentLoss, root: root, span: c.span,
-				describe: func(r *report) { describeFailedConnections(r, c, w.suspects(c, causes)) }})
+				describe: func(r *draftIncident) { describeFailedConnections(r, c, w.suspects(c, causes)) }})
 		}
 	}
 	return found
@@ -60,11 +60,11 @@ func (w *window) accountsFor(causes []finding, nic *port, s span) bool {
 		// Routes have long since left a link that went before the window.
 		bypassed := traits.IsBypassed() && c.first <= w.first
 		nearby := c.whole || c.root.Plane == fabric.None || slices.Contains(planes, c.root.Plane)
-		return !harmless && !bypassed && !w.lostLongAgo(c) && nearby && c.overlaps(s.widen(0, c.root.grain+2))
+		return !harmless && !bypassed && !w.lostLongAgo(c) && nearby && c.overlaps(s.widen(0, c.root.samplePeriod+2))
 	})
 }
 
-func describeFailedConnections(r *report, c complaint, suspects []suspect) {
+func describeFailedConnections(r *draftIncident, c retransmitGroup, suspects []suspect) {
 	r.victims = c.nics
 	r.Summary = fmt.Sprintf("A connection of %s failed after its last retry: its packets vanished, or the far end stopped answering.", r.root.link())
 	r.note("%s counted %s in %.0f s, which no other incident accounts for.", counted(len(c.nics), "NIC"), spellLossSigns(c.nics, r.span), r.Seconds())

@@ -8,8 +8,8 @@ import (
 	"railscope/fabric"
 )
 
-// session is a BGP session that is not established.
-type session struct {
+// bgpSession is a BGP session that is not established.
+type bgpSession struct {
 	// port is the session's link, or with whole any port of its device.
 	port             *port
 	whole            bool
@@ -34,7 +34,7 @@ func (w *window) readSession(d *device, fact fabric.Fact) {
 	if fact.Name != fabric.BGPState {
 		return
 	}
-	s := session{neighbour: fact.Item, state: fact.Value}
+	s := bgpSession{neighbour: fact.Item, state: fact.Value}
 	fact.Value = ""
 	if strings.EqualFold(s.state, "established") {
 		w.established[fact] = true
@@ -45,7 +45,7 @@ func (w *window) readSession(d *device, fact fabric.Fact) {
 	})
 	// A neighbour known only by its address may never have existed, so it counts once it has worked.
 	s.port, s.whole = d.ports[max(i, 0)], i < 0
-	if !s.whole || w.established[fact] || w.standing[claim{fabric.FamilyRouting, wholeID(d.name)}] {
+	if !s.whole || w.established[fact] || w.standing[causeKey{fabric.FamilyRouting, wholeID(d.name)}] {
 		w.sessions = append(w.sessions, s)
 	}
 }
@@ -53,8 +53,8 @@ func (w *window) readSession(d *device, fact fabric.Fact) {
 // markUnrouted gives facts, which have no history, one in the window.
 func (w *window) markUnrouted() {
 	for _, s := range w.sessions {
-		if p := s.port; p.head >= w.last-p.grain-2 {
-			for t := p.head - min(p.grain, depth) + 1; t <= p.head; t++ {
+		if p := s.port; p.head >= w.last-p.samplePeriod-2 {
+			for t := p.head - min(p.samplePeriod, depth) + 1; t <= p.head; t++ {
 				p.tracks[unrouted].set(t, 1)
 			}
 		}
@@ -73,9 +73,9 @@ func findRoutingDown(w *window, _ []finding) []finding {
 			continue
 		}
 		f := finding{kind: fabric.RoutingDown, root: p, whole: s.whole, describe: s.describe}
-		f.span = w.latest(p.grain, func(t slot) bool {
+		f.span = w.latest(p.samplePeriod, func(t tick) bool {
 			return p.at(unrouted, t) > 0 && !slices.ContainsFunc(watched, func(q *port) bool {
-				return q.clues[clueDown] > 0 && span{t - w.slots(15), t + w.slots(patience)}.count(q.wentDown) > 0
+				return q.symptoms[symptomDown] > 0 && span{t - w.ticks(15), t + w.ticks(slowDeviceWait)}.count(q.wentDown) > 0
 			})
 		})
 		f.replaces = imbalancesNear(p)
@@ -86,7 +86,7 @@ func findRoutingDown(w *window, _ []finding) []finding {
 	return found
 }
 
-func (s session) describe(r *report) {
+func (s bgpSession) describe(r *draftIncident) {
 	r.note("%s reports its BGP session with %s as %s.", r.Device, s.neighbour, s.state)
 	r.NextCheck = fmt.Sprintf("On %s, read the last reset reason of BGP neighbour %s, and compare the AS numbers, addresses and passwords of both ends.", r.Device, s.neighbour)
 	if s.whole {

@@ -2,16 +2,16 @@ package diagnose
 
 import "math"
 
-// slot numbers the steps of time: slot n ends n steps after the Unix epoch.
-type slot int64
+// tick numbers the steps of time: tick n ends n steps after the Unix epoch.
+type tick int64
 
-// depth is how many slots the window holds. It is also the width of a mask of slots.
+// depth is how many ticks the window holds. It is also the width of a mask of ticks.
 const depth = 64
 
-func (t slot) bit() uint64 { return 1 << (t & (depth - 1)) }
+func (t tick) bit() uint64 { return 1 << (t & (depth - 1)) }
 
 // signal is one thing that the window remembers of a port. Loads are shares of the link's speed,
-// pauses are shares of time, and events are counts in a slot.
+// pauses are shares of time, and events are counts in a tick.
 type signal uint8
 
 const (
@@ -87,7 +87,7 @@ type track struct {
 	known uint64
 }
 
-func (k *track) set(t slot, x float64) {
+func (k *track) set(t tick, x float64) {
 	k.known |= t.bit()
 	h := toHalf(x)
 	if k.ring == nil {
@@ -99,7 +99,7 @@ func (k *track) set(t slot, x float64) {
 	k.ring[t&(depth-1)] = h
 }
 
-// unknown is the value of a slot that was not measured. Every comparison with it is false.
+// unknown is the value of a tick that was not measured. Every comparison with it is false.
 var unknown = math.NaN()
 
 func known(x float64) bool { return !math.IsNaN(x) }
@@ -111,11 +111,11 @@ func orZero(x float64) float64 {
 	return 0
 }
 
-// series gives a value for each slot, or unknown.
-type series func(slot) float64
+// tickValues gives a value for each tick, or unknown.
+type tickValues func(tick) float64
 
-func (v series) atLeast(limit float64) func(slot) bool {
-	return func(t slot) bool { return v(t) >= limit }
+func (v tickValues) atLeast(limit float64) func(tick) bool {
+	return func(t tick) bool { return v(t) >= limit }
 }
 
-func (v series) positive(t slot) bool { return v(t) > 0 }
+func (v tickValues) positive(t tick) bool { return v(t) > 0 }

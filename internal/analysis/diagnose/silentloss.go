@@ -10,7 +10,7 @@ import (
 
 const (
 	shownSuspects = 8
-	// unknownFit is for a link of which the complaints say nothing either way.
+	// unknownFit is for a link of which the retransmits say nothing either way.
 	unknownFit = 0.3
 	// leastLoad is what a link carries without any job.
 	leastLoad = 0.001
@@ -20,15 +20,15 @@ const (
 type suspect struct {
 	*port
 	deficit
-	// fit is the share of the complaints that the link lies on the path of.
+	// fit is the share of the retransmitting NICs that the link lies on the path of.
 	fit float64
 }
 
 // findSilentLoss finds loss that no counter owns up to, and ranks the links that could be behind it.
 func findSilentLoss(w *window, causes []finding) []finding {
 	var found []finding
-	for _, c := range w.complaints(causes) {
-		if !w.confirmed(c.first+c.grain()-1, 5) {
+	for _, c := range w.retransmitGroups(causes) {
+		if !w.confirmed(c.first+c.samplePeriod()-1, 5) {
 			continue
 		}
 		suspects := w.suspects(c, causes)
@@ -39,24 +39,24 @@ func findSilentLoss(w *window, causes []finding) []finding {
 		isLoss := !c.timerOnly() || first.certainty >= sureDeficit
 		if !c.explained && isLoss || first.agreed && first.certainty >= plainDeficit {
 			found = append(found, finding{kind: fabric.SilentLoss, root: first.port, span: c.span,
-				describe: func(r *report) { describeSilentLoss(r, c, suspects) }, replaces: w.guessesAbout(c, first.port)})
+				describe: func(r *draftIncident) { describeSilentLoss(r, c, suspects) }, replaces: w.guessesAbout(c, first.port)})
 		}
 	}
 	found = append(found, w.failedConnections(slices.Concat(causes, found))...)
-	return append(found, w.unheardLosses(slices.Concat(causes, found))...)
+	return append(found, w.lossesWithoutNICData(slices.Concat(causes, found))...)
 }
 
-// guessesAbout lists what the complaint may have been taken for before it was traced to p.
-func (w *window) guessesAbout(c complaint, p *port) []claim {
+// guessesAbout lists what the group may have been taken for before it was traced to p.
+func (w *window) guessesAbout(c retransmitGroup, p *port) []causeKey {
 	guesses := imbalancesNear(p)
 	for _, plane := range w.planesOf(c.nics...) {
-		guesses = append(guesses, claim{fabric.FamilySilentLoss, planeID(plane)})
+		guesses = append(guesses, causeKey{fabric.FamilySilentLoss, planeID(plane)})
 	}
 	return guesses
 }
 
-// suspects ranks links by the bytes that went missing on them, then by how many complaints they could explain.
-func (w *window) suspects(c complaint, causes []finding) []suspect {
+// suspects ranks links by the bytes that went missing on them, then by how many retransmitting NICs they could explain.
+func (w *window) suspects(c retransmitGroup, causes []finding) []suspect {
 	planes := w.planesOf(c.nics...)
 	senders := w.shares(c.nics, func(p *port) float64 { return c.sum(p.lossSigns) })
 	receivers := w.reorderedShares(c, planes)
@@ -113,7 +113,7 @@ func (s suspect) score() float64 { return (0.02 + s.fit*s.fit) * (1 + s.certaint
 // lossless reports whether the link owned up to losing nothing of what p sent during s.
 func (w *window) lossless(p *port, s span, causes []finding) bool {
 	for _, end := range p.ends() {
-		if max(end.clues[clueDrops], end.clues[clueCorrupt]) >= s.first && s.sum(end.countedLoss) >= s.sum(p.series(txBytes))/packetBytes*leastDeficit {
+		if max(end.symptoms[symptomDrops], end.symptoms[symptomCorrupt]) >= s.first && s.sum(end.countedLoss) >= s.sum(p.series(txBytes))/packetBytes*leastDeficit {
 			return false
 		}
 	}
@@ -150,7 +150,7 @@ func (w *window) shares(nics []*port, events func(*port) float64) tally {
 }
 
 // reorderedShares finds the receivers that saw more gaps than before. Adaptive routing makes some by design.
-func (w *window) reorderedShares(c complaint, planes []fabric.Index) tally {
+func (w *window) reorderedShares(c retransmitGroup, planes []fabric.Index) tally {
 	var nics []*port
 	for i := range w.ports {
 		if p := &w.ports[i]; p.tracks[reordered].ring != nil && slices.Contains(planes, p.Plane) {
@@ -167,7 +167,7 @@ func (w *window) reorderedShares(c complaint, planes []fabric.Index) tally {
 	})
 }
 
-func describeSilentLoss(r *report, c complaint, suspects []suspect) {
+func describeSilentLoss(r *draftIncident, c retransmitGroup, suspects []suspect) {
 	first := suspects[0]
 	r.victims = slices.DeleteFunc(slices.Clone(c.nics), func(p *port) bool { return r.sum(p.lossSigns) == 0 })
 	if len(c.nics) > 0 {
@@ -192,7 +192,7 @@ func describeSilentLoss(r *report, c complaint, suspects []suspect) {
 }
 
 // listSuspects names all but the root.
-func (r *report) listSuspects(suspects []suspect) {
+func (r *draftIncident) listSuspects(suspects []suspect) {
 	for _, s := range suspects {
 		if s.port != r.root {
 			r.Suspects, r.shown = append(r.Suspects, s.PortID), append(r.shown, s.port)

@@ -2,18 +2,18 @@ package diagnose
 
 import "slices"
 
-// span is the slots from first to last, both included. The zero span is none.
-type span struct{ first, last slot }
+// span is the ticks from first to last, both included. The zero span is none.
+type span struct{ first, last tick }
 
 func (s span) none() bool { return s == span{} }
 
 func (s span) length() int { return int(s.last - s.first + 1) }
 
-func (s span) has(t slot) bool { return t >= s.first && t <= s.last }
+func (s span) has(t tick) bool { return t >= s.first && t <= s.last }
 
 func (s span) overlaps(o span) bool { return s.first <= o.last && o.first <= s.last }
 
-func (s span) widen(before, after slot) span { return span{s.first - before, s.last + after} }
+func (s span) widen(before, after tick) span { return span{s.first - before, s.last + after} }
 
 func (s span) clip(o span) span { return span{max(s.first, o.first), min(s.last, o.last)} }
 
@@ -24,8 +24,8 @@ func (s span) join(o span) span {
 	return span{min(s.first, o.first), max(s.last, o.last)}
 }
 
-// latest is the last run of slots in which holds is true, with lapses of at most gap slots.
-func (s span) latest(gap slot, holds func(slot) bool) span {
+// latest is the last run of ticks in which holds is true, with lapses of at most gap ticks.
+func (s span) latest(gap tick, holds func(tick) bool) span {
 	var run span
 	for t := s.last; t >= s.first && (run.none() || run.first-t <= gap+1); t-- {
 		if holds(t) {
@@ -35,7 +35,7 @@ func (s span) latest(gap slot, holds func(slot) bool) span {
 	return run
 }
 
-func (s span) count(holds func(slot) bool) int {
+func (s span) count(holds func(tick) bool) int {
 	n := 0
 	for t := s.first; t <= s.last; t++ {
 		if holds(t) {
@@ -45,7 +45,7 @@ func (s span) count(holds func(slot) bool) int {
 	return n
 }
 
-func (s span) sum(v series) float64 {
+func (s span) sum(v tickValues) float64 {
 	total := 0.0
 	for t := s.first; t <= s.last; t++ {
 		total += orZero(v(t))
@@ -53,8 +53,8 @@ func (s span) sum(v series) float64 {
 	return total
 }
 
-// mean is over the slots that were measured, and unknown without any.
-func (s span) mean(v series) float64 {
+// mean is over the ticks that were measured, and unknown without any.
+func (s span) mean(v tickValues) float64 {
 	total, n := 0.0, 0.0
 	for t := s.first; t <= s.last; t++ {
 		if x := v(t); known(x) {
@@ -65,7 +65,7 @@ func (s span) mean(v series) float64 {
 }
 
 // highest is at least zero.
-func (s span) highest(v series) float64 {
+func (s span) highest(v tickValues) float64 {
 	most := 0.0
 	for t := s.first; t <= s.last; t++ {
 		most = max(most, orZero(v(t)))
@@ -73,8 +73,8 @@ func (s span) highest(v series) float64 {
 	return most
 }
 
-// quantile is over the slots that were measured, and unknown without any.
-func (s span) quantile(v series, q float64) float64 {
+// quantile is over the ticks that were measured, and unknown without any.
+func (s span) quantile(v tickValues, q float64) float64 {
 	values := make([]float64, 0, depth)
 	for t := s.first; t <= s.last; t++ {
 		if x := v(t); known(x) {
@@ -88,9 +88,9 @@ func (s span) quantile(v series, q float64) float64 {
 	return values[int(q*float64(len(values)-1))]
 }
 
-// only is v in the slots where holds is true, and unknown in the others.
-func (v series) only(holds func(slot) bool) series {
-	return func(t slot) float64 {
+// only is v in the ticks where holds is true, and unknown in the others.
+func (v tickValues) only(holds func(tick) bool) tickValues {
+	return func(t tick) float64 {
 		if holds(t) {
 			return v(t)
 		}

@@ -6,10 +6,10 @@ import (
 	"railscope/fabric"
 )
 
-// An incident keeps the signals of so many ports, nearest to the root first, for so many slots.
+// An incident keeps the signals of so many ports, nearest to the root first, for so many ticks.
 const (
 	tracedPorts = 48
-	tracedSlots = 600
+	tracedTicks = 600
 )
 
 // traced names the signals that an incident keeps. Loads are stored in bit/s.
@@ -66,7 +66,7 @@ func extendTraces(earlier, later []fabric.Trace) []fabric.Trace {
 			continue
 		}
 		offset := int(int64(next.Start-all[i].Start) / next.Step)
-		if all[i].Step != next.Step || offset < 0 || offset+len(next.Values) > tracedSlots {
+		if all[i].Step != next.Step || offset < 0 || offset+len(next.Values) > tracedTicks {
 			continue
 		}
 		values := slices.Clone(all[i].Values)

@@ -21,10 +21,10 @@ const (
 	storeTime    = 30 * fabric.Second
 )
 
-// record is an incident that is open, or that ended lately.
-type record struct {
+// trackedIncident is an incident that is open, or that ended lately.
+type trackedIncident struct {
 	fabric.Incident
-	claims []claim
+	causeKeys []causeKey
 	// last is the end of the latest evidence, and described that of the evidence in the text.
 	last, described fabric.Time
 	// stored is the incident as Step last returned it.
@@ -36,18 +36,18 @@ type record struct {
 }
 
 // tracker keeps one incident for each cause.
-type tracker struct{ records []*record }
+type tracker struct{ records []*trackedIncident }
 
 func (t *tracker) restore(recent []fabric.Incident) {
 	for _, incident := range recent {
-		if slices.ContainsFunc(t.records, func(r *record) bool { return r.ID == incident.ID }) {
+		if slices.ContainsFunc(t.records, func(r *trackedIncident) bool { return r.ID == incident.ID }) {
 			continue
 		}
-		r := &record{Incident: incident, stored: incident, last: incident.End, described: incident.End, restored: incident.End == 0}
-		r.claims = claimsOf(r.Kind, r.PortID, r.Peer, r.Plane)
+		r := &trackedIncident{Incident: incident, stored: incident, last: incident.End, described: incident.End, restored: incident.End == 0}
+		r.causeKeys = causeKeysOf(r.Kind, r.PortID, r.Peer, r.Plane)
 		t.records = append(t.records, r)
 	}
-	slices.SortStableFunc(t.records, func(a, b *record) int { return cmp.Compare(a.Start, b.Start) })
+	slices.SortStableFunc(t.records, func(a, b *trackedIncident) int { return cmp.Compare(a.Start, b.Start) })
 }
 
 func (t *tracker) open() []fabric.Incident {
@@ -62,10 +62,10 @@ func (t *tracker) open() []fabric.Incident {
 	return open
 }
 
-func (t *tracker) standing() map[claim]bool {
-	standing := map[claim]bool{}
+func (t *tracker) standing() map[causeKey]bool {
+	standing := map[causeKey]bool{}
 	for _, r := range t.records {
-		for _, c := range r.claims {
+		for _, c := range r.causeKeys {
 			if r.End == 0 {
 				standing[c] = true
 			}
@@ -78,12 +78,12 @@ func (t *tracker) standing() map[claim]bool {
 func (t *tracker) faded(w *window) []finding {
 	var faded []finding
 	for _, r := range t.records {
-		s := span{w.slotAt(r.Start) + 1, w.slotAt(r.last)}
+		s := span{w.tickAt(r.Start) + 1, w.tickAt(r.last)}
 		root := w.port(r.PortID)
 		// A lost NIC is found from the site and not from samples, so it may be gone from one step to the next.
 		hasFaded := !r.found || r.End != 0 || r.Kind.Traits().Link == fabric.LinkLosesNIC
 		// Silent loss is diagnosed by exclusion, so it accounts for nothing else.
-		explainsOthers := r.claims != nil && r.Kind.Traits().Family != fabric.FamilySilentLoss
+		explainsOthers := r.causeKeys != nil && r.Kind.Traits().Family != fabric.FamilySilentLoss
 		if root != nil && hasFaded && explainsOthers && s.overlaps(w.span) {
 			faded = append(faded, finding{kind: r.Kind, root: root, span: s.clip(w.span)})
 		}
@@ -92,23 +92,23 @@ func (t *tracker) faded(w *window) []finding {
 }
 
 func (t *tracker) update(w *window, found []finding) []fabric.Incident {
-	now, byClaim := w.interval(w.span).End, map[claim][]*record{}
+	now, byClaim := w.interval(w.span).End, map[causeKey][]*trackedIncident{}
 	for _, r := range t.records {
 		r.found = false
 		if r.last == 0 {
 			r.last = max(r.Start, now-w.step)
 		}
-		for _, c := range r.claims {
+		for _, c := range r.causeKeys {
 			byClaim[c] = append(byClaim[c], r)
 		}
 	}
 	var unmatched []*finding
 	for i := range found {
 		f := &found[i]
-		if same := matching(byClaim, f.claims(), w.interval(f.span)); len(same) > 0 {
+		if same := matching(byClaim, f.causeKeys(), w.interval(f.span)); len(same) > 0 {
 			same[0].take(w, f, false)
 			same[0].absorb(same[1:])
-		} else if f.last >= w.last-w.slots(2*patience)-f.root.grain {
+		} else if f.last >= w.last-w.ticks(2*slowDeviceWait)-f.root.samplePeriod {
 			unmatched = append(unmatched, f)
 		}
 	}
@@ -119,26 +119,26 @@ func (t *tracker) update(w *window, found []finding) []fabric.Incident {
 }
 
 // matching lists the records that have one of the claims, near enough in time, oldest first.
-func matching(byClaim map[claim][]*record, claims []claim, during fabric.Interval) []*record {
-	var same []*record
-	for _, c := range claims {
+func matching(byClaim map[causeKey][]*trackedIncident, causeKeys []causeKey, during fabric.Interval) []*trackedIncident {
+	var same []*trackedIncident
+	for _, c := range causeKeys {
 		for _, r := range byClaim[c] {
 			if during.End > r.Start && (r.End == 0 || during.Start <= r.End+r.rejoinTime()) && !slices.Contains(same, r) {
 				same = append(same, r)
 			}
 		}
 	}
-	slices.SortStableFunc(same, func(a, b *record) int { return cmp.Compare(a.Start, b.Start) })
+	slices.SortStableFunc(same, func(a, b *trackedIncident) int { return cmp.Compare(a.Start, b.Start) })
 	return same
 }
 
 // begin opens an incident for f, or turns into it a first guess that nothing supports any more.
-func (t *tracker) begin(w *window, f *finding, byClaim map[claim][]*record) {
+func (t *tracker) begin(w *window, f *finding, byClaim map[causeKey][]*trackedIncident) {
 	during := w.interval(f.span)
 	// Silent loss is diagnosed by exclusion, so any cause may turn out to be behind it.
-	replaced := append(f.replaces, claim{fabric.FamilySilentLoss, planeID(f.root.Plane)})
-	guesses := slices.DeleteFunc(matching(byClaim, replaced, during), func(r *record) bool {
-		return r.found || r.restored || r.Start < during.Start-2*patience*fabric.Second || r.last < during.Start
+	replaced := append(f.replaces, causeKey{fabric.FamilySilentLoss, planeID(f.root.Plane)})
+	guesses := slices.DeleteFunc(matching(byClaim, replaced, during), func(r *trackedIncident) bool {
+		return r.found || r.restored || r.Start < during.Start-2*slowDeviceWait*fabric.Second || r.last < during.Start
 	})
 	if len(guesses) > 0 {
 		guesses[0].take(w, f, true)
@@ -146,7 +146,7 @@ func (t *tracker) begin(w *window, f *finding, byClaim map[claim][]*record) {
 		return
 	}
 	root, _ := f.ids()
-	r := &record{}
+	r := &trackedIncident{}
 	r.ID, r.Start = incidentID(f.traits().Family, root, during.Start), during.Start
 	r.take(w, f, true)
 	t.records = append(t.records, r)
@@ -176,13 +176,13 @@ func (t *tracker) publish(w *window, now fabric.Time) []fabric.Incident {
 			changed, r.stored, r.storedAt = append(changed, incident), incident, now
 		}
 	}
-	t.records = slices.DeleteFunc(t.records, func(r *record) bool {
+	t.records = slices.DeleteFunc(t.records, func(r *trackedIncident) bool {
 		return r.End != 0 && now > r.End+r.rejoinTime()+depth*w.step
 	})
 	return changed
 }
 
-func (r *record) worthStoring(now fabric.Time) bool {
+func (r *trackedIncident) worthStoring(now fabric.Time) bool {
 	a, b := &r.Incident, &r.stored
 	if a.ID != b.ID || a.Kind != b.Kind || a.PortID != b.PortID || a.Interval != b.Interval || !slices.Equal(a.Runs, b.Runs) {
 		return true

@@ -1,9 +1,9 @@
 package diagnose
 
-// watchdogActs reports whether the PFC watchdog fired in a slot, or held the queue to be in a storm.
-func (p *port) watchdogActs(t slot) bool { return p.at(watchdogs, t) > 0 || p.at(watchdogHolds, t) > 0 }
+// watchdogActs reports whether the PFC watchdog fired in a tick, or held the queue to be in a storm.
+func (p *port) watchdogActs(t tick) bool { return p.at(watchdogs, t) > 0 || p.at(watchdogHolds, t) > 0 }
 
-func (r *report) noteWatchdog(p *port) {
+func (r *draftIncident) noteWatchdog(p *port) {
 	dropped := counted(max(r.sum(p.series(queueDrops)), r.sum(p.series(stallDrops))), "packet")
 	fired, held := r.sum(p.series(watchdogs)), r.count(p.series(watchdogHolds).positive)
 	switch {

@@ -6,8 +6,8 @@ import (
 
 const (
 	packetBytes = 4096
-	// patience is the most seconds that a diagnosis by exclusion waits for slow devices.
-	patience = 12
+	// slowDeviceWait is the most seconds that a diagnosis by exclusion waits for slow devices.
+	slowDeviceWait = 12
 )
 
 // window is all that a detector may look at.
@@ -21,16 +21,16 @@ type window struct {
 	devices []*device
 	feeds   feeds
 	// sessions are the BGP sessions that are not established, and established all that ever were.
-	sessions    []session
+	sessions    []bgpSession
 	established map[fabric.Fact]bool
 
-	// span is the slots in view. Every live port has reported up to settled.
+	// span is the ticks in view. Every live port has reported up to settled.
 	span
-	settled slot
+	settled tick
 	final   bool
-	// flagged lists the ports with each clue in view, and standing the causes with an open incident.
-	flagged  [clueCount][]*port
-	standing map[claim]bool
+	// flagged lists the ports with each symptom in view, and standing the causes with an open incident.
+	flagged  [symptomCount][]*port
+	standing map[causeKey]bool
 }
 
 func newWindow(cfg Config) *window {
@@ -66,7 +66,7 @@ func (w *window) setTopology(topology *fabric.Topology) {
 	w.devices = nil
 	for i := range ports {
 		p := &ports[i]
-		*p = port{speed: fabric.AssumedSpeed, grain: 1}
+		*p = port{speed: fabric.AssumedSpeed, samplePeriod: 1}
 		if old := w.port(labels[i].PortID); old != nil {
 			*p = *old
 		}
@@ -95,21 +95,21 @@ func (w *window) port(id fabric.PortID) *port {
 }
 
 // advance moves the view to now, and lists the ports that are worth a look.
-func (w *window) advance(now fabric.Time, final bool, standing map[claim]bool) {
-	last := w.slotAt(now)
+func (w *window) advance(now fabric.Time, final bool, standing map[causeKey]bool) {
+	last := w.tickAt(now)
 	w.span, w.final, w.standing, w.settled = span{last - depth + 2, last}, final, standing, last
 	for c := range w.flagged {
 		w.flagged[c] = w.flagged[c][:0]
 	}
 	for i := range w.ports {
 		p := &w.ports[i]
-		if !final && p.head >= last-p.grain-2 {
-			w.settled = min(w.settled, max(p.head, last-w.slots(patience)))
+		if !final && p.head >= last-p.samplePeriod-2 {
+			w.settled = min(w.settled, max(p.head, last-w.ticks(slowDeviceWait)))
 		}
 		if p.Lost {
 			p.lostUntil = last
 		}
-		for c, t := range p.clues {
+		for c, t := range p.symptoms {
 			if t >= w.first {
 				w.flagged[c] = append(w.flagged[c], p)
 			}
@@ -139,21 +139,23 @@ func (w *window) expectUp(id fabric.PortID) {
 	}
 }
 
-// fresh reports whether p had a clue lately enough to open an incident or keep one open.
-func (w *window) fresh(p *port, c clue) bool { return p.clues[c] >= w.last-w.slots(patience)-p.grain }
-
-// confirmed reports whether every live device has had time to tell its side of what began at first.
-func (w *window) confirmed(first slot, seconds float64) bool {
-	return w.final || first+w.slots(seconds) <= w.settled
+// fresh reports whether p had a symptom lately enough to open an incident or keep one open.
+func (w *window) fresh(p *port, c symptom) bool {
+	return p.symptoms[c] >= w.last-w.ticks(slowDeviceWait)-p.samplePeriod
 }
 
-func (w *window) slotAt(t fabric.Time) slot { return slot((t + w.step/2) / w.step) }
+// confirmed reports whether every live device has had time to tell its side of what began at first.
+func (w *window) confirmed(first tick, seconds float64) bool {
+	return w.final || first+w.ticks(seconds) <= w.settled
+}
 
-// slots is how many slots last as long as seconds, and at least one.
-func (w *window) slots(seconds float64) slot { return max(1, slot(seconds/w.step.Seconds())) }
+func (w *window) tickAt(t fabric.Time) tick { return tick((t + w.step/2) / w.step) }
 
-// lasts reports whether n slots make at least so many seconds.
-func (w *window) lasts(n int, seconds float64) bool { return slot(n) >= w.slots(seconds) }
+// ticks is how many ticks last as long as seconds, and at least one.
+func (w *window) ticks(seconds float64) tick { return max(1, tick(seconds/w.step.Seconds())) }
+
+// lasts reports whether n ticks make at least so many seconds.
+func (w *window) lasts(n int, seconds float64) bool { return tick(n) >= w.ticks(seconds) }
 
 func (w *window) interval(s span) fabric.Interval {
 	return fabric.Interval{Start: fabric.Time(s.first-1) * w.step, End: fabric.Time(s.last) * w.step}

@@ -10,13 +10,13 @@ import (
 const strayLoad = 0.03
 
 // stray is the load that the port sends outside its RoCE queue, and strayIn what it receives outside it.
-func (p *port) stray(t slot) float64   { return p.at(txLoad, t) - p.at(roceTxLoad, t) }
-func (p *port) strayIn(t slot) float64 { return p.at(rxLoad, t) - p.at(roceRxLoad, t) }
+func (p *port) stray(t tick) float64   { return p.at(txLoad, t) - p.at(roceTxLoad, t) }
+func (p *port) strayIn(t tick) float64 { return p.at(rxLoad, t) - p.at(roceRxLoad, t) }
 
 // findWrongQueues finds the first device on a path to send RoCE or CNPs outside their queue.
 func findWrongQueues(w *window, _ []finding) []finding {
 	var found []finding
-	for _, ports := range byDevice(w.flagged[clueStray]) {
+	for _, ports := range byDevice(w.flagged[symptomStray]) {
 		diagnose := w.misqueuedBySwitch
 		if ports[0].isHost() {
 			diagnose = w.misqueuedByHost
@@ -29,16 +29,16 @@ func findWrongQueues(w *window, _ []finding) []finding {
 }
 
 // persistent returns the latest spell of holds, if it is more than counters read at different moments can make.
-func (w *window) persistent(p *port, holds func(slot) bool) (span, bool) {
-	s := w.latest(w.slots(10), holds)
-	return s, !s.none() && (w.stands(fabric.WrongQueue, p) || w.lasts(s.count(holds), 4) && w.confirmed(s.first, 3))
+func (w *window) persistent(p *port, holds func(tick) bool) (span, bool) {
+	s := w.latest(w.ticks(10), holds)
+	return s, !s.none() && (w.hasOpenIncident(fabric.WrongQueue, p) || w.lasts(s.count(holds), 4) && w.confirmed(s.first, 3))
 }
 
 func (w *window) misqueuedByHost(ports []*port) (f finding, ok bool) {
 	for _, p := range ports {
 		// An RDMA device may count for several ports, so no more of its traffic than the port sent is the port's.
-		rdma := series(func(t slot) float64 { return min(p.at(rdmaTxLoad, t), p.at(txLoad, t)) })
-		s, persists := w.persistent(p, func(t slot) bool { return rdma(t) >= strayLoad && p.at(roceTxLoad, t) < rdma(t)/4 })
+		rdma := tickValues(func(t tick) float64 { return min(p.at(rdmaTxLoad, t), p.at(txLoad, t)) })
+		s, persists := w.persistent(p, func(t tick) bool { return rdma(t) >= strayLoad && p.at(roceTxLoad, t) < rdma(t)/4 })
 		if !persists {
 			continue
 		}
@@ -47,7 +47,7 @@ func (w *window) misqueuedByHost(ports []*port) (f finding, ok bool) {
 			continue
 		}
 		f.kind, f.root = fabric.WrongQueue, p
-		f.describe = func(r *report) {
+		f.describe = func(r *draftIncident) {
 			r.InHost = true
 			r.Summary = fmt.Sprintf("%s sends RoCE outside priority %s, where it is not lossless.", p.PortID, r.Queue)
 			r.note("It sent %s of RDMA, but only %s in priority %s.", p.gigabits(r.mean(rdma)), p.gigabits(r.mean(p.series(roceTxLoad))), r.Queue)
@@ -61,20 +61,20 @@ func (w *window) misqueuedByHost(ports []*port) (f finding, ok bool) {
 // misqueuedBySwitch finds a switch from which more traffic leaves outside the RoCE queue than its neighbours sent it so.
 func (w *window) misqueuedBySwitch(straying []*port) (finding, bool) {
 	d := straying[0].device
-	out := new(memo).of(func(t slot) (load float64) {
+	out := new(memo).of(func(t tick) (load float64) {
 		for _, p := range straying {
 			load += orZero(p.stray(t))
 		}
 		return load
 	})
-	made := new(memo).of(func(t slot) float64 {
+	made := new(memo).of(func(t tick) float64 {
 		load := out(t)
 		for i := 0; i < len(d.ports) && load > 0; i++ {
 			load -= w.mayHaveStrayedIn(d.ports[i], t)
 		}
 		return max(0, load)
 	})
-	s, persists := w.persistent(straying[0], func(t slot) bool { return made(t) >= strayLoad && made(t) >= out(t)/2 })
+	s, persists := w.persistent(straying[0], func(t tick) bool { return made(t) >= strayLoad && made(t) >= out(t)/2 })
 	if !persists || s.sum(made) < s.sum(out)/2 {
 		return finding{}, false
 	}
@@ -83,7 +83,7 @@ func (w *window) misqueuedBySwitch(straying []*port) (finding, bool) {
 		return finding{}, false
 	}
 	f := finding{kind: fabric.WrongQueue, root: root, span: s, involved: straying}
-	f.describe = func(r *report) {
+	f.describe = func(r *draftIncident) {
 		r.Summary = fmt.Sprintf("%s puts RoCE traffic outside queue %s, where it is not lossless; most at %s.", d.name, r.Queue, root.link())
 		r.note("%s sent %.0f Gb/s outside queue %s that did not reach it so from any measured neighbour.", d.name, r.mean(made)*root.speed/1e9, r.Queue)
 		r.NextCheck = fmt.Sprintf("Check the trust mode and DSCP map of %s, starting with %s, then the DSCP that the far end sends.", d.name, root.Port.Port)
@@ -98,7 +98,7 @@ func (w *window) misqueuedBySwitch(straying []*port) (finding, bool) {
 }
 
 // mayHaveStrayedIn is the most load that can have been outside the RoCE queue already when it reached p.
-func (w *window) mayHaveStrayedIn(p *port, t slot) float64 {
+func (w *window) mayHaveStrayedIn(p *port, t tick) float64 {
 	if !p.peer.reports(roceTxLoad) {
 		if p.peer.isHost() && len(w.site.Jobs.Holdings(p.PortID)) > 0 {
 			return 0 // a job's server is expected to send RoCE

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// leastStall is the paused share that convicts an incident when the job's speed cannot be measured.
+	// leastStall is the paused share at which an incident is blamed when the job's speed cannot be measured.
 	leastStall = 2 * fabric.TroubleShare
 	// resentBytes is what one retransmit may send again: all that is in flight at 400G with a round trip of 8 µs.
 	resentBytes = 400e3
@@ -20,8 +20,8 @@ const (
 type suspect struct {
 	Incident
 	// during is its time within the run, and charged the part of that which it is blamed for.
-	during  fabric.Interval
-	charged spans.Set
+	during     fabric.Interval
+	attributed spans.Set
 	// byStall says that its cost is the time for which the job's ports were paused.
 	byStall bool
 	// withinNoise says that the job was slower, but by no more than it can be by chance.
@@ -56,7 +56,7 @@ func (j *judge) fellDuring(during fabric.Interval) bool {
 }
 
 // blame charges each moment of lost speed to one incident, and returns the time that is charged to none.
-// The incident that fits a slowdown best goes first, so that a harmless one at the same time is not convicted.
+// The incident that fits a slowdown best goes first, so that a harmless one at the same time is not blamed.
 func (j *judge) blame() (rest spans.Set) {
 	for _, s := range j.suspects {
 		j.price(s, spans.Set{s.during})
@@ -70,7 +70,7 @@ func (j *judge) blame() (rest spans.Set) {
 		// An edge that sticks out from under another incident is a matter of when each was noticed.
 		left := rest.Within(s.during)
 		if left.Seconds() < s.during.Seconds()/4 {
-			s.SlowedJob, s.TimeLostSeconds, s.charged = false, 0, nil
+			s.SlowedJob, s.TimeLostSeconds, s.attributed = false, 0, nil
 			continue
 		}
 		j.price(s, left)
@@ -115,11 +115,11 @@ func (j *judge) price(s *suspect, parts spans.Set) {
 	} else {
 		s.unjudged = true
 	}
-	s.SlowedJob, s.Slowdown, s.TimeLostSeconds, s.charged = slowdown >= margin, Figure(slowdown), 0, nil
+	s.SlowedJob, s.Slowdown, s.TimeLostSeconds, s.attributed = slowdown >= margin, Figure(slowdown), 0, nil
 	s.withinNoise = !s.SlowedJob && slowdown >= leastSlowdown
 	switch {
 	case s.SlowedJob:
-		s.TimeLostSeconds, s.charged = Figure(slowdown*parts.Seconds()), parts
+		s.TimeLostSeconds, s.attributed = Figure(slowdown*parts.Seconds()), parts
 	case s.unjudged:
 		s.TimeLostSeconds = Figure(unknown)
 	}

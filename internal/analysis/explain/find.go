@@ -46,10 +46,10 @@ func Find(ctx context.Context, history *store.Reader, q Query) (fabric.Run, erro
 	if len(runs) == 0 {
 		return fabric.Run{}, fmt.Errorf("%w: the history holds no jobs at all; set jobs.file, or a scheduler, in the configuration", ErrNoJob)
 	}
-	return fabric.Run{}, fmt.Errorf("%w: %s. The nearest are:%s", ErrNoJob, q.complaint(), nearest(runs, q))
+	return fabric.Run{}, fmt.Errorf("%w: %s. The nearest are:%s", ErrNoJob, q.notFoundReason(), nearest(runs, q))
 }
 
-func (q Query) complaint() string {
+func (q Query) notFoundReason() string {
 	text := "no run"
 	if q.User != "" {
 		text += fmt.Sprintf(" of user %q", q.User)

@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// Incidents are not the verdict if they cost under trifle of the run, and under leastPart of all that it lost.
-	trifle    = 0.02
-	leastPart = 0.1
+	// Incidents are not the verdict if they cost under negligibleShare of the run, and under leastPart of all that it lost.
+	negligibleShare = 0.02
+	leastPart       = 0.1
 )
 
 // judge holds what is worked out on the way to a Report.
@@ -74,7 +74,7 @@ func (j *judge) slowPeriods() []SlowPeriod {
 	}
 	slow := j.unexplained(j.blame())
 	for _, s := range j.suspects {
-		for _, part := range s.charged {
+		for _, part := range s.attributed {
 			slow = append(slow, SlowPeriod{Interval: part, Slowdown: s.Slowdown, TimeLostSeconds: s.Slowdown * Figure(part.Seconds()), IncidentID: s.ID})
 		}
 	}
@@ -88,8 +88,8 @@ func (j *judge) decide(r *Report) {
 	r.Coverage, enough = j.coverage(r.SlowPeriods)
 	unjudged := j.longestUnjudged()
 	switch trouble := j.troubleWhileSlow(r.SlowPeriods); {
-	case r.TimeLostSeconds > 0 && r.TimeLostSeconds >= min(leastPart*(r.TimeLostSeconds+r.UnexplainedSeconds), Figure(trifle*r.Job.Seconds)):
-		j.convict(r)
+	case r.TimeLostSeconds > 0 && r.TimeLostSeconds >= min(leastPart*(r.TimeLostSeconds+r.UnexplainedSeconds), Figure(negligibleShare*r.Job.Seconds)):
+		j.attribute(r)
 	case !enough:
 		r.Verdict, r.Summary = Unknown, j.undecided(r.Coverage.Gaps[0])
 		r.TimeLostSeconds = Figure(unknown)
@@ -100,11 +100,11 @@ func (j *judge) decide(r *Report) {
 		r.Verdict, r.Summary = Unknown, j.undecided("while it was slow its ports "+trouble+", but no incident names a cause")
 		r.TimeLostSeconds = Figure(unknown)
 	default:
-		r.Verdict, r.Summary = NotFabric, j.acquittal(r)
+		r.Verdict, r.Summary = NotFabric, j.notFabricSummary(r)
 	}
 }
 
-// longestUnjudged is nil if all incidents whose cost is unknown could only have cost a trifle.
+// longestUnjudged is nil if all incidents whose cost is unknown could only have cost a negligible share.
 func (j *judge) longestUnjudged() (longest *suspect) {
 	var seconds float64
 	for _, s := range j.suspects {
@@ -116,14 +116,14 @@ func (j *judge) longestUnjudged() (longest *suspect) {
 			longest = s
 		}
 	}
-	if seconds < trifle*j.span.Seconds() {
+	if seconds < negligibleShare*j.span.Seconds() {
 		return nil
 	}
 	return longest
 }
 
-// convict weighs the job's own servers against all else, and names the costliest incident of the heavier side.
-func (j *judge) convict(r *Report) {
+// attribute weighs the job's own servers against all else, and names the costliest incident of the heavier side.
+func (j *judge) attribute(r *Report) {
 	own := func(s *suspect) bool { return s.InHost && j.footprint.ownsServer(s.Device) }
 	var inHost Figure
 	for _, s := range j.suspects {
@@ -136,7 +136,7 @@ func (j *judge) convict(r *Report) {
 		r.Verdict = InHost
 	}
 	culprit := j.suspects[slices.IndexFunc(j.suspects, func(s *suspect) bool { return s.SlowedJob && own(s) == (r.Verdict == InHost) })]
-	r.Fix, r.NextCheck, r.Summary = &culprit.PortID, culprit.NextCheck, j.conviction(r.Verdict, culprit)
+	r.Fix, r.NextCheck, r.Summary = &culprit.PortID, culprit.NextCheck, j.blameSummary(r.Verdict, culprit)
 	if id := culprit.Aggressor; id != "" {
 		r.Aggressor = &Aggressor{RunID: id, Self: id == j.Run.ID}
 		if i := slices.Index(culprit.Runs, id); i >= 0 && i < len(culprit.Jobs) {

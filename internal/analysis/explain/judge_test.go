@@ -220,20 +220,20 @@ func TestReportNamesTheFixAndWhatPreceded(t *testing.T) {
 }
 
 func TestNoiseAloneIsSeldomASlowdown(t *testing.T) {
-	var convicted, dipped int
+	var blamed, dipped int
 	const runs = 200
 	for n := range runs {
 		e := Evidence{Record: record("run", at(-n, 60), steady), Topology: site(), Incidents: []fabric.Incident{incident(fabric.BadLink, "leaf1:swp9", 20, 35)}}
 		r := Judge(e)
 		if r.Verdict != NotFabric {
-			convicted++
+			blamed++
 		}
 		if r.UnexplainedSeconds > 0 {
 			dipped++
 		}
 	}
-	if convicted > runs/50 || dipped > runs/50 {
-		t.Errorf("of %d steady runs, %d convicted the fabric and %d had a slow period", runs, convicted, dipped)
+	if blamed > runs/50 || dipped > runs/50 {
+		t.Errorf("of %d steady runs, %d convicted the fabric and %d had a slow period", runs, blamed, dipped)
 	}
 }
 

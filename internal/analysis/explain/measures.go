@@ -103,7 +103,7 @@ func (m *measures) throughput(slow []SlowPeriod) []Point {
 		edges = append(edges, period.Start, period.End)
 	}
 	length, even := m.span.End-m.span.Start, fabric.Time(maxPoints-len(edges))
-	step := max(m.traffic.grain, (length/even/fabric.Second+1)*fabric.Second)
+	step := max(m.traffic.samplePeriod, (length/even/fabric.Second+1)*fabric.Second)
 	for at := m.span.Start; at < m.span.End; at += step {
 		edges = append(edges, at)
 	}

@@ -42,7 +42,7 @@ type pace struct {
 }
 
 func newPace(t *timeline, run fabric.Interval, incidents []fabric.Interval, leastCoverage float64) *pace {
-	p := &pace{timeline: t, leastCoverage: leastCoverage, rhythm: t.grain, usual: unknown, shortNoise: map[fabric.Time]float64{}}
+	p := &pace{timeline: t, leastCoverage: leastCoverage, rhythm: t.samplePeriod, usual: unknown, shortNoise: map[fabric.Time]float64{}}
 	active := p.active(run)
 	p.calm, p.started = spans.Set{run}.Within(active), active.Start
 	for _, incident := range incidents {
@@ -51,7 +51,7 @@ func newPace(t *timeline, run fabric.Interval, incidents []fabric.Interval, leas
 		}
 		p.calm = p.calm.Without(incident)
 	}
-	if t.coverage(p.calm...)*p.calm.Seconds() >= max(leastCalm, 3*min(t.grain, fabric.Minute)).Seconds() {
+	if t.coverage(p.calm...)*p.calm.Seconds() >= max(leastCalm, 3*min(t.samplePeriod, fabric.Minute)).Seconds() {
 		p.rhythm = p.findRhythm()
 		p.wander = p.roughness(p.rhythm)
 		p.usual = p.findUsual()
@@ -90,7 +90,7 @@ func (p *pace) findRhythm() fabric.Time {
 		// With few blocks left, longer ones would hide a slow period, so only outright bursts justify them.
 		manyBlocks, burstJump = 16, 0.4
 	)
-	rhythm := p.grain
+	rhythm := p.samplePeriod
 	for width := rhythm; width < longestRhythm; width *= 2 {
 		jumps, rough := p.jumps(p.fine(width, 0)), smoothEnough
 		all := len(jumps)
@@ -102,7 +102,7 @@ func (p *pace) findRhythm() fabric.Time {
 			rhythm = 2 * width
 		}
 	}
-	for len(p.cut(rhythm, p.calm...)) < 2 && rhythm > p.grain {
+	for len(p.cut(rhythm, p.calm...)) < 2 && rhythm > p.samplePeriod {
 		rhythm /= 2
 	}
 	return rhythm
@@ -135,7 +135,7 @@ func (p *pace) roughness(width fabric.Time) float64 {
 	)
 	var jumps []float64
 	for offset := range fabric.Time(offsets) {
-		jumps = append(jumps, p.jumps(p.fine(width, offset*width/offsets/p.grain*p.grain))...)
+		jumps = append(jumps, p.jumps(p.fine(width, offset*width/offsets/p.samplePeriod*p.samplePeriod))...)
 	}
 	return orZero(quantile(jumps, 0.6) / normalJump)
 }
@@ -169,7 +169,7 @@ func (p *pace) noise(seconds float64) float64 {
 		return p.wander * math.Sqrt(p.rhythm.Seconds()*(1/seconds+1/max(seconds, p.calm.Seconds()))) // the usual rate strays too
 	}
 	// Less than a rhythm can fall in the gap between two steps, so see how low such blocks go.
-	length = max(length/p.grain, 1) * p.grain
+	length = max(length/p.samplePeriod, 1) * p.samplePeriod
 	if _, ok := p.shortNoise[length]; !ok {
 		blocks := p.fine(length, 0)
 		p.shortNoise[length] = max(p.roughness(length), orZero(1-quantile(p.rates(blocks), 0.05)/p.over(blocks...).rate())/2)

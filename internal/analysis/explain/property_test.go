@@ -30,7 +30,7 @@ func TestAnyEvidenceGivesASoundReport(t *testing.T) {
 			e.Incidents = append(e.Incidents, storm)
 		}
 		r := Judge(e)
-		if convicted := r.Verdict == Fabric || r.Verdict == InHost; convicted != (r.Fix != nil) || r.Summary == "" {
+		if blamed := r.Verdict == Fabric || r.Verdict == InHost; blamed != (r.Fix != nil) || r.Summary == "" {
 			t.Errorf("%s with the fix %v: %q", r.Verdict, r.Fix, r.Summary)
 		}
 		if r.TimeLostSeconds < 0 || float64(r.TimeLostSeconds+r.UnexplainedSeconds) > r.Job.Seconds+1e-6 {

@@ -12,7 +12,7 @@ import (
 
 func (j *judge) jobName() string { return "job " + cmp.Or(j.Run.JobID, j.Run.ID) }
 
-func (j *judge) conviction(verdict Verdict, s *suspect) string {
+func (j *judge) blameSummary(verdict Verdict, s *suspect) string {
 	who, whose := "The fabric", ""
 	if verdict == InHost {
 		who = "Its own server " + s.Device
@@ -20,7 +20,7 @@ func (j *judge) conviction(verdict Verdict, s *suspect) string {
 		whose = ", a server outside this job,"
 	}
 	return fmt.Sprintf("%s slowed %s: %s%s cost it %s of its speed for %s.",
-		who, j.jobName(), cause(&s.Incident.Incident), whose, percent(float64(s.Slowdown)), duration(s.charged.Seconds()))
+		who, j.jobName(), cause(&s.Incident.Incident), whose, percent(float64(s.Slowdown)), duration(s.attributed.Seconds()))
 }
 
 func (j *judge) undecided(reason string) string {
@@ -34,7 +34,7 @@ func unjudgedReason(s *suspect) string {
 	return "it met " + cause(&s.Incident.Incident) + ", but there is no measure of its speed with and without that"
 }
 
-func (j *judge) acquittal(r *Report) string {
+func (j *judge) notFabricSummary(r *Report) string {
 	lead := "The fabric did not slow " + j.jobName()
 	switch {
 	case r.TimeLostSeconds > 0:
@@ -86,7 +86,7 @@ func (j *judge) incidentLines() (lines []string) {
 			lines = append(lines, fmt.Sprintf("Its own links were paused %s of the time during %s. That stands in for its loss of speed, "+
 				"which there is nothing to measure against.", percent(float64(s.Slowdown)), what))
 		case s.SlowedJob:
-			lines = append(lines, fmt.Sprintf("It ran %s slower during %s.%s", percent(float64(s.Slowdown)), what, j.symptoms(s.charged, j.traffic.calm)))
+			lines = append(lines, fmt.Sprintf("It ran %s slower during %s.%s", percent(float64(s.Slowdown)), what, j.symptoms(s.attributed, j.traffic.calm)))
 		case s.unjudged:
 			lines = append(lines, "Its speed cannot be judged during "+what+".")
 		case s.withinNoise:

@@ -71,8 +71,8 @@ type timeline struct {
 	edges    []fabric.Time
 	running  []totals
 	reported [quantities]bool
-	// grain is the length of the usual finest entry.
-	grain fabric.Time
+	// samplePeriod is the length of the usual finest entry.
+	samplePeriod fabric.Time
 }
 
 func newTimeline(entries []entry) *timeline {
@@ -83,7 +83,7 @@ func newTimeline(entries []entry) *timeline {
 	}
 	slices.Sort(t.edges)
 	t.edges = slices.Compact(t.edges)
-	t.running, t.grain = make([]totals, len(t.edges)), grainOf(t.edges)
+	t.running, t.samplePeriod = make([]totals, len(t.edges)), samplePeriodOf(t.edges)
 	for _, e := range entries {
 		first, _ := slices.BinarySearch(t.edges, e.Start)
 		for i := first + 1; i < len(t.edges) && t.edges[i] <= e.End; i++ {
@@ -176,7 +176,7 @@ func (t *timeline) resolves(parts spans.Set) bool {
 	return touched.Seconds() <= max(3*parts.Seconds(), 2*leastCalm.Seconds())
 }
 
-func grainOf(edges []fabric.Time) fabric.Time {
+func samplePeriodOf(edges []fabric.Time) fabric.Time {
 	var lengths []float64
 	for i := 1; i < len(edges); i++ {
 		lengths = append(lengths, float64(edges[i]-edges[i-1]))

@@ -104,7 +104,7 @@ func runCases(ctx context.Context) error {
 }
 
 func (r result) print(c benchCase) {
-	fmt.Printf("%s: %d switches of %d ports, %s, %.0f updates a second\n", c.name, c.switches, portsASwitch, c.form, r.updatesASecond)
+	fmt.Printf("%s: %d switches of %d ports, %s, %.0f updates a second\n", c.name, c.switches, portsPerSwitch, c.form, r.updatesPerSecond)
 	fmt.Printf("  collector  %.0f ns of CPU an update, %.2f cores, %.0f MiB at the end and %.0f at its peak, %.2f allocations an update\n",
 		r.nanoseconds, r.cores, r.residentBytes/(1<<20), r.peakBytes/(1<<20), r.allocations)
 	if r.yardstick > 0 {

@@ -28,15 +28,15 @@ const (
 )
 
 type result struct {
-	updatesASecond, nanoseconds, yardstick float64
-	cores, allocations                     float64
-	residentBytes, peakBytes, restartBytes float64
-	scrapes                                []time.Duration
-	series, rows, estimated                int
+	updatesPerSecond, nanoseconds, yardstick float64
+	cores, allocations                       float64
+	residentBytes, peakBytes, restartBytes   float64
+	scrapes                                  []time.Duration
+	series, rows, estimated                  int
 }
 
 func (c benchCase) run(ctx context.Context, program, dir string) (r result, err error) {
-	load, err := loadgen.Listen(loadgen.Config{Switches: c.switches, Ports: portsASwitch, Form: c.form, Lean: !*useGRPC})
+	load, err := loadgen.Listen(loadgen.Config{Switches: c.switches, Ports: portsPerSwitch, Form: c.form, Lean: !*useGRPC})
 	if err != nil {
 		return r, err
 	}
@@ -178,7 +178,7 @@ func (r *result) measureWindow(ctx context.Context, collector child, url string,
 	})
 	seconds := time.Since(began).Seconds()
 	status, statusErr := collector.proc.NewStatus()
-	r.updatesASecond, r.nanoseconds, r.cores = updates/seconds, cpu/updates*1e9, cpu/seconds
+	r.updatesPerSecond, r.nanoseconds, r.cores = updates/seconds, cpu/updates*1e9, cpu/seconds
 	r.residentBytes, r.peakBytes, r.allocations = float64(status.VmRSS), float64(status.VmHWM), (mallocs-firstMallocs)/updates
 	return errors.Join(err, statusErr, profiles.Wait())
 }

@@ -12,11 +12,11 @@ import (
 )
 
 const (
-	portsASwitch  = 128
-	rails         = 8
-	serversALeaf  = portsASwitch / 2
-	serversAJob   = 32
-	configuration = "railscope.yaml"
+	portsPerSwitch = 128
+	rails          = 8
+	serversPerLeaf = portsPerSwitch / 2
+	serversPerJob  = 32
+	configuration  = "railscope.yaml"
 )
 
 // writeSite gives the load a plan and jobs, so that attribution, job samples and diagnosis have their real work.
@@ -35,13 +35,13 @@ func writeSite(dir, listen string, load *loadgen.Load) error {
 		fmt.Fprintf(&config, "  - {name: %s, address: %q, profile: openconfig, plaintext: true}\n", name, s.Address)
 	}
 	for leaf := range leaves {
-		for p := range serversALeaf {
-			fmt.Fprintf(&plan, "leaf%d,swp%d,gpu%d,eth%d,%[4]d,0\n", leaf, p+1, leaf/rails*serversALeaf+p, leaf%rails)
-			fmt.Fprintf(&plan, "leaf%d,swp%d,spine%d,swp%d,%d,0\n", leaf, serversALeaf+p+1, (leaf+p)%leaves, p+1, leaf%rails)
+		for p := range serversPerLeaf {
+			fmt.Fprintf(&plan, "leaf%d,swp%d,gpu%d,eth%d,%[4]d,0\n", leaf, p+1, leaf/rails*serversPerLeaf+p, leaf%rails)
+			fmt.Fprintf(&plan, "leaf%d,swp%d,spine%d,swp%d,%d,0\n", leaf, serversPerLeaf+p+1, (leaf+p)%leaves, p+1, leaf%rails)
 		}
 	}
-	for first := 0; first < max(1, leaves/rails)*serversALeaf; first += serversAJob {
-		fmt.Fprintf(&jobs, "%d,train,gpu[%d-%d],%s,\n", first+1, first, first+serversAJob-1, time.Now().UTC().Format(time.RFC3339))
+	for first := 0; first < max(1, leaves/rails)*serversPerLeaf; first += serversPerJob {
+		fmt.Fprintf(&jobs, "%d,train,gpu[%d-%d],%s,\n", first+1, first, first+serversPerJob-1, time.Now().UTC().Format(time.RFC3339))
 	}
 	err := os.MkdirAll(dir, 0o750)
 	for name, text := range map[string]*strings.Builder{configuration: &config, "plan.csv": &plan, "jobs.csv": &jobs} {

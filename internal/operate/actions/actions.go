@@ -48,9 +48,9 @@ type Deps struct {
 type Actor struct {
 	deps Deps
 
-	mu      sync.Mutex
-	config  Config
-	wardens []*warden
+	mu          sync.Mutex
+	config      Config
+	controllers []*controller
 }
 
 // New returns an Actor that has done nothing yet.
@@ -63,20 +63,20 @@ func (a *Actor) SetConfig(config Config) {
 	a.config = config.withDefaults()
 }
 
-// current has a warden for each cluster. One whose settings have changed starts again from the history.
-func (a *Actor) current() []*warden {
+// current has a controller for each cluster. One whose settings have changed starts again from the history.
+func (a *Actor) current() []*controller {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	var wardens []*warden
+	var controllers []*controller
 	for _, cluster := range a.deps.Clusters() {
-		w := &warden{Cluster: cluster, config: a.config, deps: a.deps}
-		if i := slices.IndexFunc(a.wardens, func(old *warden) bool { return old.Cluster == cluster && old.config == a.config }); i >= 0 {
-			w = a.wardens[i]
+		w := &controller{Cluster: cluster, config: a.config, deps: a.deps}
+		if i := slices.IndexFunc(a.controllers, func(old *controller) bool { return old.Cluster == cluster && old.config == a.config }); i >= 0 {
+			w = a.controllers[i]
 		}
-		wardens = append(wardens, w)
+		controllers = append(controllers, w)
 	}
-	a.wardens = wardens
-	return wardens
+	a.controllers = controllers
+	return controllers
 }
 
 // Run acts once a second until ctx ends. A slow scheduler holds up no other.

@@ -27,7 +27,7 @@ type rig struct {
 	follower               bool
 	holdFails, historyDown error
 	now                    fabric.Time
-	warden                 *warden
+	controller             *controller
 }
 
 func newRig(config Config, nodes int) *rig {
@@ -41,7 +41,7 @@ func newRig(config Config, nodes int) *rig {
 }
 
 func (r *rig) restart(config Config) {
-	r.warden = &warden{Cluster: Cluster{ClusterID{"slurm", "a"}, r}, config: config.withDefaults(), deps: Deps{
+	r.controller = &controller{Cluster: Cluster{ClusterID{"slurm", "a"}, r}, config: config.withDefaults(), deps: Deps{
 		Health:  func(node string) (health.Verdict, bool) { v, ok := r.verdicts[node]; return v, ok },
 		Carried: func(fabric.PortID) float64 { return r.carried },
 		Leads:   func() bool { return !r.follower },
@@ -88,7 +88,7 @@ func (r *rig) set(node int, status health.Status, kind fabric.IncidentKind) {
 func (r *rig) play(seconds int) string {
 	for range seconds {
 		r.now += fabric.Second
-		r.warden.step(context.Background(), r.now)
+		r.controller.step(context.Background(), r.now)
 	}
 	var names []string
 	for _, node := range r.nodes {
@@ -129,7 +129,7 @@ func TestNothingIsDoneWithoutTheLeadOrTheHistory(t *testing.T) {
 	r.expect(t, "", "as a follower")
 	r.follower, r.historyDown = false, errors.New("down")
 	r.expect(t, "", "without the windows")
-	if r.warden.gauges.Load().failing != 1 {
+	if r.controller.gauges.Load().failing != 1 {
 		t.Error("waiting for the history does not show")
 	}
 	r.historyDown = nil
@@ -187,7 +187,7 @@ func TestARepeatOffenderStaysOut(t *testing.T) {
 func TestAPersonsReleaseStands(t *testing.T) {
 	for how, release := range map[string]func(*rig){
 		"at the scheduler":  func(r *rig) { r.nodes[1].HeldByUs = false },
-		"through railscope": func(r *rig) { _, _ = r.warden.release(context.Background(), r.now, "N1.example.com", "ada") },
+		"through railscope": func(r *rig) { _, _ = r.controller.release(context.Background(), r.now, "N1.example.com", "ada") },
 	} {
 		r := newRig(enforce, 10)
 		r.set(1, health.Unhealthy, fabric.BadLink)
@@ -209,7 +209,7 @@ func TestTheCapGoesToNodesThatHarmOthers(t *testing.T) {
 	r.set(9, health.Unhealthy, fabric.NICPauseStorm)
 	r.nodes[0].HeldByOther = true
 	r.expect(t, "n1 n9", "when all are unhealthy")
-	if got := *r.warden.gauges.Load(); got != (gauges{held: 2, waiting: 7, limit: 2}) {
+	if got := *r.controller.gauges.Load(); got != (gauges{held: 2, waiting: 7, limit: 2}) {
 		t.Errorf("gauges: %+v", got)
 	}
 }

@@ -22,24 +22,24 @@ type plan struct {
 	waiting int
 }
 
-func (w *warden) plan(now fabric.Time) (p plan) {
-	if w.config.Mode == Publish || now-w.began < firstMove {
+func (ctl *controller) plan(now fabric.Time) (p plan) {
+	if ctl.config.Mode == Publish || now-ctl.began < firstMove {
 		return p
 	}
 	var own, shared []move
-	room := w.config.limit(len(w.nodes))
-	for i := range w.nodes {
-		node := &w.nodes[i]
-		r, v := w.record(node.Name), w.verdict(*node)
+	room := ctl.config.limit(len(ctl.nodes))
+	for i := range ctl.nodes {
+		node := &ctl.nodes[i]
+		r, v := ctl.record(node.Name), ctl.verdict(*node)
 		if v.Status != health.Healthy {
 			r.baseline = nil
-		} else if now-w.began >= warmUp {
-			r.pardons = nil
+		} else if now-ctl.began >= warmUp {
+			r.manualReleases = nil
 		}
 		if node.HeldByUs {
 			room--
 		}
-		switch m, due := w.moveFor(now, node, r, v); {
+		switch m, due := ctl.moveFor(now, node, r, v); {
 		case !due || now < r.retryAt:
 		case m.Action != held:
 			p.moves = append(p.moves, m)
@@ -55,48 +55,48 @@ func (w *warden) plan(now fabric.Time) (p plan) {
 	return plan{append(holds[:room], p.moves...), len(holds) - room}
 }
 
-func (w *warden) moveFor(now fabric.Time, node *sources.Node, r *record, v health.Verdict) (m move, due bool) {
+func (ctl *controller) moveFor(now fabric.Time, node *sources.Node, r *nodeState, v health.Verdict) (m move, due bool) {
 	switch {
 	case node.HeldByOther:
 		return m, false
 	case v.Status == health.Unhealthy:
-		m = move{r.joined(charge(held, v)), node, fmt.Sprintf("%s on %s: %s", v.Reasons[0].Kind, v.Reasons[0].Port, v.Message())}
+		m = move{r.joined(holdReason(held, v)), node, fmt.Sprintf("%s on %s: %s", v.Reasons[0].Kind, v.Reasons[0].Port, v.Message())}
 		if !node.HeldByUs {
-			return m, len(union(r.pardons, m.Faults)) > len(r.pardons)
+			return m, len(union(r.manualReleases, m.Faults)) > len(r.manualReleases)
 		}
 		m.Action = extended
-		return m, r.charged == nil || len(m.Faults) > len(r.charged.Faults) || m.UnderLoad != r.charged.UnderLoad
-	case v.Status == health.Healthy && node.HeldByUs && now-w.began >= warmUp:
-		text, proven := w.proof(r)
+		return m, r.reason == nil || len(m.Faults) > len(r.reason.Faults) || m.UnderLoad != r.reason.UnderLoad
+	case v.Status == health.Healthy && node.HeldByUs && now-ctl.began >= warmUp:
+		text, proven := ctl.proof(r)
 		return move{detail{Action: returned}, node, text}, proven
 	}
 	return m, false
 }
 
 // proof says why a healthy node may return. Idle is not repaired: some faults hide until there is traffic.
-func (w *warden) proof(r *record) (text string, proven bool) {
-	if r.charged == nil {
+func (ctl *controller) proof(r *nodeState) (text string, proven bool) {
+	if r.reason == nil {
 		return "", false // the history has lost why it was held, so a person has to decide
 	}
 	// Counted back from the last hold, so that waiting does not make an offender innocent.
-	for len(r.holds) > 0 && r.holds[0] < r.holds[len(r.holds)-1]-fabric.Span(w.config.RepeatWindow) {
+	for len(r.holds) > 0 && r.holds[0] < r.holds[len(r.holds)-1]-fabric.Span(ctl.config.RepeatWindow) {
 		r.holds = r.holds[1:]
 	}
-	needed := w.config.CleanTraffic.Seconds()
+	needed := ctl.config.CleanTraffic.Seconds()
 	switch {
-	case len(r.holds) >= w.config.RepeatLimit:
+	case len(r.holds) >= ctl.config.RepeatLimit:
 		needed *= repeatFactor
-	case !r.charged.UnderLoad:
+	case !r.reason.UnderLoad:
 		return "The fault is over.", true
 	}
 	if r.baseline == nil {
 		r.baseline = map[fabric.PortID]float64{}
-		for _, port := range r.charged.Ports {
-			r.baseline[port] = w.deps.Carried(port)
+		for _, port := range r.reason.Ports {
+			r.baseline[port] = ctl.deps.Carried(port)
 		}
 	}
 	for port, before := range r.baseline {
-		if w.deps.Carried(port)-before < needed {
+		if ctl.deps.Carried(port)-before < needed {
 			return "", false
 		}
 	}

@@ -16,40 +16,40 @@ const (
 	republishAfter = 10 * fabric.Minute
 )
 
-// A telling is what a scheduler has been told about a node.
-type telling struct {
+// A publishedStatus is what a scheduler has been told about a node.
+type publishedStatus struct {
 	sources.NodeHealth
 	failed bool
 	due    fabric.Time
 }
 
 // publish shows health where the scheduler can. It has no effect on scheduling, so it has no cap.
-func (w *warden) publish(ctx context.Context, now fabric.Time) {
-	scheduler, ok := w.Source.(sources.HealthPublisher)
-	if !ok || w.config.Mode == DryRun {
+func (ctl *controller) publish(ctx context.Context, now fabric.Time) {
+	scheduler, ok := ctl.Source.(sources.HealthPublisher)
+	if !ok || ctl.config.Mode == DryRun {
 		return
 	}
 	deadline := time.Now().Add(publishBudget)
-	for _, node := range w.nodes {
-		v, last := w.verdict(node), w.told[node.Name]
-		next := telling{NodeHealth: sources.NodeHealth{Status: string(v.Status), Message: v.Message()}, due: now + republishAfter}
+	for _, node := range ctl.nodes {
+		v, last := ctl.verdict(node), ctl.published[node.Name]
+		next := publishedStatus{NodeHealth: sources.NodeHealth{Status: string(v.Status), Message: v.Message()}, due: now + republishAfter}
 		// At a start every node is unknown for a moment, which is not worth two writes to each.
-		early := v.Status == health.Unknown && now-w.began < warmUp
+		early := v.Status == health.Unknown && now-ctl.began < warmUp
 		if v.Status == "" || early || now < last.due && (last.failed || last.NodeHealth == next.NodeHealth) {
 			continue
 		}
-		if time.Now().After(deadline) || !w.deps.Leads() {
+		if time.Now().After(deadline) || !ctl.deps.Leads() {
 			return
 		}
 		err := scheduler.Publish(ctx, node.Name, next.NodeHealth)
 		if err != nil {
-			next = (telling{last.NodeHealth, true, now + fabric.Minute})
+			next = (publishedStatus{last.NodeHealth, true, now + fabric.Minute})
 			if !last.failed && ctx.Err() == nil {
-				w.deps.Log.Warn("cannot publish a node's health", "node", node.Name, "cluster", w.Name, "error", err)
+				ctl.deps.Log.Warn("cannot publish a node's health", "node", node.Name, "cluster", ctl.Name, "error", err)
 			}
 		} else if next.Status != last.Status && (last.Status != "" || v.Status != health.Healthy) {
-			w.note(now, author, node.Name, detail{Action: published}, next.Status+": "+next.Message)
+			ctl.note(now, author, node.Name, detail{Action: published}, next.Status+": "+next.Message)
 		}
-		w.told[node.Name] = next
+		ctl.published[node.Name] = next
 	}
 }

@@ -53,8 +53,8 @@ const (
 
 var kinds = []Kind{Nodes, Rails, Planes, Leaves}
 
-// A snapshot never changes. replaced is closed when a different one takes its place.
-type snapshot struct {
+// A verdictSet never changes. replaced is closed when a different one takes its place.
+type verdictSet struct {
 	verdicts map[Kind][]Verdict
 	byKey    map[verdictKey]*Verdict
 	replaced chan struct{}
@@ -66,14 +66,14 @@ type verdictKey struct {
 }
 
 // find takes a name as the fabric spells it, or else in any spelling.
-func (s *snapshot) find(kind Kind, name string) *Verdict {
+func (s *verdictSet) find(kind Kind, name string) *Verdict {
 	return cmp.Or(s.byKey[verdictKey{kind, name}], s.byKey[verdictKey{kind, fabric.DeviceKey(name)}])
 }
 
 // Monitor keeps the verdicts up to date. It is safe for concurrent use.
 type Monitor struct {
 	deps    Deps
-	current atomic.Pointer[snapshot]
+	current atomic.Pointer[verdictSet]
 
 	mu     sync.Mutex
 	settle fabric.Time
@@ -84,7 +84,7 @@ type Monitor struct {
 // New returns a Monitor that has judged nothing yet.
 func New(config Config, deps Deps) *Monitor {
 	m := &Monitor{deps: deps, survey: survey{ends: map[fabric.PortID]*end{}}}
-	m.current.Store(&snapshot{replaced: make(chan struct{})})
+	m.current.Store(&verdictSet{replaced: make(chan struct{})})
 	m.SetConfig(config)
 	return m
 }
@@ -122,7 +122,7 @@ func (m *Monitor) judge(now fabric.Time) {
 }
 
 func (m *Monitor) publish(now fabric.Time, verdicts map[Kind][]Verdict) {
-	old, next := m.current.Load(), &snapshot{verdicts: verdicts, byKey: map[verdictKey]*Verdict{}, replaced: make(chan struct{})}
+	old, next := m.current.Load(), &verdictSet{verdicts: verdicts, byKey: map[verdictKey]*Verdict{}, replaced: make(chan struct{})}
 	for kind, list := range verdicts {
 		for i := range list {
 			v := &list[i]

@@ -58,7 +58,7 @@ func serveTagged[T any](w http.ResponseWriter, r *http.Request, value T) {
 func (m *Monitor) stream(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("Cache-Control", "no-cache")
-	control, sent := http.NewResponseController(w), &snapshot{}
+	control, sent := http.NewResponseController(w), &verdictSet{}
 	for r.Method != http.MethodHead {
 		latest := m.current.Load()
 		_ = control.SetWriteDeadline(time.Now().Add(writeTimeout))
@@ -80,7 +80,7 @@ func (m *Monitor) stream(w http.ResponseWriter, r *http.Request) {
 }
 
 // eventsSince ends with a comment, which keeps proxies from closing a quiet stream.
-func (s *snapshot) eventsSince(old *snapshot) (events []byte) {
+func (s *verdictSet) eventsSince(old *verdictSet) (events []byte) {
 	add := func(kind Kind, v Verdict) {
 		data, _ := json.Marshal(v) // a score is never NaN
 		events = fmt.Appendf(events, "event: %s\ndata: %s\n\n", kind, data)

@@ -8,10 +8,10 @@ import (
 )
 
 const (
-	// portsAMillisecond spaces the surveys of a large fabric, each of which visits every series.
-	portsAMillisecond = 5
-	// downPatience lets diagnosis, which also finds the cause, speak first about a link that goes down.
-	downPatience = 10 * fabric.Second
+	// portsPerMillisecond spaces the surveys of a large fabric, each of which visits every series.
+	portsPerMillisecond = 5
+	// downTolerance lets diagnosis, which also finds the cause, speak first about a link that goes down.
+	downTolerance = 10 * fabric.Second
 )
 
 // An end is what the surveys have seen of one port.
@@ -68,7 +68,7 @@ func (s *survey) find(topology *fabric.Topology, settle fabric.Time) *findings {
 }
 
 func (s *survey) take(now fabric.Time, deps Deps, topology *fabric.Topology) {
-	if now >= s.at && now-s.at < fabric.Time(len(topology.Ports())/portsAMillisecond) {
+	if now >= s.at && now-s.at < fabric.Time(len(topology.Ports())/portsPerMillisecond) {
 		return
 	}
 	s.at, s.read, s.heard, s.findings = now, map[string]bool{}, map[string]bool{}, nil
@@ -158,7 +158,7 @@ func (s *survey) outage(p *fabric.Port) (fabric.Incident, bool) {
 		if down.End == 0 && e.seenAt != s.at {
 			down.End = e.seenAt
 		}
-		if cmp.Or(down.End, s.at)-down.Start >= downPatience {
+		if cmp.Or(down.End, s.at)-down.Start >= downTolerance {
 			return fabric.Incident{
 				Kind: fabric.LinkDown, PortID: p.PortID, Peer: p.Peer, Rail: p.Rail, Plane: p.Plane, Interval: down, Confidence: 1,
 				Summary: fmt.Sprintf("The link from %s to %s is down.", p.PortID, p.Peer),

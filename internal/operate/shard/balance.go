@@ -15,7 +15,7 @@ const (
 	// firstMove is the beat at which a new member takes devices: others may be starting with it.
 	firstMove = 2
 	// overdueBeats is how long a free device is left to the member whose turn it is.
-	overdueBeats = 2 * beatsALease
+	overdueBeats = 2 * renewalsPerLease
 )
 
 // moves is what one member should do next.

@@ -18,8 +18,8 @@ const URLVariable = "RAILSCOPE_SHARD_URL"
 
 const (
 	defaultLease = 15 * time.Second
-	// beatsALease is how often leases are renewed within their period.
-	beatsALease = 5
+	// renewalsPerLease is how often leases are renewed within their period.
+	renewalsPerLease = 5
 )
 
 // Config is the shards section of the configuration.

@@ -5,7 +5,7 @@ import "github.com/prometheus/client_golang/prometheus"
 var (
 	leaderMetric     = prometheus.NewDesc("railscope_shard_leader", "1 on the collector that diagnoses.", nil, nil)
 	membersMetric    = prometheus.NewDesc("railscope_shard_collectors", "Collectors that share the targets.", nil, nil)
-	unheardMetric    = prometheus.NewDesc("railscope_shard_peers_unheard", "Other collectors from which this one gets no stream.", nil, nil)
+	silentMetric     = prometheus.NewDesc("railscope_shard_peers_unheard", "Other collectors from which this one gets no stream.", nil, nil)
 	devicesMetric    = prometheus.NewDesc("railscope_shard_devices", "Devices that this collector holds.", nil, nil)
 	unleasedMetric   = prometheus.NewDesc("railscope_shard_devices_unleased", "Devices that no collector holds.", nil, nil)
 	endedMetric      = prometheus.NewDesc("railscope_shard_epochs_lost_total", "Times that this collector found its leases given to others.", nil, nil)
@@ -19,14 +19,14 @@ func (s *Shard) Describe(descs chan<- *prometheus.Desc) { prometheus.DescribeByC
 func (s *Shard) Collect(metrics chan<- prometheus.Metric) {
 	s.mu.Lock()
 	gauges := map[*prometheus.Desc]int{
-		leaderMetric: 0, unheardMetric: 0, unleasedMetric: 0, membersMetric: len(s.state.Members), devicesMetric: len(s.state.Devices),
+		leaderMetric: 0, silentMetric: 0, unleasedMetric: 0, membersMetric: len(s.state.Members), devicesMetric: len(s.state.Devices),
 	}
 	if s.leads() {
 		gauges[leaderMetric] = 1
 	}
 	for _, p := range s.peers {
 		if !p.fresh() {
-			gauges[unheardMetric]++
+			gauges[silentMetric]++
 		}
 	}
 	for name := range s.wanted {

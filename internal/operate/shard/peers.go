@@ -78,14 +78,14 @@ func (s *Shard) followPeers(ctx context.Context, followers *sync.WaitGroup) {
 
 func (s *Shard) follow(ctx context.Context, p *peer) {
 	var known dictionary
-	var said string
+	var lastError string
 	for retry := (wait.Backoff{Min: 200 * time.Millisecond, Max: 2 * time.Second}); ; {
 		err := s.stream(ctx, p, &known, func() {
-			said = ""
+			lastError = ""
 			retry.Reset()
 		})
-		if ctx.Err() == nil && err.Error() != said {
-			said = err.Error()
+		if ctx.Err() == nil && err.Error() != lastError {
+			lastError = err.Error()
 			s.Log.Warn("cannot follow another collector", "url", p.URL, "error", err)
 		}
 		running := retry.Wait(ctx)

@@ -173,4 +173,4 @@ func (s *Shard) leads() bool {
 	return s.state.Epoch != 0 && s.state.Leader == s.state.Epoch && !s.outvoted && time.Since(s.triedAt) < s.cfg.Lease
 }
 
-func (s *Shard) beat() time.Duration { return s.cfg.Lease / beatsALease }
+func (s *Shard) beat() time.Duration { return s.cfg.Lease / renewalsPerLease }

@@ -49,7 +49,7 @@ func inPrometheusUnits(c fabric.Counter, column string) (name, help string, per 
 	return column, spec.Help, 1
 }
 
-func collectCatalog(out *snapshot, l labelRef, live *fabric.Live) {
+func collectCatalog(out *scrapeCopy, l labelRef, live *fabric.Live) {
 	for _, m := range catalogMetrics[live.Series.Scope] {
 		if value, ok := live.Totals.Get(m.counter); ok {
 			out.add(m.column, l, value/m.per)

@@ -10,7 +10,7 @@ import (
 // device is what is kept about a device between scrapes, so that a scrape builds no labels.
 type device struct {
 	topology *fabric.Topology
-	series   []series // in the order of the device's []fabric.Live
+	series   []liveSeries // in the order of the device's []fabric.Live
 	ports    []*port
 	byName   map[string]*port
 }
@@ -34,7 +34,7 @@ type reading struct {
 	figures  figures
 }
 
-type series struct {
+type liveSeries struct {
 	id   *fabric.Series
 	port *port
 	// labels go on counters and levels, and gaugeLabels add job to them.
@@ -58,7 +58,7 @@ func (d *device) describes(live []fabric.Live, topology *fabric.Topology) bool {
 }
 
 func newDevice(live []fabric.Live, topology *fabric.Topology) *device {
-	d := &device{topology: topology, series: make([]series, len(live)), byName: map[string]*port{}}
+	d := &device{topology: topology, series: make([]liveSeries, len(live)), byName: map[string]*port{}}
 	for i := range live {
 		id := live[i].Series
 		p := d.byName[id.Port]
@@ -67,7 +67,7 @@ func newDevice(live []fabric.Live, topology *fabric.Topology) *device {
 			d.byName[id.Port] = p
 			d.ports = append(d.ports, p)
 		}
-		d.series[i] = series{id: id, port: p}
+		d.series[i] = liveSeries{id: id, port: p}
 	}
 	return d
 }
@@ -98,7 +98,7 @@ func (p *port) labelSet() labels {
 }
 
 // inUse reports whether a queue is the RoCE or CNP queue, or has ever counted anything.
-func (s *series) inUse(queue *fabric.Live) bool {
+func (s *liveSeries) inUse(queue *fabric.Live) bool {
 	return s.id.Index == s.port.RoCEQueue || s.id.Index == s.port.CNPQueue ||
 		slices.ContainsFunc(catalogMetrics[fabric.ScopeQueue], func(m catalogMetric) bool {
 			return m.kind == fabric.Increase && queue.Totals.OrZero(m.counter) > 0
@@ -106,7 +106,7 @@ func (s *series) inUse(queue *fabric.Live) bool {
 }
 
 // collect adds the series' own metrics.
-func (s *series) collect(out *snapshot, live *fabric.Live, job string) {
+func (s *liveSeries) collect(out *scrapeCopy, live *fabric.Live, job string) {
 	if s.labels == "" {
 		s.labels = seriesLabels(s.port.labelSet(), s.id)
 		s.gaugeLabels = s.labels

@@ -76,7 +76,7 @@ type Exporter struct {
 	started fabric.Time
 	scrapes chan struct{}
 	// spare is kept by hand: a sync.Pool would be emptied between scrapes.
-	spare atomic.Pointer[snapshot]
+	spare atomic.Pointer[scrapeCopy]
 
 	mu        sync.Mutex
 	cfg       Config
@@ -115,10 +115,10 @@ func (e *Exporter) SetConfig(cfg Config) error {
 }
 
 // collect reads the present state. The caller gives the result to release.
-func (e *Exporter) collect() *snapshot {
+func (e *Exporter) collect() *scrapeCopy {
 	out := e.spare.Swap(nil)
 	if out == nil {
-		out = &snapshot{points: make([][]point, len(columns))}
+		out = &scrapeCopy{points: make([][]point, len(columns))}
 	}
 	out.reset()
 
@@ -137,7 +137,7 @@ func (e *Exporter) collect() *snapshot {
 
 func (e *Exporter) follows() bool { return e.deps.Follows != nil && e.deps.Follows() }
 
-func (e *Exporter) release(s *snapshot) { e.spare.Store(s) }
+func (e *Exporter) release(s *scrapeCopy) { e.spare.Store(s) }
 
 var (
 	noTopology = fabric.NewTopology(nil, nil)

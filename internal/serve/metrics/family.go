@@ -70,9 +70,9 @@ func (f *family) byDirection() []column {
 	return f.by("direction", fabric.Rx.String(), fabric.Tx.String())
 }
 
-// snapshot is the values of one scrape. Devices yield them series by series, while the
+// scrapeCopy is the values of one scrape. Devices yield them series by series, while the
 // format wants them family by family, so they are sorted into columns as they are copied.
-type snapshot struct {
+type scrapeCopy struct {
 	time   fabric.Time
 	labels []labels
 	points [][]point // by column
@@ -86,19 +86,19 @@ type point struct {
 	value  float64
 }
 
-func (s *snapshot) reset() {
+func (s *scrapeCopy) reset() {
 	s.labels = s.labels[:0]
 	for c := range s.points {
 		s.points[c] = s.points[c][:0]
 	}
 }
 
-func (s *snapshot) ref(l labels) labelRef {
+func (s *scrapeCopy) ref(l labels) labelRef {
 	s.labels = append(s.labels, l)
 	return labelRef(len(s.labels) - 1)
 }
 
-func (s *snapshot) add(c column, l labelRef, value float64) {
+func (s *scrapeCopy) add(c column, l labelRef, value float64) {
 	s.points[c] = append(s.points[c], point{l, value})
 }
 

@@ -33,7 +33,7 @@ var (
 )
 
 // collectGauges adds the live gauges of one series, on a port of speed bit/s.
-func collectGauges(out *snapshot, l labelRef, live *fabric.Live, speed float64) {
+func collectGauges(out *scrapeCopy, l labelRef, live *fabric.Live, speed float64) {
 	switch live.Series.Scope {
 	case fabric.ScopePort:
 		for _, d := range directions {
@@ -49,7 +49,7 @@ func collectGauges(out *snapshot, l labelRef, live *fabric.Live, speed float64) 
 	}
 }
 
-func collectQueueGauges(out *snapshot, l labelRef, live *fabric.Live, speed float64) {
+func collectQueueGauges(out *scrapeCopy, l labelRef, live *fabric.Live, speed float64) {
 	for _, d := range directions {
 		if share, peak, ok := paused(live, d, speed); ok {
 			out.add(pfcStorm[d], l, oneIf(peak >= fabric.StormShare))
@@ -65,7 +65,7 @@ func collectQueueGauges(out *snapshot, l labelRef, live *fabric.Live, speed floa
 	}
 }
 
-func collectRates(out *snapshot, l labelRef, live *fabric.Live, into []column, counters []fabric.Counter) {
+func collectRates(out *scrapeCopy, l labelRef, live *fabric.Live, into []column, counters []fabric.Counter) {
 	for i, c := range counters {
 		if value, ok := rate(live, c); ok {
 			out.add(into[i], l, value)

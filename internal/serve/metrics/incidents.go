@@ -26,7 +26,7 @@ var (
 )
 
 // collectIncidents returns the incidents that are exported, here or by the leader.
-func (e *Exporter) collectIncidents(out *snapshot, now fabric.Time, topology *fabric.Topology) (active []fabric.Incident) {
+func (e *Exporter) collectIncidents(out *scrapeCopy, now fabric.Time, topology *fabric.Topology) (active []fabric.Incident) {
 	if e.deps.Incidents == nil {
 		return nil
 	}

@@ -20,7 +20,7 @@ const pointBytes = 80
 var otlpScope = instrumentation.Scope{Name: "railscope"}
 
 // otlpRequests converts the snapshot a request at a time, since the SDK's form of all of it would be huge.
-func (s *snapshot) otlpRequests(since fabric.Time) iter.Seq[[]metricdata.Metrics] {
+func (s *scrapeCopy) otlpRequests(since fabric.Time) iter.Seq[[]metricdata.Metrics] {
 	return func(yield func([]metricdata.Metrics) bool) {
 		var request []metricdata.Metrics
 		size := 0

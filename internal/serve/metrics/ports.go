@@ -15,7 +15,7 @@ var allPortsExported = gauge("all_ports_exported", "",
 
 // scan is one pass over every device.
 type scan struct {
-	out      *snapshot
+	out      *scrapeCopy
 	now      fabric.Time
 	site     fabric.Site
 	allPorts bool
@@ -25,7 +25,7 @@ type scan struct {
 	rollups rollups
 }
 
-func (e *Exporter) collectPorts(out *snapshot, now fabric.Time, site fabric.Site, incidents []fabric.Incident) {
+func (e *Exporter) collectPorts(out *scrapeCopy, now fabric.Time, site fabric.Site, incidents []fabric.Incident) {
 	maps.DeleteFunc(e.troubled, func(_ fabric.PortID, last fabric.Time) bool { return now-last > unhealthyHold })
 	s := scan{
 		out: out, now: now, site: site, allPorts: e.cfg.exportsAll(site.Topology),
@@ -102,14 +102,14 @@ func (s *scan) visit(d *device, live []fabric.Live) {
 func (s *scan) owner(id *fabric.Series) string { return jobID(s.site.Jobs.Owner(id, s.now)) }
 
 // jobOf differs from the port's job where jobs hold virtual functions.
-func (s *scan) jobOf(one *series) string {
+func (s *scan) jobOf(one *liveSeries) string {
 	if one.id.Scope == fabric.ScopeRDMA {
 		return s.owner(one.id)
 	}
 	return one.port.job
 }
 
-func (s *scan) measure(one *series, live *fabric.Live) {
+func (s *scan) measure(one *liveSeries, live *fabric.Live) {
 	p := one.port
 	one.shown = one.id.Scope != fabric.ScopeQueue || one.inUse(live)
 	if !one.shown {

@@ -165,7 +165,7 @@ func (r rollups) add(p *port, job string, found *figures) {
 	}
 }
 
-func (r rollups) collect(out *snapshot) {
+func (r rollups) collect(out *scrapeCopy) {
 	inOrder := func(a, b railKey) int { return cmp.Or(cmp.Compare(a.rail, b.rail), cmp.Compare(a.plane, b.plane)) }
 	for _, key := range slices.SortedFunc(maps.Keys(r.rails), inOrder) {
 		l := out.ref(labels("").with("rail", key.rail.String(), "plane", key.plane.String()))
@@ -183,7 +183,7 @@ func (r rollups) collect(out *snapshot) {
 
 var jobInfo = gauge("job_info", "job_id run_id name user scheduler", "1 for every running job. Combine with max.").whole()
 
-func collectRuns(out *snapshot, now fabric.Time, jobs *fabric.Jobs) {
+func collectRuns(out *scrapeCopy, now fabric.Time, jobs *fabric.Jobs) {
 	runs := jobs.Runs()
 	for i := range runs {
 		if run := &runs[i]; run.Contains(now) {

@@ -14,7 +14,7 @@ var (
 	targetResets   = counter("resets", targetLabelNames, "Times that one of the device's counters started again from zero.").whole()
 )
 
-func collectTargets(out *snapshot, now fabric.Time, targets []fabric.TargetState) {
+func collectTargets(out *scrapeCopy, now fabric.Time, targets []fabric.TargetState) {
 	for i := range targets {
 		t := &targets[i]
 		l := out.ref(labels("").with("device", t.Device, "source", t.Source))

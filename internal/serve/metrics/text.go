@@ -84,11 +84,11 @@ func (e *Exporter) writeText(w io.Writer) error {
 	return nil
 }
 
-func (s *snapshot) has(f *family) bool {
+func (s *scrapeCopy) has(f *family) bool {
 	return slices.ContainsFunc(f.columns, func(c column) bool { return len(s.points[c]) > 0 })
 }
 
-func (s *snapshot) writeText(w io.Writer) error {
+func (s *scrapeCopy) writeText(w io.Writer) error {
 	text := make([]byte, 0, 2*chunkBytes)
 	for _, f := range families {
 		if !s.has(f) {

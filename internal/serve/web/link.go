@@ -38,12 +38,12 @@ type link struct {
 
 type linkEnd struct {
 	measuredPort
-	Facts  []fabric.Fact `json:"facts"`
-	Series []series      `json:"series"`
+	Facts  []fabric.Fact  `json:"facts"`
+	Series []columnSeries `json:"series"`
 }
 
-// A series is rows as columns. Times are Unix milliseconds, since there are many.
-type series struct {
+// A columnSeries is rows as columns. Times are Unix milliseconds, since there are many.
+type columnSeries struct {
 	Scope     string                     `json:"scope"`
 	Index     fabric.Index               `json:"index"`
 	Function  string                     `json:"function,omitempty"`
@@ -88,7 +88,7 @@ func (s *server) link(ctx context.Context, q *request) (link, error) {
 	for _, end := range []*fabric.Port{port, topology.Port(port.Peer)} {
 		if end != nil {
 			facts := site.Facts.Of(end.PortID)
-			l.Ends = append(l.Ends, linkEnd{measuredPort{*end, taken.of(end.PortID).worst(unmeasured)}, first(facts, maxListed), []series{}})
+			l.Ends = append(l.Ends, linkEnd{measuredPort{*end, taken.of(end.PortID).worst(unmeasured)}, first(facts, maxListed), []columnSeries{}})
 		}
 	}
 	for _, held := range site.Jobs.Holdings(port.PortID) {
@@ -186,9 +186,9 @@ func bySeries(rows []fabric.Row, ports ...fabric.PortID) (runs [][]fabric.Row) {
 }
 
 // asColumns leaves out the counters that no row has.
-func asColumns(rows []fabric.Row, speed float64) series {
+func asColumns(rows []fabric.Row, speed float64) columnSeries {
 	of := rows[0].Series
-	out := series{Scope: of.Scope.String(), Index: of.Index, Function: of.Function, Columns: map[string][]figure.Figure{}}
+	out := columnSeries{Scope: of.Scope.String(), Index: of.Index, Function: of.Function, Columns: map[string][]figure.Figure{}}
 	set := func(column string, i int, x figure.Figure) {
 		if x.Known() && out.Columns[column] == nil {
 			out.Columns[column] = slices.Repeat([]figure.Figure{unknown}, len(rows))

@@ -64,7 +64,7 @@ func (s *server) overview(ctx context.Context, q *request) (overview, error) {
 	return all, nil
 }
 
-func (o *overview) addServer(taken *snapshot, ports []fabric.Port) {
+func (o *overview) addServer(taken *fabricState, ports []fabric.Port) {
 	o.Servers = append(o.Servers, ports[0].Device)
 	for _, port := range ports {
 		i := slices.IndexFunc(o.Planes, func(p plane) bool { return p.Plane == port.Plane })
@@ -76,7 +76,7 @@ func (o *overview) addServer(taken *snapshot, ports []fabric.Port) {
 	}
 }
 
-func (o *overview) addSwitch(taken *snapshot, ports []fabric.Port) {
+func (o *overview) addSwitch(taken *fabricState, ports []fabric.Port) {
 	links := switchLinks{Device: ports[0].Device, Role: ports[0].Role, measures: unmeasured}
 	for _, port := range ports {
 		m, peer := taken.of(port.PortID), taken.topology.Port(port.Peer)

@@ -21,8 +21,8 @@ const (
 // shortestRetention is the least time for which a site can keep samples.
 const shortestRetention = fabric.Hour
 
-// A snapshot is the measures of every port at one time. It never changes once it is taken.
-type snapshot struct {
+// A fabricState is the measures of every port at one time. It never changes once it is taken.
+type fabricState struct {
 	// during has no start while live: the window is that of the gauges.
 	during   fabric.Interval
 	topology *fabric.Topology
@@ -30,13 +30,13 @@ type snapshot struct {
 	speeds   []float64
 }
 
-func newSnapshot(topology *fabric.Topology, during fabric.Interval) *snapshot {
+func newSnapshot(topology *fabric.Topology, during fabric.Interval) *fabricState {
 	n := len(topology.Ports())
-	return &snapshot{during: during, topology: topology, ports: slices.Repeat([]measures{unmeasured}, n), speeds: make([]float64, n)}
+	return &fabricState{during: during, topology: topology, ports: slices.Repeat([]measures{unmeasured}, n), speeds: make([]float64, n)}
 }
 
 // add takes a port's own series before those of its queues.
-func (s *snapshot) add(series *fabric.Series, increases, levels *fabric.Values, seconds float64) {
+func (s *fabricState) add(series *fabric.Series, increases, levels *fabric.Values, seconds float64) {
 	i, ok := s.topology.Position(series.PortID)
 	switch {
 	case !ok:
@@ -50,24 +50,24 @@ func (s *snapshot) add(series *fabric.Series, increases, levels *fabric.Values, 
 	}
 }
 
-func (s *snapshot) of(id fabric.PortID) measures {
+func (s *fabricState) of(id fabric.PortID) measures {
 	if i, ok := s.topology.Position(id); ok {
 		return s.ports[i]
 	}
 	return unmeasured
 }
 
-// snapshot is live when at is zero.
-func (s *server) snapshot(ctx context.Context, at fabric.Time) (*snapshot, error) {
+// fabricState is live when at is zero.
+func (s *server) snapshot(ctx context.Context, at fabric.Time) (*fabricState, error) {
 	if at == 0 {
-		return s.live.get(ctx, 0, func() (*snapshot, error) { return s.takeLive(), nil })
+		return s.live.get(ctx, 0, func() (*fabricState, error) { return s.takeLive(), nil })
 	}
 	// Rows end at whole minutes, so only the totals of whole minutes are exact.
 	end := spans.StepEnd(at, fabric.Minute)
-	return s.past.get(ctx, end, func() (*snapshot, error) { return s.takePast(ctx, at, end) })
+	return s.past.get(ctx, end, func() (*fabricState, error) { return s.takePast(ctx, at, end) })
 }
 
-func (s *server) takeLive() *snapshot {
+func (s *server) takeLive() *fabricState {
 	now := s.Now()
 	taken := newSnapshot(s.Site().Topology, fabric.Interval{End: now})
 	s.VisitLive(now, func(device []fabric.Live) {
@@ -83,7 +83,7 @@ func (s *server) takeLive() *snapshot {
 }
 
 // takePast reads the minute up to end, or its hour where the samples have expired.
-func (s *server) takePast(ctx context.Context, at, end fabric.Time) (*snapshot, error) {
+func (s *server) takePast(ctx context.Context, at, end fabric.Time) (*fabricState, error) {
 	query := store.RowQuery{During: fabric.Interval{Start: end - fabric.Minute, End: end}, Total: true, Measured: true, Only: measuresNeed}
 	var topology *fabric.Topology
 	var rows []fabric.Row
@@ -134,7 +134,7 @@ func (s *server) trafficRows(ctx context.Context, query store.RowQuery) ([]fabri
 }
 
 // fillIdle gives zeros to the ports that were measured and carried nothing, whose queues have no rows.
-func (s *snapshot) fillIdle() {
+func (s *fabricState) fillIdle() {
 	for i, port := range s.topology.Ports() {
 		if m := &s.ports[i]; m.Load < idleLoad {
 			raise(&m.Pause, 0)
@@ -153,14 +153,14 @@ type snapshotCache struct {
 	kept  time.Duration
 	key   fabric.Time
 	taken time.Time
-	last  *snapshot
+	last  *fabricState
 }
 
 func newSnapshotCache(kept time.Duration) snapshotCache {
 	return snapshotCache{turn: make(chan struct{}, 1), kept: kept}
 }
 
-func (c *snapshotCache) get(ctx context.Context, key fabric.Time, take func() (*snapshot, error)) (*snapshot, error) {
+func (c *snapshotCache) get(ctx context.Context, key fabric.Time, take func() (*fabricState, error)) (*fabricState, error) {
 	select {
 	case c.turn <- struct{}{}:
 		defer func() { <-c.turn }()

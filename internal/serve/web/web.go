@@ -15,10 +15,10 @@ import (
 )
 
 const (
-	// patience bounds one request.
-	patience = 30 * time.Second
-	// briefPatience bounds a read of the history that a live answer can do without.
-	briefPatience = 5 * time.Second
+	// historyTimeout bounds one request.
+	historyTimeout = 30 * time.Second
+	// briefTimeout bounds a read of the history that a live answer can do without.
+	briefTimeout = 5 * time.Second
 )
 
 // Deps is what the API reads.
@@ -62,11 +62,11 @@ func Register(router *api.Router, deps Deps) {
 
 func answer[T any](read func(context.Context, *request) (T, error)) http.Handler {
 	return api.JSON(func(r *http.Request) (T, error) {
-		ctx, cancel := context.WithTimeout(r.Context(), patience)
+		ctx, cancel := context.WithTimeout(r.Context(), historyTimeout)
 		defer cancel()
 		value, err := read(ctx, newRequest(r))
 		if err != nil && ctx.Err() != nil {
-			err = api.Errorf(http.StatusServiceUnavailable, "the history gave no answer within %s; check the database, or ask for less time", patience)
+			err = api.Errorf(http.StatusServiceUnavailable, "the history gave no answer within %s; check the database, or ask for less time", historyTimeout)
 		}
 		return value, err
 	})
@@ -80,11 +80,11 @@ type partial struct {
 
 // try reads from the history, and notes a failure in place of passing it on.
 func (p *partial) try(ctx context.Context, read func(context.Context) error) {
-	ctx, cancel := context.WithTimeout(ctx, briefPatience)
+	ctx, cancel := context.WithTimeout(ctx, briefTimeout)
 	defer cancel()
 	err := read(ctx)
 	if err != nil && ctx.Err() != nil {
-		p.HistoryError = "no answer within " + briefPatience.String() + "; check the database"
+		p.HistoryError = "no answer within " + briefTimeout.String() + "; check the database"
 	} else if err != nil {
 		p.HistoryError = err.Error()
 	}

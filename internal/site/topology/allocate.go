@@ -27,7 +27,7 @@ func (f *Fabric) Allocate(given, earlier []fabric.Allocation, facts *fabric.Fact
 			claims = gpus.nearGPUs(gpus.indices(a), ports)
 		}
 		if claims == nil {
-			claims = []claim{{}}
+			claims = []portHold{{}}
 		}
 		for _, c := range f.withSharedPorts(a.Node, claims) {
 			a.Port, a.Function = c.port, c.function
@@ -37,9 +37,9 @@ func (f *Fabric) Allocate(given, earlier []fabric.Allocation, facts *fabric.Fact
 	return held
 }
 
-type claim struct{ port, function string }
+type portHold struct{ port, function string }
 
-func namedFunctions(a fabric.Allocation, ports []fabric.Port, facts *fabric.Facts) (claims []claim) {
+func namedFunctions(a fabric.Allocation, ports []fabric.Port, facts *fabric.Facts) (claims []portHold) {
 	if len(a.NICs) == 0 && a.Pod == "" {
 		return nil
 	}
@@ -49,7 +49,7 @@ func namedFunctions(a fabric.Allocation, ports []fabric.Port, facts *fabric.Fact
 	for _, p := range ports {
 		own := pciKey(facts.Get(p.PortID, fabric.NICPCI))
 		if named(p.Port) || own != "" && named(own) || named(facts.Get(p.PortID, fabric.NICRDMADevice)) {
-			claims = append(claims, claim{port: p.Port})
+			claims = append(claims, portHold{port: p.Port})
 			continue
 		}
 		for _, fact := range facts.Of(p.PortID) {
@@ -58,7 +58,7 @@ func namedFunctions(a fabric.Allocation, ports []fabric.Port, facts *fabric.Fact
 			if !byAddress && (!isVF || !named(fact.Value)) && (fact.Name != fabric.VFPod || fact.Value != a.Pod) {
 				continue
 			}
-			c := claim{p.Port, fact.Item}
+			c := portHold{p.Port, fact.Item}
 			if pciKey(fact.Item) == own {
 				c.function = ""
 			}
@@ -70,11 +70,11 @@ func namedFunctions(a fabric.Allocation, ports []fabric.Port, facts *fabric.Fact
 	return claims
 }
 
-func remembered(a fabric.Allocation, earlier []fabric.Allocation) (claims []claim) {
+func remembered(a fabric.Allocation, earlier []fabric.Allocation) (claims []portHold) {
 	hadFunction := false
 	for _, e := range earlier {
 		if a.Pod != "" && e.Pod == a.Pod && e.Node == a.Node && e.Start == a.Start {
-			claims, hadFunction = append(claims, claim{e.Port, e.Function}), hadFunction || e.Function != ""
+			claims, hadFunction = append(claims, portHold{e.Port, e.Function}), hadFunction || e.Function != ""
 		}
 	}
 	// While the pod runs, whole ports may have been a guess that can still improve.
@@ -85,10 +85,10 @@ func remembered(a fabric.Allocation, earlier []fabric.Allocation) (claims []clai
 }
 
 // withSharedPorts adds the other ports of a bond or of planes that are balanced in hardware: a function of one sends on all.
-func (f *Fabric) withSharedPorts(host string, claims []claim) []claim {
+func (f *Fabric) withSharedPorts(host string, claims []portHold) []portHold {
 	for _, c := range claims {
 		for _, id := range f.SharingRDMA(fabric.PortID{Device: host, Port: c.port}) {
-			sibling := claim{id.Port, c.function}
+			sibling := portHold{id.Port, c.function}
 			if !slices.Contains(claims, sibling) {
 				claims = append(claims, sibling)
 			}

@@ -64,7 +64,7 @@ func (g hostGPUs) indices(a fabric.Allocation) (indices []fabric.Index) {
 }
 
 // nearGPUs gives the ports that serve some GPUs, or all ports when that cannot be told.
-func (g hostGPUs) nearGPUs(gpus []fabric.Index, ports []fabric.Port) (claims []claim) {
+func (g hostGPUs) nearGPUs(gpus []fabric.Index, ports []fabric.Port) (claims []portHold) {
 	position, paired := positions(ports)
 	served := slices.Compact(slices.Sorted(slices.Values(position)))
 	served = slices.DeleteFunc(served, func(n fabric.Index) bool { return n == fabric.None })
@@ -81,7 +81,7 @@ func (g hostGPUs) nearGPUs(gpus []fabric.Index, ports []fabric.Port) (claims []c
 		// A GPU that no NIC is paired with may use any fabric port that is no other GPU's.
 		isSpare := position[i] == fabric.None && p.Membership != fabric.OutsideFabric
 		if everything || wanted[position[i]] && (position[i] != fabric.None || isSpare) {
-			claims = append(claims, claim{port: p.Port})
+			claims = append(claims, portHold{port: p.Port})
 		}
 	}
 	return claims

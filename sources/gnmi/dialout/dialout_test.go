@@ -81,8 +81,8 @@ func saying(word string) tunnel.ClientConfig {
 	}}
 }
 
-func hear(t *testing.T, l *Listener, name string, patience time.Duration) string {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+func hear(t *testing.T, l *Listener, name string, timeout time.Duration) string {
+	ctx, cancel := context.WithTimeout(t.Context(), timeout)
 	defer cancel()
 	conn, err := l.Dial(ctx, name)
 	if err != nil {

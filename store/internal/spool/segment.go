@@ -30,19 +30,21 @@ func newSegment(order int64) *segment {
 	return &segment{name: fmt.Sprintf("%012d-%s", order, rand.Text()), order: order}
 }
 
-func (s *Spool) path(g *segment) string { return filepath.Join(s.dir, g.name+segmentSuffix) }
+func (s *Spool) path(seg *segment) string { return filepath.Join(s.dir, seg.name+segmentSuffix) }
 
-func (g *segment) pending() []frame { return g.frames[g.stored:] }
+func (seg *segment) pending() []frame { return seg.frames[seg.stored:] }
 
 // rowsThrough counts the rows of the first n frames, with those of unreadable frames between them.
-func (g *segment) rowsThrough(n int) int64 {
+func (seg *segment) rowsThrough(n int) int64 {
 	if n == 0 {
 		return 0
 	}
-	return g.frames[n-1].rowsBefore + g.frames[n-1].rows
+	return seg.frames[n-1].rowsBefore + seg.frames[n-1].rows
 }
 
-func (g *segment) pendingRows() int64 { return g.rowsThrough(len(g.frames)) - g.rowsThrough(g.stored) }
+func (seg *segment) pendingRows() int64 {
+	return seg.rowsThrough(len(seg.frames)) - seg.rowsThrough(seg.stored)
+}
 
 // loadSegment indexes a file, and cuts off a last record that was not written to its end.
 func (s *Spool) loadSegment(name string) (*segment, error) {

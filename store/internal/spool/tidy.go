@@ -58,13 +58,13 @@ func (s *Spool) shrink(sealed []*segment) error {
 	return nil
 }
 
-func (s *Spool) remove(g *segment) error {
-	err := os.Remove(s.path(g))
+func (s *Spool) remove(seg *segment) error {
+	err := os.Remove(s.path(seg))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	s.drop(Full, g.pendingRows(), countEvents(g.pending()))
-	s.segments = slices.DeleteFunc(s.segments, func(other *segment) bool { return other == g })
+	s.drop(Full, seg.pendingRows(), countEvents(seg.pending()))
+	s.segments = slices.DeleteFunc(s.segments, func(other *segment) bool { return other == seg })
 	return nil
 }
 
@@ -76,18 +76,18 @@ func countEvents(frames []frame) (n int64) {
 }
 
 // strip rewrites a segment with only its events. Records keep their numbers.
-func (s *Spool) strip(g *segment) error {
-	if countEvents(g.pending()) == 0 {
-		return s.remove(g)
+func (s *Spool) strip(seg *segment) error {
+	if countEvents(seg.pending()) == 0 {
+		return s.remove(seg)
 	}
-	file, err := os.Open(s.path(g))
+	file, err := os.Open(s.path(seg))
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	next := segment{name: g.name, order: g.order, stripped: true}
-	err = atomicfile.Replace(s.path(g), func(out io.Writer) error {
-		for _, f := range g.pending() {
+	next := segment{name: seg.name, order: seg.order, stripped: true}
+	err = atomicfile.Replace(s.path(seg), func(out io.Writer) error {
+		for _, f := range seg.pending() {
 			if f.events == 0 {
 				continue
 			}
@@ -109,8 +109,8 @@ func (s *Spool) strip(g *segment) error {
 		return nil
 	})
 	if err == nil {
-		s.drop(Full, g.pendingRows(), countEvents(g.pending())-countEvents(next.frames))
-		g.frames, g.size, g.stored, g.stripped = next.frames, next.size, 0, true
+		s.drop(Full, seg.pendingRows(), countEvents(seg.pending())-countEvents(next.frames))
+		seg.frames, seg.size, seg.stored, seg.stripped = next.frames, next.size, 0, true
 	}
 	return err
 }

@@ -10,36 +10,36 @@ import (
 // leastRetransmits under one leaf, over several seconds, are more than a healthy fabric's odd timeout.
 const leastRetransmits = 20
 
-// complaint is the NICs of one plane that keep retransmitting.
-type complaint struct {
+// retransmitGroup is the NICs of one plane that keep retransmitting.
+type retransmitGroup struct {
 	nics []*port
 	span
 	// explained says that a counted loss or a stall may account for all of it.
 	explained bool
 }
 
-// complaints pools the NICs under each leaf, since a small loss strikes each of them only now and then.
-func (w *window) complaints(causes []finding) []complaint {
+// retransmitGroups pools the NICs under each leaf, since a small loss strikes each of them only now and then.
+func (w *window) retransmitGroups(causes []finding) []retransmitGroup {
 	var leaves []*device
 	under := map[*device][]*port{}
-	for _, p := range w.flagged[clueLoss] {
+	for _, p := range w.flagged[symptomLoss] {
 		leaf := p.ends()[len(p.ends())-1].device
 		if under[leaf] == nil {
 			leaves = append(leaves, leaf)
 		}
 		under[leaf] = append(under[leaf], p)
 	}
-	var all []complaint
+	var all []retransmitGroup
 	counted := w.countedLosses()
 	for _, leaf := range leaves {
-		c := complaint{nics: under[leaf]}
-		c.span = w.latest(w.slots(5), series(c.events).positive)
-		if c.none() || c.last < w.last-w.slots(patience)-c.grain() ||
-			!w.lasts(c.count(series(c.events).positive), 4) || c.sum(c.events) < leastRetransmits {
+		c := retransmitGroup{nics: under[leaf]}
+		c.span = w.latest(w.ticks(5), tickValues(c.events).positive)
+		if c.none() || c.last < w.last-w.ticks(slowDeviceWait)-c.samplePeriod() ||
+			!w.lasts(c.count(tickValues(c.events).positive), 4) || c.sum(c.events) < leastRetransmits {
 			continue
 		}
-		c.excuse(w, causes, counted)
-		i := slices.IndexFunc(all, func(o complaint) bool { return o.nics[0].Plane == c.nics[0].Plane })
+		c.subtractKnownCauses(w, causes, counted)
+		i := slices.IndexFunc(all, func(o retransmitGroup) bool { return o.nics[0].Plane == c.nics[0].Plane })
 		switch {
 		case i < 0:
 			all = append(all, c)
@@ -52,7 +52,7 @@ func (w *window) complaints(causes []finding) []complaint {
 	return all
 }
 
-func (c complaint) events(t slot) float64 {
+func (c retransmitGroup) events(t tick) float64 {
 	total := 0.0
 	for _, p := range c.nics {
 		total += p.lossSigns(t)
@@ -60,36 +60,36 @@ func (c complaint) events(t slot) float64 {
 	return total
 }
 
-func (c complaint) grain() slot {
-	return slices.MaxFunc(c.nics, func(a, b *port) int { return cmp.Compare(a.grain, b.grain) }).grain
+func (c retransmitGroup) samplePeriod() tick {
+	return slices.MaxFunc(c.nics, func(a, b *port) int { return cmp.Compare(a.samplePeriod, b.samplePeriod) }).samplePeriod
 }
 
 // timerOnly reports whether the NICs retransmitted a few packets without a timeout or a NAK, though they count those.
 // Adaptive retransmission does that on a timer of microseconds, so delay is enough to cause it.
-func (c complaint) timerOnly() bool {
+func (c retransmitGroup) timerOnly() bool {
 	counts := slices.ContainsFunc(c.nics, func(p *port) bool { return p.reports(ackTimeouts) || p.reports(sequenceErrors) })
 	proof := total(c.nics, ackTimeouts, c.span) + total(c.nics, sequenceErrors, c.span)
 	packets := total(c.nics, txBytes, c.span) / packetBytes
 	return counts && proof < leastErrors && total(c.nics, retransmits, c.span) < leastDeficit*packets
 }
 
-// excuse takes from the complaint the time that counted losses and stalls account for.
-func (c *complaint) excuse(w *window, causes []finding, counted series) {
+// subtractKnownCauses takes from the group the time that counted losses and stalls account for.
+func (c *retransmitGroup) subtractKnownCauses(w *window, causes []finding, counted tickValues) {
 	var spans []span
-	slack := w.slots(2) + c.grain()
+	slack := w.ticks(2) + c.samplePeriod()
 	for _, cause := range causes {
 		// Routes have long since left a link between switches that went before the window. A bad link counts its losses.
 		bypassed := cause.traits().IsBypassed() && cause.first <= w.first && !cause.whole && !cause.root.lowerEnd().isHost()
 		if !bypassed && !w.lostLongAgo(cause) && cause.traits().Traffic != fabric.TrafficCorrupted {
-			spans = append(spans, cause.widen(slack+cause.root.grain, 2*slack))
+			spans = append(spans, cause.widen(slack+cause.root.samplePeriod, 2*slack))
 		}
 	}
-	uncovered := func(t slot) bool {
+	uncovered := func(t tick) bool {
 		// Each loss costs about one retransmit, so a trickle of discards elsewhere does not explain a flood.
 		return c.events(t) > 10*span{t - slack, t + slack}.clip(w.span).sum(counted) &&
 			!slices.ContainsFunc(spans, func(s span) bool { return s.has(t) })
 	}
-	c.explained = !w.lasts(c.count(uncovered)-int(c.grain())+1, 4)
+	c.explained = !w.lasts(c.count(uncovered)-int(c.samplePeriod())+1, 4)
 	if c.explained {
 		return
 	}
@@ -98,9 +98,9 @@ func (c *complaint) excuse(w *window, causes []finding, counted series) {
 }
 
 // countedLosses is the packets that all ports together admit to having lost.
-func (w *window) countedLosses() series {
-	return new(memo).of(func(t slot) (total float64) {
-		for _, c := range []clue{clueDrops, clueCorrupt} {
+func (w *window) countedLosses() tickValues {
+	return new(memo).of(func(t tick) (total float64) {
+		for _, c := range []symptom{symptomDrops, symptomCorrupt} {
 			for _, p := range w.flagged[c] {
 				total += p.countedLoss(t)
 			}
@@ -109,6 +109,6 @@ func (w *window) countedLosses() series {
 	})
 }
 
-func (p *port) countedLoss(t slot) float64 {
+func (p *port) countedLoss(t tick) float64 {
 	return p.corrupted(t) + orZero(p.at(trims, t)) + max(orZero(p.at(queueDrops, t)), orZero(p.at(discards, t)), orZero(p.at(stallDrops, t)))
 }

@@ -7,8 +7,8 @@ import (
 	"railscope/fabric"
 )
 
-// sheet gathers readings that come in the same order each time, so that only the first time looks at their paths.
-type sheet struct {
+// readingList gathers readings that come in the same order each time, so that only the first time looks at their paths.
+type readingList struct {
 	sink   fabric.Sink
 	places []place
 	next   int
@@ -29,9 +29,9 @@ type place struct {
 	known bool
 }
 
-func (w *sheet) restart() { w.next, w.readings, w.deletes = 0, w.readings[:0], nil }
+func (w *readingList) restart() { w.next, w.readings, w.deletes = 0, w.readings[:0], nil }
 
-func (w *sheet) nextPlace() *place {
+func (w *readingList) nextPlace() *place {
 	if w.next == len(w.places) {
 		w.places = append(w.places, place{})
 	}
@@ -39,7 +39,7 @@ func (w *sheet) nextPlace() *place {
 	return &w.places[w.next-1]
 }
 
-func (w *sheet) parse(path string) fabric.Path {
+func (w *readingList) parse(path string) fabric.Path {
 	parsed, err := fabric.ParsePath(strings.ReplaceAll(path, "$", w.key))
 	if err != nil {
 		panic(err) // the paths are this package's own
@@ -48,7 +48,7 @@ func (w *sheet) parse(path string) fabric.Path {
 }
 
 // subtree writes what fill does if it exists, and deletes the path when it has ceased to.
-func (w *sheet) subtree(path string, exists bool, fill func()) {
+func (w *readingList) subtree(path string, exists bool, fill func()) {
 	at, outer := w.nextPlace(), w.absent
 	if at.known && !exists && !outer {
 		w.deletes = append(w.deletes, w.parse(path))
@@ -59,7 +59,7 @@ func (w *sheet) subtree(path string, exists bool, fill func()) {
 	w.absent = outer
 }
 
-func (w *sheet) add(path string, reading fabric.Reading) {
+func (w *readingList) add(path string, reading fabric.Reading) {
 	at := w.nextPlace()
 	if w.absent {
 		return
@@ -71,20 +71,20 @@ func (w *sheet) add(path string, reading fabric.Reading) {
 	w.readings = append(w.readings, reading)
 }
 
-func (w *sheet) count(path string, n float64) {
+func (w *readingList) count(path string, n float64) {
 	w.add(path, fabric.UintReading(fabric.NoSlot, uint64(n)))
 }
 
 // count32 is for a counter that wraps at 32 bits.
-func (w *sheet) count32(path string, n float64) { w.count(path, float64(uint32(uint64(n)))) }
+func (w *readingList) count32(path string, n float64) { w.count(path, float64(uint32(uint64(n)))) }
 
 // countOnceMoved is for a counter that is left out while it is 0.
-func (w *sheet) countOnceMoved(path string, n float64) {
+func (w *readingList) countOnceMoved(path string, n float64) {
 	w.subtree(path, n >= 1, func() { w.count(path, n) })
 }
 
-func (w *sheet) measure(path string, x float64) {
+func (w *readingList) measure(path string, x float64) {
 	w.add(path, fabric.FloatReading(fabric.NoSlot, math.Round(x*1e3)/1e3))
 }
 
-func (w *sheet) text(path, text string) { w.add(path, fabric.TextReading(fabric.NoSlot, text)) }
+func (w *readingList) text(path, text string) { w.add(path, fabric.TextReading(fabric.NoSlot, text)) }

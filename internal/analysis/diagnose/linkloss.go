@@ -6,26 +6,26 @@ import (
 	"railscope/fabric"
 )
 
-// unheardLosses finds links that lose bytes where no NIC is measured to complain. It takes a steady deficit
+// lossesWithoutNICData finds links that lose bytes where no NIC is measured to complain. It takes a steady deficit
 // on a link whose ends agreed before, so it needs ends that are read at nearly the same moment.
-func (w *window) unheardLosses(causes []finding) []finding {
-	const turns = 4 // each link is looked at in one slot of so many
+func (w *window) lossesWithoutNICData(causes []finding) []finding {
+	const turns = 4 // each link is looked at in one tick of so many
 	if slices.ContainsFunc(w.devices, func(d *device) bool { return slices.ContainsFunc(d.ports, (*port).reportsLoss) }) {
 		return nil
 	}
 	var found []finding
 	for i := range w.ports {
 		p := &w.ports[i]
-		if !p.peer.reports(rxBytes) || (slot(i)+w.last)%turns != 0 && !w.final && !w.stands(fabric.SilentLoss, p) {
+		if !p.peer.reports(rxBytes) || (tick(i)+w.last)%turns != 0 && !w.final && !w.hasOpenIncident(fabric.SilentLoss, p) {
 			continue
 		}
 		s := w.losing(p)
 		if !w.lasts(s.length(), 8) || !(s.mean(p.sent()) > leastLoad) || !w.lossless(p, s, causes) {
 			continue
 		}
-		if d := w.deficitOf(p, s); d.agreed && d.certainty >= sureDeficit || s.first <= w.first+5 && d.certainty > sureDeficit/2 && w.stands(fabric.SilentLoss, p) {
-			found = append(found, finding{kind: fabric.SilentLoss, root: p, span: s, replaces: imbalancesNear(p), describe: func(r *report) {
-				describeSilentLoss(r, complaint{}, []suspect{{port: p, deficit: d}})
+		if d := w.deficitOf(p, s); d.agreed && d.certainty >= sureDeficit || s.first <= w.first+5 && d.certainty > sureDeficit/2 && w.hasOpenIncident(fabric.SilentLoss, p) {
+			found = append(found, finding{kind: fabric.SilentLoss, root: p, span: s, replaces: imbalancesNear(p), describe: func(r *draftIncident) {
+				describeSilentLoss(r, retransmitGroup{}, []suspect{{port: p, deficit: d}})
 			}})
 		}
 	}
@@ -38,7 +38,7 @@ func (w *window) losing(p *port) span {
 	if !(level >= 4*leastDeficit) {
 		return span{}
 	}
-	return w.latest(2, func(t slot) bool {
+	return w.latest(2, func(t tick) bool {
 		return p.lostShare(span{t - 1, t + 1}) >= level/2 && p.lostShare(span{t, t}) >= level/4
 	})
 }

@@ -17,12 +17,12 @@ const (
 	held     = "hold"
 	extended = "extend"
 	returned = "release"
-	// pardoned is a release by a person, through railscope or at the scheduler.
-	pardoned  = "manual_release"
-	takenOver = "taken_over"
-	failed    = "failed"
-	capped    = "capped"
-	published = "publish"
+	// releasedByHand is a release by a person, through railscope or at the scheduler.
+	releasedByHand = "manual_release"
+	takenOver      = "taken_over"
+	failed         = "failed"
+	capped         = "capped"
+	published      = "publish"
 )
 
 // detail is the JSON of a note. A node's record follows from its notes alone, so it survives restarts.
@@ -37,8 +37,8 @@ type detail struct {
 	UnderLoad bool `json:"under_load,omitempty"`
 }
 
-// charge describes what makes a node unhealthy.
-func charge(action string, v health.Verdict) detail {
+// holdReason describes what makes a node unhealthy.
+func holdReason(action string, v health.Verdict) detail {
 	d := detail{Action: action}
 	for _, reason := range v.Reasons {
 		if reason.Status != health.Unhealthy {
@@ -54,13 +54,13 @@ func charge(action string, v health.Verdict) detail {
 	return d
 }
 
-// A record is what is remembered of one node.
-type record struct {
-	// charged is what the node is held for, or nil.
-	charged *detail
-	holds   []fabric.Time
-	// pardons are the faults in spite of which a person returned the node.
-	pardons []string
+// A nodeState is what is remembered of one node.
+type nodeState struct {
+	// reason is what the node is held for, or nil.
+	reason *detail
+	holds  []fabric.Time
+	// manualReleases are the faults in spite of which a person returned the node.
+	manualReleases []string
 	// baseline is what the charged ports had carried when the node was last not healthy.
 	baseline map[fabric.PortID]float64
 	// After a failure, the node is left alone until retryAt.
@@ -70,24 +70,24 @@ type record struct {
 	retryAt   fabric.Time
 }
 
-func (r *record) apply(at fabric.Time, d detail) {
+func (r *nodeState) apply(at fabric.Time, d detail) {
 	switch d.Action {
 	case held:
-		r.charged, r.holds, r.baseline = &d, append(r.holds, at), nil
+		r.reason, r.holds, r.baseline = &d, append(r.holds, at), nil
 	case extended:
-		r.charged, r.baseline = &d, nil
+		r.reason, r.baseline = &d, nil
 	case returned, takenOver:
-		r.charged = nil
-	case pardoned:
-		*r = record{pardons: d.Faults}
+		r.reason = nil
+	case releasedByHand:
+		*r = nodeState{manualReleases: d.Faults}
 	}
 }
 
 // joined adds what a node is already held for.
-func (r *record) joined(d detail) detail {
-	if r.charged != nil {
-		d.Faults, d.Ports = union(r.charged.Faults, d.Faults), union(r.charged.Ports, d.Ports)
-		d.UnderLoad = d.UnderLoad || r.charged.UnderLoad
+func (r *nodeState) joined(d detail) detail {
+	if r.reason != nil {
+		d.Faults, d.Ports = union(r.reason.Faults, d.Faults), union(r.reason.Ports, d.Ports)
+		d.UnderLoad = d.UnderLoad || r.reason.UnderLoad
 	}
 	return d
 }

@@ -49,8 +49,8 @@ type worker struct {
 	ended     bool
 }
 
-// crew keeps a worker on each job. Only report may be called from several goroutines.
-type crew struct {
+// workerSet keeps a worker on each job. Only report may be called from several goroutines.
+type workerSet struct {
 	ctx     context.Context
 	sink    fabric.Sink
 	log     *slog.Logger
@@ -63,14 +63,14 @@ type crew struct {
 	problems map[string]string
 }
 
-func newCrew(ctx context.Context, sink fabric.Sink, log *slog.Logger) *crew {
-	return &crew{ctx: ctx, sink: sink, log: log, workers: map[string]*worker{}, problems: map[string]string{}}
+func newWorkerSet(ctx context.Context, sink fabric.Sink, log *slog.Logger) *workerSet {
+	return &workerSet{ctx: ctx, sink: sink, log: log, workers: map[string]*worker{}, problems: map[string]string{}}
 }
 
-func (c *crew) spawn(f func()) { c.running.Go(f) }
+func (c *workerSet) spawn(f func()) { c.running.Go(f) }
 
 // wait lets the goroutines end, but leaves behind any that is stuck in the kernel.
-func (c *crew) wait() {
+func (c *workerSet) wait() {
 	done := make(chan struct{})
 	go func() {
 		c.running.Wait()
@@ -83,7 +83,7 @@ func (c *crew) wait() {
 }
 
 // assign makes the workers match jobs, and deletes what has gone.
-func (c *crew) assign(ports []*port, jobs []job) {
+func (c *workerSet) assign(ports []*port, jobs []job) {
 	wanted := map[string]bool{}
 	for _, j := range jobs {
 		wanted[j.name] = true
@@ -114,7 +114,7 @@ func (c *crew) assign(ports []*port, jobs []job) {
 }
 
 // afterFirstReads calls f once each of the present workers has read once.
-func (c *crew) afterFirstReads(f func()) {
+func (c *workerSet) afterFirstReads(f func()) {
 	workers := slices.Collect(maps.Values(c.workers))
 	c.spawn(func() {
 		for _, w := range workers {
@@ -125,7 +125,7 @@ func (c *crew) afterFirstReads(f func()) {
 }
 
 // announce writes a new port's driver before any worker can write its counters.
-func (c *crew) announce(ports []*port) {
+func (c *workerSet) announce(ports []*port) {
 	present := map[string]bool{}
 	var drivers snapshot.Values
 	for _, p := range ports {
@@ -146,7 +146,7 @@ func (c *crew) announce(ports []*port) {
 }
 
 // inspect reports stuck workers, and has everything read again if the sink has started afresh.
-func (c *crew) inspect() {
+func (c *workerSet) inspect() {
 	epoch := c.sink.Epoch()
 	for name, w := range c.workers {
 		w.mu.Lock()
@@ -162,7 +162,7 @@ func (c *crew) inspect() {
 }
 
 // report tells the sink and the log when a part starts or stops failing.
-func (c *crew) report(part string, err error) {
+func (c *workerSet) report(part string, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	before, failing := c.problems[part]
@@ -179,7 +179,7 @@ func (c *crew) report(part string, err error) {
 	c.sink.Problem(part, err)
 }
 
-func (c *crew) work(w *worker, every time.Duration) {
+func (c *workerSet) work(w *worker, every time.Duration) {
 	tick := time.NewTicker(every)
 	defer tick.Stop()
 	begun := sync.OnceFunc(func() { close(w.begun) })
@@ -206,7 +206,7 @@ func (c *crew) work(w *worker, every time.Duration) {
 	}
 }
 
-func (c *crew) finish(w *worker, values *snapshot.Values, err error) {
+func (c *workerSet) finish(w *worker, values *snapshot.Values, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.busySince = time.Time{}
