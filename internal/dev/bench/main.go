@@ -15,8 +15,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"railscope/internal/dev/loadgen"
 )
 
@@ -25,7 +23,8 @@ var (
 	window  = flag.Duration("window", 2*time.Minute, "time over which the collector is measured; whole minutes hold a fair share of rows")
 	profile = flag.String("profile", "", "folder in which to save the collector's CPU and heap profiles")
 	useGRPC = flag.Bool("grpc", false, "play the switches with gRPC's own server, which sends the same frames but needs far more CPU")
-	decode  = flag.String("decode", "", "only decode the streams of these addresses: the yardstick, which bench starts itself")
+	decode  = flag.String("decode", "", "only read the streams of these addresses: a yardstick, which bench starts itself")
+	reader  = flag.String("reader", generatedDecoder, "what -decode reads with")
 )
 
 type benchCase struct {
@@ -41,7 +40,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	run := runCases
 	if *decode != "" {
-		run = decodeOnly
+		run = readOnly
 	}
 	err := run(ctx)
 	stop()
@@ -49,18 +48,6 @@ func main() {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
-}
-
-func decodeOnly(ctx context.Context) error {
-	var streams errgroup.Group
-	for address := range strings.SplitSeq(*decode, ",") {
-		streams.Go(func() error { return loadgen.DecodeOnly(ctx, address) })
-	}
-	err := streams.Wait()
-	if ctx.Err() == nil {
-		return err
-	}
-	return nil
 }
 
 func runCases(ctx context.Context) error {
@@ -109,6 +96,9 @@ func (r result) print(c benchCase) {
 		r.nanoseconds, r.cores, r.residentBytes/(1<<20), r.peakBytes/(1<<20), r.allocations)
 	if r.yardstick > 0 {
 		fmt.Printf("  decoder    %.0f ns alone, of which the collector costs %.2f (target when grouped: at most 0.35)\n", r.yardstick, r.nanoseconds/r.yardstick)
+	}
+	if r.ownSource > 0 {
+		fmt.Printf("  transport  %.0f ns for the gNMI source with its decoding, %.0f ns for grpc-go without any\n", r.ownSource, r.grpcAlone)
 	}
 	if r.restartBytes > 0 {
 		fmt.Printf("  restart    %.0f MiB at its peak\n", r.restartBytes/(1<<20))

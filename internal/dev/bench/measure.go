@@ -28,11 +28,12 @@ const (
 )
 
 type result struct {
-	updatesPerSecond, nanoseconds, yardstick float64
-	cores, allocations                       float64
-	residentBytes, peakBytes, restartBytes   float64
-	scrapes                                  []time.Duration
-	series, rows, estimated                  int
+	updatesPerSecond, nanoseconds          float64
+	yardstick, ownSource, grpcAlone        float64
+	cores, allocations                     float64
+	residentBytes, peakBytes, restartBytes float64
+	scrapes                                []time.Duration
+	series, rows, estimated                int
 }
 
 func (c benchCase) run(ctx context.Context, program, dir string) (r result, err error) {
@@ -48,7 +49,7 @@ func (c benchCase) run(ctx context.Context, program, dir string) (r result, err 
 		err = errors.Join(err, generator.Wait())
 	}()
 	if c.name != "large" { // the generated decoder cannot keep up with it on two cores
-		r.yardstick, err = measureDecoder(ctx, load)
+		err = r.measureReaders(ctx, load)
 		if err != nil {
 			return r, err
 		}
@@ -115,24 +116,6 @@ func (c child) measure(during func() error) (cpu, updates float64, err error) {
 func sleep(ctx context.Context, d time.Duration) error {
 	wait.For(ctx, d)
 	return ctx.Err()
-}
-
-func measureDecoder(ctx context.Context, load *loadgen.Load) (nanoseconds float64, err error) {
-	var addresses []string
-	for _, s := range load.Switches {
-		addresses = append(addresses, s.Address)
-	}
-	self, err := os.Executable()
-	if err != nil {
-		return 0, err
-	}
-	decoder, err := start(ctx, load, self, "-decode", strings.Join(addresses, ","))
-	if err != nil {
-		return 0, err
-	}
-	err = sleep(ctx, 3*time.Second)
-	cpu, updates, measureErr := decoder.measure(func() error { return sleep(ctx, 15*time.Second) })
-	return cpu / updates * 1e9, errors.Join(err, measureErr, decoder.stop())
 }
 
 func (r *result) measureCollector(ctx context.Context, program, dir string, load *loadgen.Load) error {

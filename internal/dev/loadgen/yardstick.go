@@ -3,6 +3,9 @@ package loadgen
 import (
 	"context"
 
+	"google.golang.org/grpc/encoding"
+	"google.golang.org/grpc/mem"
+
 	pb "github.com/openconfig/gnmi/proto/gnmi"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
@@ -19,13 +22,26 @@ func DecodeOnly(ctx context.Context, address string) error {
 	return err
 }
 
-func subscribe(ctx context.Context, address string, path *pb.Path, take func(*pb.SubscribeResponse)) error {
+// ReceiveOnly is DecodeOnly with a codec that decodes nothing: the least that a reader built on grpc-go can cost.
+func ReceiveOnly(ctx context.Context, address string) error {
+	err := subscribe(ctx, address, &pb.Path{}, func(*pb.SubscribeResponse) {}, grpc.ForceCodecV2(discardingCodec{encoding.GetCodecV2("proto")}))
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+type discardingCodec struct{ encoding.CodecV2 }
+
+func (discardingCodec) Unmarshal(mem.BufferSlice, any) error { return nil }
+
+func subscribe(ctx context.Context, address string, path *pb.Path, take func(*pb.SubscribeResponse), options ...grpc.CallOption) error {
 	conn, err := grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()))
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	call, err := pb.NewGNMIClient(conn).Subscribe(ctx)
+	call, err := pb.NewGNMIClient(conn).Subscribe(ctx, options...)
 	if err != nil {
 		return err
 	}
