@@ -79,7 +79,9 @@ func (c *counter) advance(raw uint64, t fabric.Time) (increase uint64, err error
 	if c.inDoubt {
 		c.inDoubt = false
 		flicker := raw >= c.raw && c.plausible(raw-c.raw, t)
-		if c.doubted() < c.raw && (c.track.port.resetAt > c.through || c.rule.Width == 32 && c.doubted() != 0) {
+		portWasReset := c.track.port.resetAt > c.through
+		mayHaveWrapped := c.rule.Width == 32 && c.doubted() != 0
+		if c.doubted() < c.raw && (portWasReset || mayHaveWrapped) {
 			flicker = false
 		}
 		if !flicker {
@@ -137,7 +139,9 @@ func (c *counter) wrap(before, after uint64) (uint64, bool) {
 // neighbourReset reports whether a counter too wide to wrap fell together with c.
 func (c *counter) neighbourReset() bool {
 	for _, o := range c.track.counters {
-		if o.inDoubt && o.rule.Width == 64 && o.doubted() < o.raw && (c.rule.Width < 64 || o.raw >= 1<<32) {
+		fell := o.inDoubt && o.rule.Width == 64 && o.doubted() < o.raw
+		tooWideToWrap := c.rule.Width < 64 || o.raw >= 1<<32
+		if fell && tooWideToWrap {
 			return true
 		}
 	}
@@ -149,7 +153,8 @@ func (c *counter) downsIn(transitions uint64, t fabric.Time) uint64 {
 	// The state and the count are not read together, so the state is trusted only once it has settled.
 	p := c.track.port
 	asAtBaseline := c.changed == c.since && p.stateSince <= c.since+fabric.Second/2
-	if p.stateSince != 0 && (asAtBaseline && p.stateSince < t || transitions == 0 && t-max(p.stateSince, c.changed) > longestRefresh) {
+	settled := transitions == 0 && t-max(p.stateSince, c.changed) > longestRefresh
+	if p.stateSince != 0 && (asAtBaseline && p.stateSince < t || settled) {
 		c.linkDown = p.down
 	}
 	downs := transitions / 2

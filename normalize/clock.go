@@ -123,10 +123,11 @@ func (c *clock) observe(span fabric.Time) {
 // learn updates the pace, once a sweep. One long gap does not pass for a habit, but two alike do.
 func (c *clock) learn() {
 	span := min(c.shortest, slowestPace)
+	repeatsLast := max(span-c.previous, c.previous-span) < span/10
 	switch {
 	case span == 0:
 		return
-	case c.learned == 0 || span > c.learned && max(span-c.previous, c.previous-span) < span/10:
+	case c.learned == 0 || span > c.learned && repeatsLast:
 		c.learned = span
 	case span > c.learned:
 		c.learned = min(span, 2*c.learned)

@@ -141,7 +141,8 @@ func (d *device) remapQueues(ports ...*port) {
 // addAlias lets another name stand for p. What was read under that name moves to p.
 func (d *device) addAlias(name string, p *port) {
 	old := d.byKey[fabric.PortKey(name)]
-	if old == p || d.aliases[name] != nil || old != nil && old.fact(fabric.LinkAlias) != "" {
+	oldHasAlias := old != nil && old.fact(fabric.LinkAlias) != ""
+	if old == p || d.aliases[name] != nil || oldHasAlias {
 		return
 	}
 	d.aliases[name] = p

@@ -84,7 +84,8 @@ func (f *Feed) resolveFact(match profile.Match) fabric.Slot {
 	}
 	entry := p.entry(match.Rule.Fact, match.Item)
 	for _, source := range entry.sources {
-		if source.rule.Origin != match.Rule.Origin || source.feed != f && !source.feed.closed {
+		ofOtherOpenFeed := source.feed != f && !source.feed.closed
+		if source.rule.Origin != match.Rule.Origin || ofOtherOpenFeed {
 			continue
 		}
 		if source.feed != f {

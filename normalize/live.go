@@ -126,10 +126,10 @@ func (tr *track) totals(now fabric.Time, totals *fabric.Values) bool {
 }
 
 func (tr *track) addRecent(now, width fabric.Time, state *fabric.Live) {
-	if tr.history == nil || tr.series.Scope == fabric.ScopeOptic {
+	if tr.buffer == nil || tr.series.Scope == fabric.ScopeOptic {
 		return
 	}
-	columns, r := tr.series.Scope.Counters(), &tr.history.recent
+	columns, r := tr.series.Scope.Counters(), &tr.buffer.recent
 	add := func(c fabric.Counter, x float64) {
 		switch kind := c.Spec().Kind; {
 		case kind == fabric.Increase && state.Totals.Has(c):

@@ -47,7 +47,8 @@ func (tr *track) evenOutBeat(c *counter) {
 	before, spike, after := float64(tr.open[n-3].value(c)), float64(tr.open[n-2].value(c)), float64(tr.open[n-1].value(c))
 	// A refresh that came after a sample with none is already shared between the two.
 	steady := func(x float64) bool { return x >= spike/4*(1-tolerance) && x <= spike/2*(1+tolerance) }
-	if spike < leastSteady || !steady(before) || after != 0 && math.Abs(2*after/spike-1) > tolerance {
+	uneven := after != 0 && math.Abs(2*after/spike-1) > tolerance
+	if spike < leastSteady || !steady(before) || uneven {
 		return
 	}
 	first := n - 3

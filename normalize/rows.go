@@ -90,11 +90,12 @@ func (c *counter) mergeLevel(out *fabric.Values, level float64) {
 
 // troubled reports whether a sample must keep a row of its own.
 func (tr *track) troubled(v *fabric.Values, seconds float64) bool {
-	h, scope := tr.history, tr.series.Scope
+	h, scope := tr.buffer, tr.series.Scope
 	lossy := scope == fabric.ScopeQueue && tr.series.Index != tr.port.queues.roce
 	trouble := false
 	for _, c := range scope.Counters() {
-		if v.OrZero(c) > 0 && c.Spec().Trouble && (!lossy || c == fabric.QueueWatchdogEvents || c == fabric.QueueWatchdogDrops) {
+		ofWatchdog := c == fabric.QueueWatchdogEvents || c == fabric.QueueWatchdogDrops
+		if v.OrZero(c) > 0 && c.Spec().Trouble && (!lossy || ofWatchdog) {
 			trouble = true
 		}
 	}
@@ -140,7 +141,7 @@ func (tr *track) idle(s *sample) bool {
 
 // gather adds a closed sample to the track's rows. Rows end at whole minutes and where a job starts or ends.
 func (sw *sweeper) gather(tr *track, s *sample, v *fabric.Values) {
-	h := tr.history
+	h := tr.buffer
 	alone := tr.troubled(v, s.Seconds()) || sw.n.config.Resolution == Full && tr.series.Scope != fabric.ScopeOptic
 	if h.row.End != 0 && (alone || h.row.End != s.Start) {
 		sw.finishRow(tr)
@@ -188,7 +189,7 @@ func (tr *track) move(s, row *sample, end fabric.Time) {
 }
 
 func (sw *sweeper) finishRow(tr *track) {
-	h := tr.history
+	h := tr.buffer
 	if h.row.End == 0 {
 		return
 	}
@@ -205,8 +206,9 @@ func (sw *sweeper) finishRow(tr *track) {
 
 // yield adds a row to the batch, unless it is that of an idle queue or holds nothing.
 func (sw *sweeper) yield(tr *track, s *sample) *fabric.Row {
-	tr.history.storedThrough = max(tr.history.storedThrough, s.End)
-	if tr.series.Scope == fabric.ScopeQueue && tr.idle(s) || s.estimated && sw.stored(tr, s) {
+	tr.buffer.storedThrough = max(tr.buffer.storedThrough, s.End)
+	idleQueue := tr.series.Scope == fabric.ScopeQueue && tr.idle(s)
+	if idleQueue || s.estimated && sw.stored(tr, s) {
 		return nil
 	}
 	row := fabric.Row{Series: &tr.series, Interval: s.Interval, Estimated: s.estimated}
@@ -220,10 +222,10 @@ func (sw *sweeper) yield(tr *track, s *sample) *fabric.Row {
 
 // addGap notes an increase of one counter over time that is already closed.
 func (tr *track) addGap(over fabric.Interval, c *counter, increase uint64) {
-	if tr.history == nil {
-		tr.history = &rowBuffer{storedThrough: tr.end}
+	if tr.buffer == nil {
+		tr.buffer = &rowBuffer{storedThrough: tr.end}
 	}
-	h := tr.history
+	h := tr.buffer
 	over = c.longEnough(over, increase)
 	if len(h.gaps) == 0 || h.gaps[len(h.gaps)-1].Interval != over {
 		h.gaps = append(h.gaps, sample{Interval: over, estimated: true})
@@ -247,7 +249,7 @@ const (
 
 // emitGapRows cuts estimated time into rows, as far as this sweep has room.
 func (sw *sweeper) emitGapRows(tr *track) {
-	h := tr.history
+	h := tr.buffer
 	for len(h.gaps) > 0 {
 		if sw.estimatedRows >= estimatedRowsPerSweep {
 			sw.out.More = true

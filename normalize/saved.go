@@ -112,7 +112,7 @@ func (tr *track) takeRestored() uint64 {
 // save says where the rows yielded so far end.
 func (sw *sweeper) save(tr *track) {
 	saved := fabric.Saved{Series: &tr.series, Time: tr.end, Counters: make([]fabric.SavedCounter, 0, len(tr.counters))}
-	h := tr.history
+	h := tr.buffer
 	if h != nil {
 		saved.Time = h.storedThrough
 	}
@@ -144,7 +144,7 @@ func (tr *track) pending(c *counter) (sum uint64) {
 		}
 	}
 	add(tr.open...)
-	if h := tr.history; h != nil {
+	if h := tr.buffer; h != nil {
 		add(h.row)
 		add(h.gaps...)
 	}

@@ -72,7 +72,8 @@ func (sw *sweeper) updateSite(devices []*device, flush bool) {
 	site.stale = site.stale || inputs.changed
 	functionsMoved := sw.collectFacts(devices)
 	runsChanged := sw.takeRuns(inputs.runs)
-	if site.stale && (flush || sw.now < site.builtAt || sw.now-site.builtAt >= site.rest) {
+	rested := flush || sw.now < site.builtAt || sw.now-site.builtAt >= site.rest
+	if site.stale && rested {
 		began := n.config.Now()
 		sw.rebuild(devices, inputs)
 		usual := fabric.Time(len(site.Topology.Ports()) / portsPerMillisecond)

@@ -90,8 +90,8 @@ func (sw *sweeper) spill() {
 	}
 }
 
-// hold is how long a track's samples stay open.
-func (tr *track) hold() fabric.Time {
+// openFor is how long a track's samples stay open.
+func (tr *track) openFor() fabric.Time {
 	clock := &tr.feed.clock
 	return max(clock.pace(), tr.refresh, tr.statedRefresh, tr.port.oldestRead(tr), min(tr.stillFor, longestRefresh)) + 2*min(clock.interval, fabric.Second)
 }
@@ -101,7 +101,7 @@ func (sw *sweeper) sweepTrack(tr *track, flush bool) {
 		tr.resolveDoubts()
 	}
 	if tr.feed != nil {
-		hold, clock := tr.hold(), &tr.feed.clock
+		hold, clock := tr.openFor(), &tr.feed.clock
 		closedThrough := clock.horizon(sw.now) - hold
 		if flush {
 			closedThrough = tr.end
@@ -116,7 +116,7 @@ func (sw *sweeper) sweepTrack(tr *track, flush bool) {
 			sw.finishRow(tr)
 		}
 	}
-	if tr.history != nil {
+	if tr.buffer != nil {
 		sw.emitGapRows(tr)
 		sw.idleQueue(tr)
 	}
@@ -139,7 +139,7 @@ func (tr *track) resolveDoubts() {
 }
 
 func (sw *sweeper) closeSamples(tr *track, through fabric.Time) {
-	h := tr.history
+	h := tr.buffer
 	for len(tr.open) > 0 && tr.open[0].End <= through {
 		s := &tr.open[0]
 		if !tr.idle(s) {
@@ -195,7 +195,8 @@ const samplesPerSweep = 400_000
 
 // show adds a sample to Output.Samples if this version has not been there.
 func (sw *sweeper) show(tr *track, s *sample, open bool) {
-	if s.shown || s.estimated || tr.series.Scope == fabric.ScopeOptic && !tr.lostSignal(s) {
+	quietOptic := tr.series.Scope == fabric.ScopeOptic && !tr.lostSignal(s)
+	if s.shown || s.estimated || quietOptic {
 		return
 	}
 	if len(sw.out.Samples) >= samplesPerSweep && s.End < tr.end {
@@ -217,7 +218,7 @@ func (tr *track) lostSignal(s *sample) bool {
 
 // idleQueue puts a queue to sleep that has been idle for longer than rows and gauges remember.
 func (sw *sweeper) idleQueue(tr *track) {
-	h := tr.history
+	h := tr.buffer
 	if !tr.maySleep() || len(h.gaps) > 0 || h.activeAt == 0 || tr.end-h.activeAt < 2*fabric.Minute+fabric.Span(sw.n.config.GaugeWindow) {
 		return
 	}

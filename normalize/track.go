@@ -37,7 +37,7 @@ type track struct {
 	stillFor, lastGrewAt fabric.Time
 
 	restored *restored
-	history  *rowBuffer // nil while the track has never had a sample
+	buffer   *rowBuffer // nil while the track has never had a sample
 }
 
 // A sample holds each counter's raw increase, or the bits of its level, by the counter's position.
@@ -115,8 +115,8 @@ func (tr *track) sampleAt(c *counter, t fabric.Time) *sample {
 }
 
 func (tr *track) extend(f *Feed, t fabric.Time) {
-	if tr.history == nil {
-		tr.history = &rowBuffer{storedThrough: tr.end}
+	if tr.buffer == nil {
+		tr.buffer = &rowBuffer{storedThrough: tr.end}
 	}
 	tr.feed, tr.awoke = f, true
 	switch clock := &f.clock; {

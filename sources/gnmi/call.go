@@ -20,8 +20,8 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// Calls are made with net/http. gRPC's own client allocates several times for each message and,
-// even with a codec that decodes nothing, costs twice as much: more than all the rest of this package.
+// Calls are made with net/http, since gRPC's own client costs twice as much as this whole package before
+// it decodes anything. internal/dev/bench measures both.
 
 const (
 	frameHeaderBytes = 5 // a flag for compression, then the length

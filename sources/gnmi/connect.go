@@ -10,13 +10,10 @@ import (
 	"strings"
 
 	"railscope/internal/support/access"
+	"railscope/sources/gnmi/internal/h2"
 )
 
-const (
-	// streamWindowBytes caps what a stream holds while the collector is busy.
-	streamWindowBytes = 128 << 10
-	maxHeaderBytes    = 64 << 10
-)
+const maxHeaderBytes = 64 << 10
 
 // connect opens one HTTP/2 connection. It sends no keepalive pings, which some switches count against a client.
 func (c *Client) connect(ctx context.Context) (*http.ClientConn, error) {
@@ -26,9 +23,9 @@ func (c *Client) connect(ctx context.Context) (*http.ClientConn, error) {
 	}
 	// The socket is secured already, so net/http is told that it is plain. Servers without ALPN then work too.
 	transport := &http.Transport{
-		DialContext:            func(context.Context, string, string) (net.Conn, error) { return joinFrames(batchCredit(socket)), nil },
+		DialContext:            func(context.Context, string, string) (net.Conn, error) { return h2.Batch(socket), nil },
 		Protocols:              new(http.Protocols),
-		HTTP2:                  &http.HTTP2Config{MaxReceiveBufferPerStream: streamWindowBytes, MaxReadFrameSize: readBufferBytes},
+		HTTP2:                  &http.HTTP2Config{MaxReceiveBufferPerStream: h2.StreamWindowBytes, MaxReadFrameSize: readBufferBytes},
 		MaxResponseHeaderBytes: maxHeaderBytes,
 		DisableCompression:     true,
 	}

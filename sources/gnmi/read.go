@@ -70,7 +70,8 @@ func startsResponse(data []byte) bool {
 	}
 	for more := s.pos > 0; more; more = s.more('}') {
 		name := string(s.name())
-		if name == "update" && s.peek() == '{' || name == "syncResponse" || name == "sync_response" {
+		startsUpdate := name == "update" && s.peek() == '{'
+		if startsUpdate || name == "syncResponse" || name == "sync_response" {
 			return true
 		}
 		if name != "extension" || s.peek() != '[' {

@@ -144,7 +144,8 @@ func addNeighbors(values *snapshot.Values, output []byte, wanted func(port strin
 		return sources.ErrOtherFormat
 	}
 	lldp := document.first("lldp")
-	if len(document) != 1 || lldp == nil || len(lldp) > 0 && lldp["interface"] == nil {
+	lacksInterfaces := len(lldp) > 0 && lldp["interface"] == nil
+	if len(document) != 1 || lldp == nil || lacksInterfaces {
 		return sources.ErrOtherFormat
 	}
 	for _, entry := range lldp.all("interface") {

@@ -58,7 +58,8 @@ func siblingsWithoutRDMA(first *port) (functions []string) {
 // ConnectX-8 or ConnectX-9 balances in hardware, or the uplinks of any other multiport eswitch.
 func (f *finder) addSiblings(first *port) {
 	multiplane := first.model.Multiplane()
-	if first.rdmaDir == "" || first.bond != "" || !multiplane && first.eswitch != switchdev {
+	hasOwnDevice := !multiplane && first.eswitch != switchdev
+	if first.rdmaDir == "" || first.bond != "" || hasOwnDevice {
 		return
 	}
 	for _, function := range siblingsWithoutRDMA(first) {

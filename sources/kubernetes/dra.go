@@ -159,7 +159,8 @@ func (s *Source) LeakedClaims(ctx context.Context) (leaked []LeakedClaim, err er
 	// Claims before pods, so that no pod can be too new to be listed.
 	var claims []resourceClaim
 	_, _, err = listFirst(ctx, s.api, draPaths("resourceclaims"), nil, func(c resourceClaim) { claims = append(claims, c) })
-	if refusedWith(err, http.StatusNotFound) || err == nil && len(claims) == 0 {
+	hasNone := err == nil && len(claims) == 0
+	if refusedWith(err, http.StatusNotFound) || hasNone {
 		return nil, nil
 	}
 	alive, recently := map[string]bool{}, fabric.Now()-fabric.Span(5*time.Minute)

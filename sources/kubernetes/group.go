@@ -196,7 +196,8 @@ func (p spell) state() string {
 	}
 	state := scheduler.Finished
 	for _, s := range p.stays {
-		if s.End == p.End && (s.outcome == "failed" || s.outcome == "succeeded" && state != "failed") {
+		decides := s.outcome == "failed" || s.outcome == "succeeded" && state != "failed"
+		if s.End == p.End && decides {
 			state = s.outcome
 		}
 	}

@@ -79,7 +79,8 @@ func (l *ledger) putPod(p pod, now fabric.Time) error {
 func (l *ledger) admit(p *pod) *stay {
 	m, inJob := p.membership(l.cfg)
 	start := cmp.Or(p.Status.StartTime, p.Metadata.CreationTimestamp)
-	if !inJob || p.Spec.NodeName == "" || start <= 0 || !p.over() && p.Status.Phase != "Running" ||
+	notStarted := !p.over() && p.Status.Phase != "Running"
+	if !inJob || p.Spec.NodeName == "" || start <= 0 || notStarted ||
 		p.over() && cmp.Or(p.finished(), start) < l.born-fabric.Span(lookback) {
 		return nil
 	}

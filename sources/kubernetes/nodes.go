@@ -78,7 +78,8 @@ func nodePath(name string) string { return nodesPath + "/" + url.PathEscape(name
 
 func (s *Source) node(ctx context.Context, name string) (node, error) {
 	n, err := get[node](ctx, s.api, nodePath(name))
-	if refusedWith(err, http.StatusNotFound) || err == nil && (name == "" || n.Metadata.Name != name) {
+	otherNode := name == "" || n.Metadata.Name != name
+	if refusedWith(err, http.StatusNotFound) || err == nil && otherNode {
 		err = fmt.Errorf("node %.80q: %w", name, sources.ErrUnknownNode)
 	}
 	return n, err
@@ -169,7 +170,8 @@ func (s *Source) Publish(ctx context.Context, name string, health sources.NodeHe
 		"lastHeartbeatTime": now, "lastTransitionTime": cmp.Or(had.LastTransitionTime, now),
 	}}}})
 	trouble := health.Status == "degraded" || health.Status == "unhealthy"
-	if err != nil || had.Reason == want.Reason || had.Reason == "" && !trouble {
+	neverTroubled := had.Reason == "" && !trouble
+	if err != nil || had.Reason == want.Reason || neverTroubled {
 		return err
 	}
 	kind := "Normal"

@@ -45,7 +45,7 @@ func (c Config) url() (string, error) {
 	}
 	u, err := url.Parse(text)
 	switch {
-	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https":
+	case err != nil || !access.IsHTTP(u):
 		return "", errors.New("address is no host:port or HTTP URL; write it like gpu01:9100")
 	case u.User != nil:
 		return "", errors.New("address holds credentials; move them to username and password_file")

@@ -157,7 +157,9 @@ func (h *host) add(s sample) {
 
 func (h *host) noteFailure(s sample) {
 	// node_exporter's infiniband collector also "fails" on a host that has no RDMA device.
-	if name := s.labels["collector"]; s.value == 0 && (name == "ethtool" || name == "infiniband" && len(h.places) == 0) {
+	name := s.labels["collector"]
+	needed := name == "ethtool" || name == "infiniband" && len(h.places) == 0
+	if s.value == 0 && needed {
 		h.failure = fmt.Errorf("the exporter's %s collector failed or found nothing; see its log, and that the RDMA driver is loaded", name)
 	}
 }

@@ -206,7 +206,8 @@ func gpuIndices(detail string) ([]int, error) {
 	for item := range strings.SplitSeq(detail, ")") {
 		name, list, _ := strings.Cut(item, "(IDX:")
 		name = name[strings.LastIndex(name, ",")+1:]
-		if name != "gpu" && !strings.HasPrefix(name, "gpu:") || list == "" || list == "N/A" {
+		otherResource := name != "gpu" && !strings.HasPrefix(name, "gpu:")
+		if otherResource || list == "" || list == "N/A" {
 			continue
 		}
 		for span := range strings.SplitSeq(list, ",") {

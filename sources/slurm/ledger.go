@@ -227,7 +227,8 @@ func (l *ledger) changes(now fabric.Time) (runs []fabric.Run) {
 	awaitingHistory := !l.restored && now < l.born+fabric.Span(scheduler.RestoreWait)
 	for _, entries := range l.byJob {
 		for _, e := range entries {
-			if awaitingHistory && e.seen == 0 && e.Start < l.born-fabric.Second || reflect.DeepEqual(e.Run, e.sent) {
+			mayBeInHistory := awaitingHistory && e.seen == 0 && e.Start < l.born-fabric.Second
+			if mayBeInHistory || reflect.DeepEqual(e.Run, e.sent) {
 				continue
 			}
 			e.sent = scheduler.Copy(e.Run)

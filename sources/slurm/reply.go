@@ -40,7 +40,8 @@ type failure struct {
 
 func (r reply) failed() error {
 	// That is how old releases say that accounting has no job in the time asked for.
-	if len(r.failures) == 0 || len(r.failures) == 1 && r.failures[0].Error == nothingFound && r.hasJobs {
+	onlyEmpty := len(r.failures) == 1 && r.failures[0].Error == nothingFound && r.hasJobs
+	if len(r.failures) == 0 || onlyEmpty {
 		return nil
 	}
 	first := r.failures[0]

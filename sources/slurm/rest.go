@@ -47,7 +47,7 @@ func newREST(cfg Config) (*rest, error) {
 	switch {
 	case err == nil && address.Scheme == "unix" && address.Host == "" && address.Path+address.Opaque != "":
 		r.base, r.socket = "http://localhost", address.Path+address.Opaque
-	case err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "" || address.User != nil || address.RawQuery != "":
+	case err != nil || !access.IsHTTP(address) || address.User != nil || address.RawQuery != "":
 		return nil, errors.New("url is not slurmrestd's address; write http://HOST:PORT, https://HOST:PORT or unix:/PATH, with credentials in token_file")
 	default:
 		r.base = strings.TrimRight(cfg.URL, "/")

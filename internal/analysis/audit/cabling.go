@@ -15,7 +15,7 @@ func (a *auditor) checkCabling() {
 		case !p.Observed || p.Planned == p.Peer || a.recabled[p.PortID]:
 		case !p.Planned.IsZero() || !far.Planned.IsZero():
 			a.miscabled(p, far)
-		case a.planned[p.Device] && p.Role != fabric.Host || a.planned[far.Device] && far.Role != fabric.Host && IsFrontPanel(far.Port):
+		case a.isPlannedSwitch(p), a.isPlannedSwitch(far) && IsFrontPanel(far.Port):
 			a.reportCabling(p.PortID, Finding{
 				Kind: UnplannedLink, Severity: Warning, Expected: "no cable", Seen: "a cable to " + p.Peer.String(),
 				Remedy: "add this link to the plan, or remove the cable", Ports: []fabric.PortID{p.PortID, p.Peer},
@@ -104,4 +104,8 @@ func (a *auditor) plannedPlace(p *fabric.Port) string {
 		}
 	}
 	return place
+}
+
+func (a *auditor) isPlannedSwitch(p *fabric.Port) bool {
+	return a.planned[p.Device] && p.Role != fabric.Host
 }

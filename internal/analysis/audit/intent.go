@@ -10,7 +10,8 @@ import (
 func (a *auditor) intended(id fabric.PortID, name fabric.FactName, item string) string {
 	for _, intent := range slices.Backward(a.config.Intent) {
 		value, ok := intent.Settings.values[settingKey{name, item}]
-		if !ok || !intent.Devices.Has(id.Device) || intent.Role != "" && intent.Role != a.role(id.Device) {
+		otherRole := intent.Role != "" && intent.Role != a.role(id.Device)
+		if !ok || !intent.Devices.Has(id.Device) || otherRole {
 			continue
 		}
 		if intent.Ports.Has(id.Port) {

@@ -112,8 +112,12 @@ func loadPast(ctx context.Context, history *store.Reader, s *Snapshot, latest []
 	keep := func(rows []fabric.Row) {
 		for i := range rows {
 			e, p := BitErrorsOf(&rows[i]), s.Topology.Port(rows[i].Series.PortID)
+			if p == nil || !e.HasBER && !e.HasTail {
+				continue
+			}
 			// Errors are made by the far transmitter as much as by this receiver.
-			if p != nil && (e.HasBER || e.HasTail) && (len(swapped) == 0 || e.Start >= max(swapped[s.ModuleOf(p.PortID)], swapped[s.ModuleOf(p.Peer)])) {
+			sameModules := len(swapped) == 0 || e.Start >= max(swapped[s.ModuleOf(p.PortID)], swapped[s.ModuleOf(p.Peer)])
+			if sameModules {
 				past.errors[p.PortID] = append(past.errors[p.PortID], e)
 			}
 		}

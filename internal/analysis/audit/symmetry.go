@@ -32,7 +32,9 @@ func (a *auditor) checkSymmetry() {
 		count := func(s shape) int { return counts[[2]string{s.pod, s.text}] }
 		for _, s := range shapes {
 			// Two planes that differ are half of the leaves each: the fuller one is then right.
-			if best := usual[s.pod]; count(s) > count(best) || count(s) == count(best) && s.links > best.links {
+			best := usual[s.pod]
+			winsTie := count(s) == count(best) && s.links > best.links
+			if count(s) > count(best) || winsTie {
 				usual[s.pod] = s
 			}
 		}

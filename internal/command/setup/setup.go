@@ -97,7 +97,8 @@ func (o Options) endpoints() (all []*endpoint, err error) {
 			host, port = strings.Trim(given, "[]"), ""
 		}
 		_, badPort := strconv.ParseUint(cmp.Or(port, "1"), 10, 16)
-		if badPort != nil || !hostName.MatchString(host) && net.ParseIP(host) == nil {
+		badHost := !hostName.MatchString(host) && net.ParseIP(host) == nil
+		if badPort != nil || badHost {
 			return nil, errors.New("an address is not a host or host:port; write leaf01.example.com or 10.0.0.1:6030, with no scheme, user or password")
 		}
 		for _, source := range [][2]string{{"gnmi", fmt.Sprint(o.GNMIPort)}, {"nvue", fmt.Sprint(o.NVUEPort)}} {

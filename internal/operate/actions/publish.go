@@ -35,7 +35,8 @@ func (ctl *controller) publish(ctx context.Context, now fabric.Time) {
 		next := publishedStatus{NodeHealth: sources.NodeHealth{Status: string(v.Status), Message: v.Message()}, due: now + republishAfter}
 		// At a start every node is unknown for a moment, which is not worth two writes to each.
 		early := v.Status == health.Unknown && now-ctl.began < warmUp
-		if v.Status == "" || early || now < last.due && (last.failed || last.NodeHealth == next.NodeHealth) {
+		notDue := now < last.due && (last.failed || last.NodeHealth == next.NodeHealth)
+		if v.Status == "" || early || notDue {
 			continue
 		}
 		if time.Now().After(deadline) || !ctl.deps.Leads() {

@@ -131,7 +131,8 @@ func (s *survey) witness(p *fabric.Port) (fabric.PortID, *end) {
 func (s *survey) staleness(p *fabric.Port, settle fabric.Time) (Reason, bool) {
 	id, e := s.witness(p)
 	fresh := e != nil && e.seenAt == s.at
-	if p.Hidden && s.heard[p.Device] || fresh && (e.lapsedAt == 0 || s.at-e.lapsedAt >= settle) {
+	inPod := p.Hidden && s.heard[p.Device]
+	if inPod || fresh && (e.lapsedAt == 0 || s.at-e.lapsedAt >= settle) {
 		return Reason{}, false
 	}
 	reason := Reason{Kind: StaleTelemetry, Status: Unknown, PortID: p.PortID, Recovering: fresh}

@@ -149,7 +149,8 @@ func cutOff(w Window, site fabric.Site) []CutOff {
 		var nodes []string
 		for _, a := range run.Allocations {
 			port := site.Topology.Port(fabric.PortID{Device: a.Node, Port: a.Port})
-			if run.Overlaps(w.Interval) && a.Overlaps(w.Interval) && (w.scope.hasDevice(a.Node) || port != nil && w.scope.hasLink(port)) {
+			inScope := w.scope.hasDevice(a.Node) || port != nil && w.scope.hasLink(port)
+			if run.Overlaps(w.Interval) && a.Overlaps(w.Interval) && inScope {
 				nodes = append(nodes, a.Node)
 			}
 		}

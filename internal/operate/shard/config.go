@@ -47,7 +47,7 @@ func (c Config) Validate() error {
 
 func checkURL(from, text string) error {
 	u, err := url.Parse(text)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.Trim(u.Path, "/")+u.RawQuery != "" {
+	if err != nil || !access.IsHTTP(u) || u.User != nil || strings.Trim(u.Path, "/")+u.RawQuery != "" {
 		return fmt.Errorf("%s is not a collector's address; write it as http://HOST:PORT or https://HOST:PORT, without a password or path", from)
 	}
 	return nil

@@ -82,8 +82,10 @@ func queryOf(r *http.Request, job string) query {
 
 func (q query) best(runs []fabric.Run) (best fabric.Run, found bool) {
 	for _, run := range runs {
+		otherScheduler := q.scheduler != "" && run.Scheduler != q.scheduler
+		otherCluster := q.cluster != "" && run.Cluster != q.cluster
 		switch {
-		case q.scheduler != "" && run.Scheduler != q.scheduler || q.cluster != "" && run.Cluster != q.cluster:
+		case otherScheduler || otherCluster:
 		case run.ID == q.job:
 			return run, true
 		case run.JobID == q.job && (!found || run.Start > best.Start):

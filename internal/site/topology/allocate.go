@@ -48,14 +48,17 @@ func namedFunctions(a fabric.Allocation, ports []fabric.Port, facts *fabric.Fact
 	}
 	for _, p := range ports {
 		own := pciKey(facts.Get(p.PortID, fabric.NICPCI))
-		if named(p.Port) || own != "" && named(own) || named(facts.Get(p.PortID, fabric.NICRDMADevice)) {
+		byOwnName := own != "" && named(own)
+		if named(p.Port) || byOwnName || named(facts.Get(p.PortID, fabric.NICRDMADevice)) {
 			claims = append(claims, portHold{port: p.Port})
 			continue
 		}
 		for _, fact := range facts.Of(p.PortID) {
 			isVF := fact.Name == fabric.VFRDMADevice || fact.Name == fabric.VFNetdev
 			byAddress := (isVF || fact.Name == fabric.VFHidden) && named(fact.Item)
-			if !byAddress && (!isVF || !named(fact.Value)) && (fact.Name != fabric.VFPod || fact.Value != a.Pod) {
+			notByName := !isVF || !named(fact.Value)
+			notByPod := fact.Name != fabric.VFPod || fact.Value != a.Pod
+			if !byAddress && notByName && notByPod {
 				continue
 			}
 			c := portHold{p.Port, fact.Item}
@@ -78,7 +81,8 @@ func remembered(a fabric.Allocation, earlier []fabric.Allocation) (claims []port
 		}
 	}
 	// While the pod runs, whole ports may have been a guess that can still improve.
-	if !hadFunction && (a.End == 0 || len(claims) == 1 && claims[0].port == "") {
+	onlyWholeNode := len(claims) == 1 && claims[0].port == ""
+	if !hadFunction && (a.End == 0 || onlyWholeNode) {
 		return nil
 	}
 	return claims

@@ -146,7 +146,8 @@ func (a axis) labelDevice(d *device) {
 		case p.peer != nil:
 			far := a.label(p.peer)
 			*label = firstKnown(*label, common, a.ofHost(p), *far)
-			if d.role == fabric.Leaf && p.peer.device.role != fabric.Leaf || *far == fabric.None {
+			leafFacesOtherTier := d.role == fabric.Leaf && p.peer.device.role != fabric.Leaf
+			if leafFacesOtherTier || *far == fabric.None {
 				*far = firstKnown(*label, *far)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"strings"
 
@@ -163,4 +164,9 @@ func readPair(certFile, keyFile string) (tls.Certificate, error) {
 		return pair, fmt.Errorf("cert_file and key_file: %w; set both, to a PEM certificate and its key", err)
 	}
 	return pair, nil
+}
+
+// IsHTTP reports whether a URL names a host that speaks http or https.
+func IsHTTP(address *url.URL) bool {
+	return (address.Scheme == "http" || address.Scheme == "https") && address.Hostname() != ""
 }

@@ -62,7 +62,7 @@ func New(flags Flags) (*Client, error) {
 		written = "http://" + written
 	}
 	base, err := url.Parse(written)
-	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" || base.User != nil || base.RawQuery != "" {
+	if err != nil || !access.IsHTTP(base) || base.User != nil || base.RawQuery != "" {
 		return nil, errors.New("--url is not of the form https://HOST:PORT; a password belongs in --token-file or " + TokenVariable)
 	}
 	c := &Client{base: strings.TrimSuffix(base.String(), "/"), token: strings.TrimSpace(os.Getenv(TokenVariable))}

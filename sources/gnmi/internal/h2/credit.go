@@ -1,4 +1,4 @@
-package gnmi
+package h2
 
 import (
 	"encoding/binary"
@@ -10,7 +10,7 @@ const (
 	http2WindowUpdate      = 8
 	http2WindowUpdateBytes = http2HeaderBytes + 4
 	// maxHeldCredit leaves every stream half of its window, so holding credit back cannot stall one.
-	maxHeldCredit = streamWindowBytes / 2
+	maxHeldCredit = StreamWindowBytes / 2
 )
 
 // batchCredit returns a socket that sends WINDOW_UPDATE frames together. net/http sends one for

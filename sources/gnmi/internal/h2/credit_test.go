@@ -1,4 +1,4 @@
-package gnmi
+package h2
 
 import (
 	"bytes"
