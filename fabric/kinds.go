@@ -20,6 +20,9 @@ const (
 	SilentLoss    IncidentKind = "silent_loss"
 	RoutingDown   IncidentKind = "routing_down"
 	NICLost       IncidentKind = "nic_lost"
+
+	LinkDegraded     IncidentKind = "link_degraded"
+	UplinkCongestion IncidentKind = "uplink_congestion"
 )
 
 // incidentKinds declares each kind. Diagnosis, health, the metrics, the alert rules and explain all follow from it.
@@ -46,7 +49,7 @@ var incidentKinds = []Traits{
 		Impact: Slowdown, Reach: SharedLeaf, Health: DegradesLink, Blame: BlamesCause, Repair: ProvenIdle,
 		Words:  "many senders filling the queue of",
 		Alert:  "RailscopeIncast",
-		Advice: "Many senders overrun one port, and pauses spread from it. Find what sends all at once.",
+		Advice: "Many senders overrun one port, and that holds others back. Find what sends all at once.",
 	},
 	{
 		Kind: PFCDeadlock, Family: FamilyDeadlock, Extent: OnePlane, Rejoin: RejoinsSoon,
@@ -134,7 +137,7 @@ var incidentKinds = []Traits{
 		Impact: StallUnlessRedundant, Reach: OwnPaths, Health: DegradesLink, Blame: BlamesCause, Repair: ProvenIdle,
 		Words:  "a link without its routing session at",
 		Alert:  "RailscopeRoutingDown",
-		Advice: "A link is up without its BGP session, so it carries nothing. Read the last reset reason.",
+		Advice: "A link is up and carries nothing, as without its BGP session. Read the last reset reason.",
 	},
 	{
 		Kind: NICLost, Family: FamilyLostNIC, Extent: OneDevice, Rejoin: RejoinsSoon,
@@ -143,6 +146,22 @@ var incidentKinds = []Traits{
 		Words:  "a lost NIC at",
 		Alert:  "RailscopeNICLost",
 		Advice: "A server has lost a fabric NIC or its RDMA device. Read its kernel log, and release it if the NIC was removed on purpose.",
+	},
+	{
+		Kind: LinkDegraded, Family: FamilyDegraded, Extent: OneLink, Rejoin: RejoinsLate,
+		Layer: WholePort, Link: LinkSlows, Traffic: TrafficCongested,
+		Impact: Slowdown, Reach: OwnPaths, Health: DegradesLink, Blame: BlamesBothEnds, Repair: ProvenIdle,
+		Words:  "a link below its speed at",
+		Alert:  "RailscopeLinkDegraded",
+		Advice: "A link or a NIC's PCIe path runs below its speed. Check its settings, then its cable or slot.",
+	},
+	{
+		Kind: UplinkCongestion, Family: FamilyUplinks, Extent: OnePlane, Rejoin: RejoinsSoon,
+		Layer: RoCEQueue, Link: LinkStaysUp, Traffic: TrafficCongested,
+		Impact: Slowdown, Reach: OwnPaths, Health: DegradesLink, Blame: BlamesCause, Repair: ProvenIdle,
+		Words:  "full uplinks, among them",
+		Alert:  "RailscopeUplinkCongestion",
+		Advice: "One job has filled the links between switches, and slows others. Move it under fewer leaves, or add uplinks.",
 	},
 }
 

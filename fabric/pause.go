@@ -23,6 +23,8 @@ const (
 	longestPauseBits = 65535 * 512 // the most quanta that a frame can ask for, of 512 bit times each
 	// AssumedSpeed stands in for a link speed that is not known, in bits a second.
 	AssumedSpeed = 400e9
+	// ResentBytes is what one retransmit may send again: all that is in flight at that speed with a round trip of 8 µs.
+	ResentBytes = 400e3
 )
 
 // PausedShare is the share of seconds for which a queue was paused. Where the device gives no

@@ -53,6 +53,8 @@ const (
 	FamilySilentLoss
 	FamilyRouting
 	FamilyLostNIC
+	FamilyDegraded
+	FamilyUplinks
 )
 
 // Extent is the place within which all findings of a family are one incident.
@@ -93,6 +95,7 @@ const (
 	LinkGoesDown
 	LinkUnrouted // it is up, and routing does not use it
 	LinkLosesNIC // its host no longer has the port
+	LinkSlows    // it is up, below its speed
 )
 
 // TrafficEffect is what a cause does to packets.

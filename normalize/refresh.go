@@ -15,15 +15,17 @@ func (tr *track) refreshOf(c *counter) fabric.Time {
 	return max(tr.refresh, fabric.Span(c.rule.Refresh))
 }
 
-// watchRefresh recognises a slow refresh that no profile states: bytes that never grow in two readings
-// running, and stand still equally long each time. Bursts of real traffic soon straddle two readings.
-func (tr *track) watchRefresh(c *counter, t fabric.Time) {
+// watchRefresh recognises a slow refresh that no profile states: bytes that stand still equally long each time,
+// and then grow by more than the link could have carried since the last reading. Bursts of real traffic cannot do that.
+func (tr *track) watchRefresh(c *counter, increase uint64, t fabric.Time) {
 	still, pace := t-c.changed, c.feed.clock.pace()
 	switch {
 	case c.changed >= c.through:
 		tr.lastGrewAt, tr.refresh, tr.stillFor = t, 0, 0
 	case t-tr.lastGrewAt < fabric.Minute || still > longestRefresh:
 		tr.refresh, tr.stillFor = 0, 0
+	case tr.refresh == 0 && c.fits(increase, t-c.through+pace/2):
+		tr.stillFor = 0
 	default:
 		if tr.stillFor > 0 && max(still-tr.stillFor, tr.stillFor-still) <= pace*3/2 {
 			tr.refresh = max(still, tr.stillFor)

@@ -222,7 +222,7 @@ func (tr *track) began(c *counter, increase uint64, t fabric.Time) (from fabric.
 		return t - clock.pace(), false // the device left out a value that had not changed
 	}
 	if c.rule.Counter.Spec().Unit == fabric.Bytes {
-		tr.watchRefresh(c, t)
+		tr.watchRefresh(c, increase, t)
 	}
 	if c.changed >= c.through {
 		return c.through, false

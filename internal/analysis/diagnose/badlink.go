@@ -18,7 +18,7 @@ func findBadLinks(w *window, causes []finding) []finding {
 		corrupt := func(t tick) bool {
 			return p.corrupted(t) > 0 && span{t - 2 - p.samplePeriod, t + 2 + p.samplePeriod}.count(p.wentDown) == 0
 		}
-		f := finding{kind: fabric.BadLink, root: p, span: w.latest(w.ticks(20), corrupt), describe: describeBadLink}
+		f := finding{kind: fabric.BadLink, root: p, span: w.spell(w.ticks(20), corrupt, p.carries), describe: describeBadLink}
 		f.replaces = imbalancesNear(p)
 		enough := f.sum(tickValues(p.corrupted).only(corrupt)) >= leastErrors && w.lasts(f.count(corrupt), 2) && w.confirmed(f.first, 2)
 		flapping := slices.ContainsFunc(causes, func(c finding) bool { return c.traits().Link == fabric.LinkFlaps && c.touches(p) && c.overlaps(f.span) })

@@ -23,14 +23,64 @@ const (
 func (p *port) bytes(s signal, t tick) float64 { return p.at(s, t) + p.at(s+1, t) }
 
 // deficitOf compares what p sent during s with what its peer received.
-//
-// The ends are read at different moments, so the running difference of their totals is off by that skew
-// times the present rate, which dwarfs a small loss. And they may count a frame's bytes differently.
-// So the difference is fitted to a constant, the rate, the bytes sent, and the bytes sent during s.
 func (w *window) deficitOf(p *port, s span) deficit {
 	if !p.reports(txBytes) || !p.peer.reports(rxBytes) {
 		return deficit{}
 	}
+	d, ok := w.deficitAtRest(p, s)
+	if ok {
+		return d
+	}
+	return w.fittedDeficit(p, s)
+}
+
+// atRest reports whether both ends had counted all that was sent up to the end of a tick, whenever each was read.
+func (p *port) atRest(t tick) bool {
+	const resting = leastLoad / 100
+	reach := max(p.samplePeriod, p.peer.samplePeriod)
+	around := span{t - reach + 1, t + reach}
+	return around.count(func(u tick) bool { return p.at(txLoad, u) < resting && p.peer.at(rxLoad, u) < resting }) == around.length()
+}
+
+// deficitAtRest compares the totals between two moments at which the link was idle, which is exact. It needs such
+// moments on both sides of some of s. Ends may count a frame's bytes differently; the other direction shows by how much.
+func (w *window) deficitAtRest(p *port, s span) (d deficit, ok bool) {
+	between := func(from *port) (share, bytes float64) {
+		rests := w.latest(depth, from.atRest)
+		during := span{w.first, s.first - 1}.latest(0, from.atRest).last
+		if during == 0 {
+			during = rests.first
+		}
+		until := span{s.last, w.last}.latest(depth, from.atRest).first
+		if until == 0 {
+			until = rests.last
+		}
+		var sent, received float64
+		for t := during + 1; t <= until && !rests.none(); t++ {
+			sent, received = sent+from.bytes(txBytes, t), received+from.peer.bytes(rxBytes, t)
+		}
+		return 1 - received/sent, sent
+	}
+	share, bytes := between(p)
+	if !known(share) || bytes < s.sum(p.series(txBytes))/2 {
+		return d, false
+	}
+	reverse, _ := between(p.peer)
+	share += min(0, orZero(reverse))
+	// Each end's totals are rounded to about a millionth, and leave out or add a few packets of its own.
+	const rounding, ownBytes = 2e-6, 2 * packetBytes
+	if share < leastDeficit/2 {
+		return d, true
+	}
+	return deficit{share: share, certainty: share / (rounding + ownBytes/bytes), agreed: known(reverse) && math.Abs(reverse) < share/3}, true
+}
+
+// fittedDeficit is for a link that is never idle.
+//
+// The ends are read at different moments, so the running difference of their totals is off by that skew
+// times the present rate, which dwarfs a small loss. And they may count a frame's bytes differently.
+// So the difference is fitted to a constant, the rate, the bytes sent, and the bytes sent during s.
+func (w *window) fittedDeficit(p *port, s span) deficit {
 	sent := func(t tick) float64 { return p.bytes(txBytes, t) / (p.speed / 8) }
 	missing := func(t tick) float64 { return sent(t) - p.peer.bytes(rxBytes, t)/(p.speed/8) }
 	both := span{w.first, min(w.last, s.last+w.ticks(15))}.latest(0, func(t tick) bool { return known(missing(t)) })

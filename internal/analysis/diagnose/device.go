@@ -8,9 +8,11 @@ import (
 
 // device is a switch or a server.
 type device struct {
-	name  string
-	role  fabric.Role
-	ports []*port
+	name    string
+	role    fabric.Role
+	ports   []*port
+	uplinks []*port
+	equals  []*equals
 	// highs last for a step, in which many of its ports ask for them.
 	highs [signalCount]*memo
 }

@@ -1,6 +1,6 @@
 // Package diagnose turns samples into incidents: one for each cause, with its root port and victims.
 //
-// It keeps the last 64 samples of a few signals a port. Detectors, one a file, are pure functions
+// It keeps the last 64 samples of a few signals a port, and a longer history of each job's speed. Detectors, one a file, are pure functions
 // of that window and of the site. A tracker joins what they find from one step to the next.
 package diagnose
 
@@ -32,8 +32,8 @@ type Diagnoser struct {
 type detector func(w *window, causes []finding) []finding
 
 var detectors = []detector{
-	findLostNICs, findOutages, findRoutingDown, findNICPauses, findDeadlocks, findBadLinks,
-	findWrongQueues, findLosslessDrops, findIncasts, findSilentLoss, findImbalances,
+	findLostNICs, findOutages, findRoutingDown, findDegradedLinks, findNICPauses, findDeadlocks, findIdleLinks, findBadLinks,
+	findWrongQueues, findLosslessDrops, findIncasts, findSilentLoss, findFullUplinks, findImbalances,
 }
 
 // New returns a Diagnoser that has seen nothing.

@@ -18,7 +18,7 @@ func findLosslessDrops(w *window, causes []finding) []finding {
 		f, most, total := finding{kind: fabric.LosslessDrops, describe: describeDrops}, 0.0, 0.0
 		for _, p := range ports {
 			drops := w.unexplainedDrops(p, causes)
-			s := w.latest(w.ticks(20), drops.positive)
+			s := w.spell(w.ticks(20), drops.positive, p.carries)
 			if s.none() {
 				continue
 			}
@@ -65,7 +65,7 @@ func (p *port) dropped(t tick) float64 {
 	if p.reports(queueDrops) {
 		return p.at(queueDrops, t)
 	}
-	if (p.at(txLoad, t) >= saturatedLoad || p.timed && p.at(pauseTx, t) >= fabric.TroubleShare) && !(p.stray(t) >= strayLoad) {
+	if (p.at(txLoad, t) >= saturatedLoad || p.timed && p.at(pauseTx, t) >= fabric.TroubleShare) && !p.strays(t) {
 		return p.at(discards, t)
 	}
 	return 0
@@ -103,7 +103,7 @@ func describeDrops(r *draftIncident) {
 		r.note("%s of %s dropped too, most of all %s.", counted(len(others), "other port"), p.Device, others[0].Port.Port)
 	}
 	r.noteQueue(p)
-	r.blame([]*port{p}, (*port).sent)
+	r.blameFlood()
 	dropping := span{r.first + 1, r.last - 1}
 	pauses := slices.ContainsFunc(p.device.ports, func(q *port) bool { return dropping.mean(q.series(pauseTx)) > 0.002 })
 	switch {

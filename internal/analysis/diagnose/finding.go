@@ -68,6 +68,11 @@ func (f *finding) touches(p *port) bool {
 	return f.root == p || f.root == p.peer || slices.Contains(f.involved, p) || slices.Contains(f.involved, p.peer)
 }
 
+// touchesPlaneOf reports whether the cause can bear on p's plane.
+func (f *finding) touchesPlaneOf(p *port) bool {
+	return f.whole || f.root.Plane == p.Plane || f.root.Plane == fabric.None || p.Plane == fabric.None || f.traits().LosesLink()
+}
+
 // hasOpenIncident reports whether an incident is open for the cause. It then takes less evidence to go on.
 func (w *window) hasOpenIncident(kind fabric.IncidentKind, p *port) bool {
 	return len(w.standing) > 0 && w.standing[causeKeysOf(kind, p.PortID, p.Peer, p.Plane)[0]]
@@ -79,6 +84,8 @@ type draftIncident struct {
 	w *window
 	*finding
 	victims []*port
+	// slowed are runs that it cost speed, whether or not they hold a victim.
+	slowed []*fabric.Run
 	// shown are the further ports whose signals belong in the incident's window.
 	shown []*port
 }

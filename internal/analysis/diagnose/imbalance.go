@@ -7,36 +7,66 @@ import (
 	"railscope/fabric"
 )
 
+// The ratios are what a link's equals carry on average, against what it carries.
 const (
-	// busyLoad is low because the jobs that wait for an overloaded uplink leave it idle between their steps.
-	busyLoad = 0.35
-	// roomRatio is the most that the other uplinks carry, against the overloaded one, in an imbalance.
+	// roomRatio leaves the equals of a congested link room for its excess.
 	roomRatio = 0.6
+	// lopsidedRatio is beyond what hashing several flows gives, at any load.
+	lopsidedRatio = 0.2
+	// sprayedRatio is beyond what adaptive routing leaves.
+	sprayedRatio = 0.8
+	// lastingSeconds is how long an imbalance must last that congests nothing.
+	lastingSeconds = 12
 )
 
-// findImbalances finds an uplink that is congested while its equals have room.
+func (w *window) evenRatio() float64 {
+	if w.intent.adaptive {
+		return sprayedRatio
+	}
+	return roomRatio
+}
+
+// findImbalances finds, for each switch, the link that carries most beyond its equals.
 func findImbalances(w *window, causes []finding) []finding {
 	var found []finding
-	for _, busy := range byDevice(w.flagged[symptomBusy]) {
-		if !slices.ContainsFunc(busy, func(p *port) bool { return w.fresh(p, symptomBusy) }) {
+	for _, uneven := range byDevice(w.flagged[symptomUneven]) {
+		uneven = slices.DeleteFunc(slices.Clone(uneven), func(p *port) bool { return p.symptoms[symptomUneven] < w.complete()-w.ticks(3) })
+		if len(uneven) == 0 {
 			continue
 		}
-		if f, ok := w.uplinksOf(busy[0].device, causes).diagnose(w, busy); ok && !slices.ContainsFunc(causes, func(c finding) bool {
-			// Once both began before the window, only the open incident knows that they began apart.
-			return c.kind != f.kind && f.follows(c) && (c.first > w.first || !w.hasOpenIncident(f.kind, f.root))
-		}) {
-			found = append(found, f)
+		var best imbalance
+		for _, group := range uneven[0].device.equals {
+			for _, p := range uneven {
+				if !slices.Contains(group.ports, p) {
+					continue
+				}
+				i, ok := w.imbalanceAt(p, group, causes)
+				if ok && i.excess > best.excess {
+					best = i
+				}
+			}
+		}
+		if best.root != nil && !w.isEffect(&best.finding, causes) {
+			best.finding.describe = best.describe
+			found = append(found, best.finding)
 		}
 	}
 	return found
+}
+
+func (w *window) isEffect(f *finding, causes []finding) bool {
+	return slices.ContainsFunc(causes, func(c finding) bool {
+		// Once both began before the window, only the open incident knows that they began apart.
+		return c.kind != f.kind && f.follows(c) && (c.first > w.first || !w.hasOpenIncident(f.kind, f.root))
+	})
 }
 
 // follows reports whether f came and went with another cause. Flows that flood a port, or
 // that keep sending again through a lossy link, load their own uplink while the job's others wait.
 func (f *finding) follows(cause finding) bool {
 	const lag = 15
-	slack := 3 + max(f.root.samplePeriod, cause.root.samplePeriod)
-	return cause.root.Plane == f.root.Plane && f.first >= cause.first-slack && f.first <= cause.first+lag && f.last <= cause.last+slack
+	slack := 3 + max(f.root.samplePeriod, cause.root.samplePeriod) + f.root.idleGap
+	return cause.root.Plane == f.root.Plane && f.first >= cause.first-slack && f.first <= cause.first+lag+f.root.idleGap && f.last <= cause.last+slack
 }
 
 // imbalancesNear are the first guesses that a fault of p's link may have led to.
@@ -52,35 +82,42 @@ func imbalancesNear(p *port) []causeKey {
 	return causeKeys
 }
 
-// uplinks are the working links from a switch to the tier above.
-type uplinks struct {
-	ports []*port
-	// detoured says that a link nearby is lost, which makes the rest uneven by itself.
-	detoured bool
+// An imbalance is a link that carries more than its equals.
+type imbalance struct {
+	finding
+	others []*port
+	// rest is the others' mean load, and excess what the link carried beyond that.
+	rest   tickValues
+	excess float64
+	// congested says that its queue shows the excess.
+	congested bool
 }
 
-func (w *window) uplinksOf(d *device, causes []finding) uplinks {
-	var u uplinks
+// workingEquals leaves out the links that a lost or slow one nearby makes uneven, and reports whether there are any.
+func (w *window) workingEquals(group *equals, causes []finding) (working []*port, detoured bool) {
 	lost := map[*device]bool{}
 	for _, c := range causes {
-		if c.traits().LosesRoute() {
-			for _, p := range append(c.root.ends(), c.involved...) {
-				if p.facesSwitch() && !p.isHost() {
-					lost[p.device], lost[p.peer.device] = true, true
-				}
+		if !c.traits().LosesRoute() && c.traits().Link != fabric.LinkSlows {
+			continue
+		}
+		for _, p := range append(c.root.ends(), c.involved...) {
+			if p.facesSwitch() && !p.isHost() {
+				lost[p.device], lost[p.peer.device] = true, true
 			}
 		}
 	}
-	for _, p := range d.ports {
+	for _, p := range group.ports {
+		hasNoRoute := p.tracks[unrouted].known != 0 || p.peer.tracks[unrouted].known != 0
+		isImpaired := p.symptoms[symptomDown] >= w.first || p.symptoms[symptomDegraded] >= w.first || hasNoRoute
 		switch {
-		case !p.uplink || !p.wasUp:
-		case lost[p.peer.device] || p.symptoms[symptomDown] >= w.first || p.tracks[unrouted].known != 0 || p.peer.tracks[unrouted].known != 0:
-			u.detoured = true
+		case !p.wasUp:
+		case isImpaired || p.uplink && lost[p.peer.device]:
+			detoured = true
 		default:
-			u.ports = append(u.ports, p)
+			working = append(working, p)
 		}
 	}
-	return u
+	return working, detoured
 }
 
 // occupied is the share of time for which a link could have taken no more: it was sending, or paused.
@@ -92,72 +129,100 @@ func (p *port) occupied(t tick) float64 {
 	return min(1, p.at(txLoad, t)+paused)
 }
 
-func (u uplinks) diagnose(w *window, busy []*port) (best finding, ok bool) {
-	if len(u.ports) < 2 {
-		return best, false
+func (w *window) imbalanceAt(p *port, group *equals, causes []finding) (i imbalance, ok bool) {
+	working, detoured := w.workingEquals(group, causes)
+	if len(working) < 2 || !slices.Contains(working, p) || slices.ContainsFunc(working, func(q *port) bool { return q.speed != p.speed }) {
+		return i, false
 	}
-	// The sums are made on demand, since a healthy switch is cleared by its last few ticks.
-	var sums, counts [depth]float64
-	others := func(p *port) tickValues {
-		return func(t tick) float64 {
-			i := t & (depth - 1)
-			if counts[i] == 0 {
-				for _, q := range u.ports {
-					if x := q.occupied(t); known(x) {
-						sums[i], counts[i] = sums[i]+x, counts[i]+1
-					}
-				}
-			}
-			return (sums[i] - p.occupied(t)) / (counts[i] - 1)
+	i.others = slices.DeleteFunc(working, func(q *port) bool { return q == p })
+	i.rest = new(memo).of(func(t tick) float64 {
+		var sum, n float64
+		for _, q := range i.others {
+			x := q.occupied(t)
+			sum, n = sum+orZero(x), n+indicator(known(x))
 		}
+		return sum / n
+	})
+	even := w.evenRatio()
+	if detoured {
+		even = roomRatio / 2
 	}
-	ratio, most := roomRatio, 0.0
-	if u.detoured {
-		ratio /= 2
+	sent := p.series(txLoad)
+	uneven := func(t tick) bool { return sent(t) >= leastLoad && i.rest(t) <= even*sent(t) }
+	busy := func(t tick) bool { return sent(t) >= leastLoad || i.rest(t) >= leastLoad }
+	i.finding = finding{kind: fabric.ECMPImbalance, root: p, span: w.spell(w.ticks(4), uneven, busy)}
+	if i.none() {
+		return i, false
 	}
-	for _, p := range busy {
-		sent, rest := p.series(txLoad), others(p)
-		uneven := func(t tick) bool { return sent(t) >= busyLoad && rest(t) <= ratio*sent(t) }
-		if (span{p.head - 1, p.head}).count(uneven) == 0 && !w.hasOpenIncident(fabric.ECMPImbalance, p) || !slices.Contains(u.ports, p) {
-			continue
-		}
-		f := finding{kind: fabric.ECMPImbalance, root: p, span: w.latest(w.ticks(4), uneven)}
-		if excess := f.sum(sent) - f.sum(rest); !f.none() && excess > most && u.congested(w, &f, rest, uneven) {
-			f.describe = func(r *draftIncident) { u.describe(r, rest) }
-			best, most = f, excess
-		}
+	i.span = i.sharpen(uneven, busy)
+	ratio := i.sum(i.rest) / i.sum(sent)
+	i.excess = i.sum(sent) - i.sum(i.rest)
+	isVictim := p.timed && busyShare(i.sum(p.series(pauseRx)), i.sum(sent)) >= slowBusyShare
+	if ratio > even || isVictim || !w.confirmed(i.first, 4) {
+		return i, false
 	}
-	return best, most > 0
+	i.congested = ratio <= roomRatio && i.isCongested(ratio, uneven)
+	lopsided := ratio <= lopsidedRatio && i.hasSeveralSources()
+	if w.hasOpenIncident(i.kind, p) {
+		return i, i.congested || lopsided || w.intent.adaptive
+	}
+	// Flows that are hashed anew at each step collide by chance, but seldom on one link step after step.
+	const manySteps = 4
+	samples, bursts := i.count(uneven)/int(p.samplePeriod), i.bursts(uneven, busy)
+	steady := bursts == 1 && samples >= 2 && w.lasts(i.count(uneven), 6) || bursts >= manySteps || lopsided && bursts >= 2
+	lasting := w.lasts(i.length(), lastingSeconds) && (samples >= 3 || bursts >= 2)
+	return i, steady && i.congested || lasting && (lopsided || w.intent.adaptive)
 }
 
-// congested tells an overloaded link from one that a single flow fills, or that is slower than its siblings.
-func (u uplinks) congested(w *window, f *finding, rest tickValues, uneven func(tick) bool) bool {
-	p := f.root
-	if slices.ContainsFunc(u.ports, func(q *port) bool { return q.speed > p.speed }) {
-		return false
+// sharpen drops the ticks at both ends that are only a little uneven, as chance makes them, from a spell that is very much so.
+func (i *imbalance) sharpen(uneven, busy func(tick) bool) span {
+	sent := i.root.series(txLoad)
+	ratio := tickValues(func(t tick) float64 { return i.rest(t) / sent(t) })
+	typical := i.quantile(ratio.only(uneven), 0.5)
+	sharp := i.spell(depth, func(t tick) bool { return uneven(t) && ratio(t) <= typical+lopsidedRatio }, busy)
+	if sharp.none() {
+		return i.span
 	}
-	load, marks := f.mean(p.series(txLoad).only(uneven)), f.mean(p.series(markShare).only(uneven))
-	isVictim := p.timed && f.mean(p.series(pauseRx)) >= slowShare
-	if !w.lasts(f.count(uneven), 6) || !w.confirmed(f.first, 4) || load < 0.5 || isVictim {
-		return false
-	}
+	return sharp
+}
+
+// isCongested tells an overloaded link from one that a single flow fills.
+func (i *imbalance) isCongested(ratio float64, uneven func(tick) bool) bool {
+	p := i.root
+	sent := p.series(txLoad).only(uneven)
+	marks := i.weighted(p.series(markShare), sent)
 	if marks > 0.005 {
-		return marks >= 0.35 || marks >= 0.15 && f.mean(rest.only(uneven)) <= load*roomRatio*2/3
+		return marks >= 0.35 || marks >= 0.15 && ratio <= roomRatio*2/3
 	}
 	// Without ECN, only the pauses that its queue causes show the congestion.
 	upstream, timed := p.device.upstreamPause()
-	return f.mean(upstream.only(uneven)) >= spreading(timed) && p.holdsTheBacklog((f.first+f.last)/2)
+	return i.mean(upstream.only(uneven)) >= spreading(timed)*min(1, 2*i.mean(sent)) && p.holdsTheBacklog(i.last)
 }
 
-func (u uplinks) describe(r *draftIncident, rest tickValues) {
+// hasSeveralSources reports whether the link carried far more than came in by any one port, so that it was no single flow.
+func (i *imbalance) hasSeveralSources() bool {
+	const several = 1.8
+	most := 0.0
+	for _, q := range i.root.device.ports {
+		if q != i.root && !slices.Contains(i.others, q) {
+			most = max(most, i.sum(q.series(rxLoad))*q.speed)
+		}
+	}
+	return i.sum(i.root.series(txLoad))*i.root.speed >= several*most
+}
+
+func (i imbalance) describe(r *draftIncident) {
 	p := r.root
-	r.Summary = fmt.Sprintf("%s sends too much of its traffic through %s, while its other uplinks have room.", p.Device, p.link())
-	r.note("%s carried %s, against %s on average for %s.", p.PortID, p.gigabits(r.mean(p.sent())), p.gigabits(r.mean(rest)), counted(len(u.ports)-1, "other uplink"))
+	r.Summary = fmt.Sprintf("%s sends too much of its traffic through %s, while its equal links have room.", p.Device, p.link())
+	r.note("%s carried %s, against %s on average for %s.", p.PortID, p.gigabits(r.mean(p.sent())), p.gigabits(r.mean(i.rest)), counted(len(i.others), "equal link"))
 	r.noteQueue(p)
-	r.shown = append(r.shown, u.ports[:min(len(u.ports), 8)]...)
+	if !i.congested {
+		r.doubt(0.8, "Its queue shows no congestion at this load.")
+	}
+	r.shown = append(r.shown, i.others[:min(len(i.others), 8)]...)
 	r.spread(p.device, 0)
 	r.blame(p.device.ports, (*port).received)
-	r.NextCheck = fmt.Sprintf("On %s, check that routes have every uplink as a next hop, and that the ECMP hash covers the UDP source port "+
+	r.NextCheck = fmt.Sprintf("On %s, check that routes have every equal link as a next hop, and that the ECMP hash covers the UDP source port "+
 		"with a seed of its own. More queue pairs for each connection also spread the load.", p.Device)
 	if r.w.intent.adaptive {
 		r.NextCheck = fmt.Sprintf("Check that adaptive routing is on for every uplink of %s, and that the NICs mark their traffic as eligible for it.", p.Device)

@@ -57,6 +57,9 @@ func (w *window) runsLeaving(top *device, s span) runSet {
 
 func (r *draftIncident) listJobs() {
 	runs := r.w.runsThrough(slices.Concat([]*port{r.root}, r.involved, r.victims), r.span)
+	for _, run := range r.slowed {
+		runs[run.ID] = run
+	}
 	r.Jobs, r.Runs = []string{}, []string{}
 	for _, id := range slices.SortedFunc(maps.Keys(runs), fabric.CompareNames) {
 		r.Jobs, r.Runs = append(r.Jobs, runs[id].JobID), append(r.Runs, id)

@@ -13,9 +13,13 @@ var signsOfLoss = []struct {
 	noun   string
 }{{retransmits, "retransmit"}, {ackTimeouts, "ack timeout"}, {sequenceErrors, "sequence error"}, {retriesExceeded, "failed connection"}}
 
-// lossSigns is the greatest of a NIC's signs of loss. One loss can raise them all, so they are not added up.
+// lossSigns is the greatest of a NIC's signs of loss beyond the usual. One loss can raise them all, so they are not added up.
 func (p *port) lossSigns(t tick) float64 {
-	return max(orZero(p.at(retransmits, t)), orZero(p.at(ackTimeouts, t)), orZero(p.at(sequenceErrors, t)), orZero(p.at(retriesExceeded, t)))
+	signs := orZero(p.at(retriesExceeded, t))
+	for i := range tolerated {
+		signs = max(signs, p.excess(i, t))
+	}
+	return signs
 }
 
 func (p *port) reportsLoss() bool {

@@ -14,6 +14,8 @@ const (
 	stalledLoad  = 0.025
 	// slowShare is how much a slow receiver pauses while it does, well above a healthy NIC's percent or two.
 	slowShare = 0.08
+	// slowBusyShare is the same of the time in which its link is busy, however little that is.
+	slowBusyShare = 0.15
 )
 
 // nicLink is a link to a server, seen from whichever ends are measured.
@@ -81,6 +83,16 @@ func (w *window) pausedByMeasuredPort(p *port) bool {
 
 func (l nicLink) stalled(t tick) bool { return l.paused(t) >= stalledShare && l.taken(t) < stalledLoad }
 
+func (l nicLink) holdsBack(t tick) bool {
+	return l.paused(t) >= leastLoad && busyShare(l.paused(t), l.taken(t)) >= slowBusyShare
+}
+
+// isSlow also weighs the traffic between the pauses, so that a few small bursts with a pause in them count for little.
+func (l nicLink) isSlow(s span, active func(tick) bool) bool {
+	return s.mean(l.paused.only(active)) >= slowShare && 2*s.count(active) >= s.count(l.root.carries) ||
+		busyShare(s.sum(l.paused), s.sum(l.taken)) >= slowBusyShare
+}
+
 // alarmed reports whether the NIC or the switch itself declared a storm.
 func (l nicLink) alarmed(t tick) bool {
 	return l.root.at(stormEvents, t) > 0 || l.egress != nil && l.egress.watchdogActs(t)
@@ -92,11 +104,11 @@ func (l nicLink) backedUp(t tick) bool {
 }
 
 func (l nicLink) diagnose(w *window) (finding, bool) {
-	active := func(t tick) bool { return l.paused(t) >= fabric.TroubleShare || l.alarmed(t) }
+	active := func(t tick) bool { return l.paused(t) >= fabric.TroubleShare || l.holdsBack(t) || l.alarmed(t) }
 	if !l.timed {
 		active = l.activeByFrames(w)
 	}
-	f := finding{kind: fabric.SlowReceiver, root: l.root, span: w.latest(w.ticks(10), active)}
+	f := finding{kind: fabric.SlowReceiver, root: l.root, span: w.spell(w.ticks(10), active, l.root.carries)}
 	if f.none() {
 		return f, false
 	}
@@ -106,7 +118,7 @@ func (l nicLink) diagnose(w *window) (finding, bool) {
 	case f.count(l.alarmed) > 0 || stalled > 0 && w.lasts(n, 2) && 2*stalled >= n-edges:
 		f.kind, f.span = fabric.NICPauseStorm, l.trim(f.span)
 	case w.hasOpenIncident(f.kind, l.root):
-	case !w.lasts(n, 4) || f.mean(l.paused.only(active)) < slowShare:
+	case !w.recurs(f.span, 4, active, l.root.carries) || !l.isSlow(f.span, active):
 		return f, false
 	}
 	f.replaces = []causeKey{{fabric.FamilyCongestion, l.root.PortID}}
@@ -116,7 +128,7 @@ func (l nicLink) diagnose(w *window) (finding, bool) {
 
 // activeByFrames judges a link whose frames say only that it paused, not for how long.
 func (l nicLink) activeByFrames(w *window) func(tick) bool {
-	many := l.paused.atLeast(0.3)
+	many := func(t tick) bool { return l.paused(t) >= 0.3 || l.paused(t) >= leastLoad && l.paused(t) >= l.taken(t) }
 	// Frames alone count on a link that carried traffic without them before.
 	onset := w.latest(w.ticks(10), many).first
 	calm := span{w.first, onset - 1}.count(func(t tick) bool { return l.taken(t) > 0.1 && l.paused(t) < 0.05 })
@@ -145,7 +157,8 @@ func (l nicLink) describe(r *draftIncident, active func(tick) bool) {
 		r.Confidence *= 0.7
 	}
 	if l.timed {
-		r.note("%s paused its switch port for %s of the time, and received %s.", nic, percent(paused), l.root.gigabits(taken))
+		r.note("%s paused its switch port for %s of the time, which is %s of the time in which its link was busy. It received %s.",
+			nic, percent(paused), percent(busyShare(paused, orZero(taken))), l.root.gigabits(taken))
 	} else {
 		paused = min(paused, max(0, 1-orZero(taken)))
 		r.doubt(0.8, "%s sent pause frames in %.0f of %.0f s, and received %s. No pause duration is reported.",

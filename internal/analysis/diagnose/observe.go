@@ -85,7 +85,7 @@ func (w *window) add(row *fabric.Row) {
 	s.moveHead(s.last)
 	switch series := row.Series; {
 	case series.Scope == fabric.ScopePort:
-		s.addPort()
+		s.addPort(w)
 	case series.Scope == fabric.ScopeRDMA:
 		s.addRDMA()
 	case series.Index == s.RoCEQueue:
@@ -98,10 +98,8 @@ func (w *window) add(row *fabric.Row) {
 	}
 }
 
-func (s *sample) addPort() {
-	if speed := s.values.OrZero(fabric.PortSpeed); speed > 0 {
-		s.speed = speed
-	}
+func (s *sample) addPort(w *window) {
+	s.addSpeed(w)
 	// One long sample is a missed reading. Two in a row are the device's pace.
 	if length := tick(s.length()); s.readings&s.last.bit() == 0 {
 		s.samplePeriod = length
@@ -111,10 +109,15 @@ func (s *sample) addPort() {
 		s.lastLength = length
 	}
 	s.readings |= s.last.bit()
-	sent := s.load(txLoad, fabric.PortTxBytes)
-	s.note(symptomBusy, sent >= busyLoad && s.uplink)
-	s.note(symptomFull, sent >= burstingLoad && s.edge)
-	s.load(rxLoad, fabric.PortRxBytes)
+	sent, received := s.load(txLoad, fabric.PortTxBytes), s.load(rxLoad, fabric.PortRxBytes)
+	if max(sent, received) >= leastLoad {
+		s.noteTraffic(s.span, w.ticks(longestStep.Seconds()))
+	}
+	full := sent >= burstingLoad && s.edge
+	if full && s.first > s.symptoms[symptomFull]+1+w.ticks(4) {
+		s.fullSince = s.first
+	}
+	s.note(symptomFull, full)
 	s.exact(txBytes, fabric.PortTxBytes)
 	s.exact(rxBytes, fabric.PortRxBytes)
 	s.countedTo = max(s.countedTo, s.end)
@@ -179,7 +182,7 @@ func (s *sample) addRDMA() {
 }
 
 // noteStray runs after both the port's row and the queue's, since either may come first.
-func (s *sample) noteStray() { s.note(symptomStray, s.stray(s.last) >= strayLoad) }
+func (s *sample) noteStray() { s.note(symptomStray, s.strays(s.last)) }
 
 func (s *sample) note(c symptom, holds bool) {
 	if holds {

@@ -45,8 +45,13 @@ func (s *sample) addLinkPause(d fabric.Direction) {
 
 func (s *sample) putPause(d fabric.Direction, share float64) {
 	s.put(pauseRx+signal(d), min(1, share))
-	s.note(symptomPaused+symptom(d), share >= fabric.TroubleShare)
+	s.note(symptomPaused+symptom(d), share >= fabric.TroubleShare || s.holdsBack(d, share))
 	s.note(symptomStalled, s.standsStill(d, share))
+}
+
+// holdsBack reports whether a pause, however short, may be a good part of the time in which its link was busy.
+func (s *sample) holdsBack(d fabric.Direction, share float64) bool {
+	return share >= leastLoad && !(busyShare(share, s.at(txLoad+signal(d), s.last)) < slowBusyShare)
 }
 
 // standsStill reports whether a pause for a share of the time has stopped the traffic that it is against.

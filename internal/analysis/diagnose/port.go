@@ -9,7 +9,9 @@ const (
 	symptomPaused symptom = iota
 	symptomPausing
 	symptomStalled
-	symptomBusy
+	symptomUneven
+	symptomIdle
+	symptomDegraded
 	symptomFull
 	symptomDown
 	symptomCorrupt
@@ -38,7 +40,15 @@ type port struct {
 	timed bool
 	// countsPFC says that the RoCE queue reports its pauses, and usesLinkPause that link-level pause has been seen.
 	countsPFC, usesLinkPause bool
+	// hasBGP says that its routing session is read, and sprayed that its packets are reordered by design.
+	hasBGP, sprayed bool
 	linkHistory
+	speedHistory
+	rhythm
+	usage
+	// fullSince is when a port towards a server last began to be full.
+	fullSince tick
+	usual     [len(tolerated)]usualLoss
 	// readings has the ticks at whose end the byte counters were really read.
 	readings  uint64
 	countedTo fabric.Time

@@ -38,6 +38,7 @@ func (r *trackedIncident) take(w *window, f *finding, anew bool) {
 	next.ID, next.End, next.Window = r.ID, r.End, extendTraces(r.Window, next.Window)
 	r.Incident, r.described, r.describedAt, r.restored = next, during.End, now, false
 	r.causeKeys = causeKeysOf(r.Kind, r.PortID, r.Peer, r.Plane)
+	r.Harmless = r.costsNothing(w)
 }
 
 // covers reports whether a finding holds all of the record's evidence, give or take its edges.
@@ -87,11 +88,11 @@ func (r *trackedIncident) absorb(others []*trackedIncident) {
 	}
 }
 
-func (r *trackedIncident) rejoinTime() fabric.Time {
+func (r *trackedIncident) rejoinTime(w *window) fabric.Time {
 	if r.Kind.Traits().Rejoin == fabric.RejoinsLate {
 		return flapRejoinTime
 	}
-	return rejoinTime
+	return max(rejoinTime, 3*w.step)
 }
 
 // over reports whether the cause has stopped. A root that is not measured has not been seen to recover.
@@ -99,23 +100,31 @@ func (r *trackedIncident) over(w *window, now fabric.Time) bool {
 	if r.restored && (w.final || r.Start > now) {
 		return false // a replay says nothing about an incident of another time
 	}
-	if w.final || now-r.last > blindTime || now < r.last-depth*w.step {
+	if w.final || now-r.last > max(blindTime, 5*w.step) || now < r.last-depth*w.step {
 		return true
 	}
 	if r.Kind.Traits().Link == fabric.LinkLosesNIC && !r.restored {
 		return !r.found // a NIC that has been released is never measured again
 	}
-	measured, samplePeriod := tick(0), tick(1)
+	measured, samplePeriod, idleGap := tick(0), tick(1), tick(0)
 	for _, label := range w.site.Topology.Device(r.Device) {
 		if label.PortID == r.PortID || r.Port == fabric.WholeDevice {
 			for _, end := range w.port(label.PortID).ends() {
-				measured, samplePeriod = max(measured, end.head), max(samplePeriod, end.samplePeriod)
+				measured, samplePeriod, idleGap = max(measured, end.head), max(samplePeriod, end.samplePeriod), max(idleGap, end.idleGap)
 			}
 		}
 	}
 	quiet := max(quietTime, 2*fabric.Time(samplePeriod)*w.step)
+	if showsInTraffic(r.Kind.Traits()) {
+		quiet += 2 * fabric.Time(idleGap) * w.step
+	}
 	if r.restored {
 		quiet = max(rejoinTime, 3*quiet)
 	}
 	return fabric.Time(measured)*w.step-r.last >= quiet
+}
+
+// showsInTraffic is true of a cause that gives no evidence between two steps of a job.
+func showsInTraffic(t fabric.Traits) bool {
+	return t.Link == fabric.LinkUnrouted || t.Link == fabric.LinkStaysUp && t.Traffic != fabric.TrafficBlocked
 }

@@ -33,9 +33,14 @@ func (w *window) retransmitGroups(causes []finding) []retransmitGroup {
 	counted := w.countedLosses()
 	for _, leaf := range leaves {
 		c := retransmitGroup{nics: under[leaf]}
-		c.span = w.latest(w.ticks(5), tickValues(c.events).positive)
-		if c.none() || c.last < w.last-w.ticks(slowDeviceWait)-c.samplePeriod() ||
-			!w.lasts(c.count(tickValues(c.events).positive), 4) || c.sum(c.events) < leastRetransmits {
+		recent := span{w.last - w.ticks(slowDeviceWait) - c.samplePeriod() - 1, w.last}
+		resends := new(memo).of(c.events).positive
+		if recent.count(resends) == 0 {
+			continue
+		}
+		c.span = w.spell(w.ticks(5), resends, c.busy)
+		goesOn := w.hasOpenIncident(fabric.SilentLoss, c.nics[0]) && c.first <= w.first+c.nics[0].idleGap
+		if !goesOn && !w.recurs(c.span, 4, resends, c.busy) || c.sum(c.events) < leastRetransmits {
 			continue
 		}
 		c.subtractKnownCauses(w, causes, counted)
@@ -60,6 +65,16 @@ func (c retransmitGroup) events(t tick) float64 {
 	return total
 }
 
+// busy reports whether a NIC that retransmits had traffic.
+func (c retransmitGroup) busy(t tick) bool {
+	return slices.ContainsFunc(c.nics, func(p *port) bool { return p.at(txLoad, t) >= leastLoad })
+}
+
+// sawGaps reports whether receivers answered with NAKs. Where packets keep their order, only a loss makes them do so.
+func (c retransmitGroup) sawGaps(t tick) bool {
+	return slices.ContainsFunc(c.nics, func(p *port) bool { return !p.sprayed && p.at(sequenceErrors, t) > 0 })
+}
+
 func (c retransmitGroup) samplePeriod() tick {
 	return slices.MaxFunc(c.nics, func(a, b *port) int { return cmp.Compare(a.samplePeriod, b.samplePeriod) }).samplePeriod
 }
@@ -75,26 +90,35 @@ func (c retransmitGroup) timerOnly() bool {
 
 // subtractKnownCauses takes from the group the time that counted losses and stalls account for.
 func (c *retransmitGroup) subtractKnownCauses(w *window, causes []finding, counted tickValues) {
-	var spans []span
+	var losses, delays []span
 	slack := w.ticks(2) + c.samplePeriod()
 	for _, cause := range causes {
+		traits := cause.traits()
 		// Routes have long since left a link between switches that went before the window. A bad link counts its losses.
-		bypassed := cause.traits().IsBypassed() && cause.first <= w.first && !cause.whole && !cause.root.lowerEnd().isHost()
-		if !bypassed && !w.lostLongAgo(cause) && cause.traits().Traffic != fabric.TrafficCorrupted {
-			spans = append(spans, cause.widen(slack+cause.root.samplePeriod, 2*slack))
+		bypassed := traits.IsBypassed() && cause.first <= w.first && !cause.whole && !cause.root.lowerEnd().isHost()
+		inPlane := slices.ContainsFunc(c.nics, func(nic *port) bool { return slices.ContainsFunc(w.countedFor(nic), cause.touchesPlaneOf) })
+		during := cause.widen(slack+cause.root.samplePeriod, 2*slack)
+		switch {
+		case bypassed || w.lostLongAgo(cause) || traits.Traffic == fabric.TrafficCorrupted:
+		case traits.Traffic == fabric.TrafficDropped && inPlane:
+			losses = append(losses, during)
+		default:
+			delays = append(delays, during)
 		}
 	}
 	uncovered := func(t tick) bool {
+		covers := func(s span) bool { return s.has(t) }
 		// Each loss costs about one retransmit, so a trickle of discards elsewhere does not explain a flood.
 		return c.events(t) > 10*span{t - slack, t + slack}.clip(w.span).sum(counted) &&
-			!slices.ContainsFunc(spans, func(s span) bool { return s.has(t) })
+			!slices.ContainsFunc(losses, covers) && (c.sawGaps(t) || !slices.ContainsFunc(delays, covers))
 	}
-	c.explained = !w.lasts(c.count(uncovered)-int(c.samplePeriod())+1, 4)
-	if c.explained {
-		return
+	own := c.latest(depth, uncovered)
+	lasted := w.lasts(c.count(uncovered)-int(c.samplePeriod())+1, 4) || w.lasts(own.length(), 4) && own.bursts(uncovered, c.busy) >= 2
+	c.explained = own.none() || !lasted && c.count(uncovered) < c.count(tickValues(c.events).positive)
+	if !c.explained {
+		// The loss may have begun or gone on under cover of another cause, but only its own time tells where it is.
+		c.span = own
 	}
-	// The loss may have begun or gone on under cover of another cause, but only its own time tells where it is.
-	c.span = c.latest(depth, uncovered)
 }
 
 // countedLosses is the packets that all ports together admit to having lost.

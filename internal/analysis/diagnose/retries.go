@@ -35,10 +35,15 @@ func (w *window) failedConnections(causes []finding) []finding {
 		for _, p := range c.nics {
 			c.span = c.join(w.failures(p))
 		}
-		if w.confirmed(failed.first+c.samplePeriod()-1, 5) {
-			found = append(found, finding{kind: fabric.SilentLoss, root: root, span: c.span,
-				describe: func(r *draftIncident) { describeFailedConnections(r, c, w.suspects(c, causes)) }})
+		if !w.confirmed(failed.first+c.samplePeriod()-1, 5) {
+			continue
 		}
+		suspects := w.suspects(c, causes)
+		f := finding{kind: fabric.SilentLoss, root: root, span: c.span, describe: func(r *draftIncident) { describeFailedConnections(r, c, suspects) }}
+		if len(suspects) > 0 && suspects[0].certainty >= sureDeficit {
+			f.root, f.describe = suspects[0].port, func(r *draftIncident) { describeSilentLoss(r, c, suspects) }
+		}
+		found = append(found, f)
 	}
 	return found
 }

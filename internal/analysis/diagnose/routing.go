@@ -36,13 +36,16 @@ func (w *window) readSession(d *device, fact fabric.Fact) {
 	}
 	s := bgpSession{neighbour: fact.Item, state: fact.Value}
 	fact.Value = ""
+	i := slices.IndexFunc(d.ports, func(p *port) bool {
+		return p.PortID == fact.PortID || fact.Port == "" && fabric.PortKey(p.Port.Port) == fabric.PortKey(fact.Item)
+	})
+	if i >= 0 {
+		d.ports[i].hasBGP = true
+	}
 	if strings.EqualFold(s.state, "established") {
 		w.established[fact] = true
 		return
 	}
-	i := slices.IndexFunc(d.ports, func(p *port) bool {
-		return p.PortID == fact.PortID || fact.Port == "" && fabric.PortKey(p.Port.Port) == fabric.PortKey(fact.Item)
-	})
 	// A neighbour known only by its address may never have existed, so it counts once it has worked.
 	s.port, s.whole = d.ports[max(i, 0)], i < 0
 	if !s.whole || w.established[fact] || w.standing[causeKey{fabric.FamilyRouting, wholeID(d.name)}] {
@@ -53,11 +56,7 @@ func (w *window) readSession(d *device, fact fabric.Fact) {
 // markUnrouted gives facts, which have no history, one in the window.
 func (w *window) markUnrouted() {
 	for _, s := range w.sessions {
-		if p := s.port; p.head >= w.last-p.samplePeriod-2 {
-			for t := p.head - min(p.samplePeriod, depth) + 1; t <= p.head; t++ {
-				p.tracks[unrouted].set(t, 1)
-			}
-		}
+		w.markLatest(s.port, unrouted)
 	}
 }
 

@@ -36,6 +36,7 @@ const (
 	cnpQueued
 	linkDown
 	unrouted
+	slowLink
 
 	// The signals from here on are events.
 	linkDowns

@@ -12,8 +12,6 @@ const (
 	shownSuspects = 8
 	// unknownFit is for a link of which the retransmits say nothing either way.
 	unknownFit = 0.3
-	// leastLoad is what a link carries without any job.
-	leastLoad = 0.001
 )
 
 // suspect is a direction of a link, named by the port that sends.
@@ -75,13 +73,13 @@ func (w *window) suspects(c retransmitGroup, causes []finding) []suspect {
 			continue
 		}
 		load := c.mean(p.sent())
-		carried := load > quiet || sender && !known(load)
+		carried := load > quiet || sender && !known(load) || p.peer != nil && p.lostShare(c.span) > 0.5
 		if !carried || !w.lossless(p, c.span, causes) {
 			continue
 		}
 		s := suspect{port: p, fit: fitOf(p, senders, receivers)}
 		// Measuring a deficit is too slow for every link of a large fabric, so those that nothing points to must first look short.
-		if s.fit > unknownFit && !c.explained || p.peer != nil && p.lostShare(c.span) >= leastDeficit {
+		if s.fit > unknownFit && !c.explained || p.peer != nil && (p.idleGap > 0 || p.lostShare(c.span) >= leastDeficit) {
 			s.deficit = w.deficitOf(p, c.span)
 		}
 		if s.fit > 0 || s.certainty >= sureDeficit {

@@ -33,6 +33,8 @@ type trackedIncident struct {
 	// restored marks an open incident from before a restart that has had no evidence since.
 	restored bool
 	found    bool
+	// baselines are by run ID.
+	baselines map[string]baseline
 }
 
 // tracker keeps one incident for each cause.
@@ -105,10 +107,10 @@ func (t *tracker) update(w *window, found []finding) []fabric.Incident {
 	var unmatched []*finding
 	for i := range found {
 		f := &found[i]
-		if same := matching(byClaim, f.causeKeys(), w.interval(f.span)); len(same) > 0 {
+		if same := w.matching(byClaim, f.causeKeys(), w.interval(f.span)); len(same) > 0 {
 			same[0].take(w, f, false)
 			same[0].absorb(same[1:])
-		} else if f.last >= w.last-w.ticks(2*slowDeviceWait)-f.root.samplePeriod {
+		} else if f.last >= w.last-2*w.ticks(slowDeviceWait)-f.root.samplePeriod-1 {
 			unmatched = append(unmatched, f)
 		}
 	}
@@ -119,11 +121,11 @@ func (t *tracker) update(w *window, found []finding) []fabric.Incident {
 }
 
 // matching lists the records that have one of the claims, near enough in time, oldest first.
-func matching(byClaim map[causeKey][]*trackedIncident, causeKeys []causeKey, during fabric.Interval) []*trackedIncident {
+func (w *window) matching(byClaim map[causeKey][]*trackedIncident, causeKeys []causeKey, during fabric.Interval) []*trackedIncident {
 	var same []*trackedIncident
 	for _, c := range causeKeys {
 		for _, r := range byClaim[c] {
-			if during.End > r.Start && (r.End == 0 || during.Start <= r.End+r.rejoinTime()) && !slices.Contains(same, r) {
+			if during.End > r.Start && (r.End == 0 || during.Start <= r.End+r.rejoinTime(w)) && !slices.Contains(same, r) {
 				same = append(same, r)
 			}
 		}
@@ -137,8 +139,8 @@ func (t *tracker) begin(w *window, f *finding, byClaim map[causeKey][]*trackedIn
 	during := w.interval(f.span)
 	// Silent loss is diagnosed by exclusion, so any cause may turn out to be behind it.
 	replaced := append(f.replaces, causeKey{fabric.FamilySilentLoss, planeID(f.root.Plane)})
-	guesses := slices.DeleteFunc(matching(byClaim, replaced, during), func(r *trackedIncident) bool {
-		return r.found || r.restored || r.Start < during.Start-2*slowDeviceWait*fabric.Second || r.last < during.Start
+	guesses := slices.DeleteFunc(w.matching(byClaim, replaced, during), func(r *trackedIncident) bool {
+		return r.found || r.restored || r.Start < during.Start-max(2*slowDeviceWait*fabric.Second, 2*w.step) || r.last < during.Start
 	})
 	if len(guesses) > 0 {
 		guesses[0].take(w, f, true)
@@ -177,14 +179,14 @@ func (t *tracker) publish(w *window, now fabric.Time) []fabric.Incident {
 		}
 	}
 	t.records = slices.DeleteFunc(t.records, func(r *trackedIncident) bool {
-		return r.End != 0 && now > r.End+r.rejoinTime()+depth*w.step
+		return r.End != 0 && now > r.End+r.rejoinTime(w)+depth*w.step
 	})
 	return changed
 }
 
 func (r *trackedIncident) worthStoring(now fabric.Time) bool {
 	a, b := &r.Incident, &r.stored
-	if a.ID != b.ID || a.Kind != b.Kind || a.PortID != b.PortID || a.Interval != b.Interval || !slices.Equal(a.Runs, b.Runs) {
+	if a.ID != b.ID || a.Kind != b.Kind || a.PortID != b.PortID || a.Interval != b.Interval || a.Harmless != b.Harmless || !slices.Equal(a.Runs, b.Runs) {
 		return true
 	}
 	return r.describedAt > r.storedAt && (now-r.storedAt >= storeTime || a.End != 0 && !slices.Equal(a.Evidence, b.Evidence) ||

@@ -24,6 +24,14 @@ type window struct {
 	sessions    []bgpSession
 	established map[fabric.Fact]bool
 
+	// siteChanged and speedsChanged are since the last step. degraded lists the ports that fall short now.
+	siteChanged, speedsChanged bool
+	degraded                   []*port
+	// paces are by run ID, and fullness by switch. learned is the last tick of the NICs' usual loss.
+	paces    map[string]*pace
+	fullness map[string]*history
+	learned  tick
+
 	// span is the ticks in view. Every live port has reported up to settled.
 	span
 	settled tick
@@ -37,6 +45,8 @@ func newWindow(cfg Config) *window {
 	return &window{
 		config:      cfg,
 		step:        max(fabric.Span(cfg.Interval), fabric.Second),
+		paces:       map[string]*pace{},
+		fullness:    map[string]*history{},
 		established: map[fabric.Fact]bool{},
 		site:        fabric.Site{Topology: fabric.NewTopology(nil, nil), Facts: fabric.NewFacts(nil), Jobs: fabric.NewJobs(nil, nil)},
 	}
@@ -56,7 +66,11 @@ func (w *window) setSite(site fabric.Site) {
 	if w.site.Facts != before.Facts || w.site.Topology != before.Topology {
 		w.intent = readIntent(w)
 		w.readSessions()
+		for i := range w.ports {
+			w.ports[i].sprayed = w.intent.adaptive
+		}
 	}
+	w.siteChanged = w.siteChanged || w.site != before
 }
 
 // setTopology carries each port's history over to its place in the new topology.
@@ -83,7 +97,15 @@ func (w *window) setTopology(topology *fabric.Topology) {
 		p := &ports[i]
 		p.uplink = p.peer != nil && p.device.tier() > 0 && p.peer.device.tier() > p.device.tier()
 		p.edge = !p.isHost() && (p.peer.isHost() || p.peer == nil && p.device.tier() < 2)
+		if p.uplink {
+			p.device.uplinks = append(p.device.uplinks, p)
+		}
 	}
+	fullness := map[string]*history{}
+	for _, d := range w.devices {
+		d.equals, fullness[d.name] = equalsOf(d), w.fullness[d.name]
+	}
+	w.fullness = fullness
 	w.site.Topology, w.ports, w.feeds = topology, ports, newFeeds(len(w.feeds.places))
 }
 
@@ -109,6 +131,15 @@ func (w *window) advance(now fabric.Time, final bool, standing map[causeKey]bool
 		if p.Lost {
 			p.lostUntil = last
 		}
+	}
+	w.followRuns()
+	w.followUplinks()
+	w.scanEquals()
+	w.learnUsualLoss()
+	w.markDegraded()
+	w.siteChanged = false
+	for i := range w.ports {
+		p := &w.ports[i]
 		for c, t := range p.symptoms {
 			if t >= w.first {
 				w.flagged[c] = append(w.flagged[c], p)
@@ -124,6 +155,25 @@ func (w *window) advance(now fabric.Time, final bool, standing map[causeKey]bool
 		}
 	}
 	w.markUnrouted()
+}
+
+// complete is the last tick whose samples no longer change, which is what the longer histories take in.
+func (w *window) complete() tick {
+	if w.final {
+		return w.last
+	}
+	return w.settled - w.ticks(2)
+}
+
+// markLatest sets a signal that has no samples of its own in the ticks of a port's latest, and reports whether the port is read.
+func (w *window) markLatest(p *port, s signal) bool {
+	if p.head < w.last-p.samplePeriod-2 {
+		return false
+	}
+	for t := p.head - min(p.samplePeriod, depth) + 1; t <= p.head; t++ {
+		p.tracks[s].set(t, 1)
+	}
+	return true
 }
 
 // expectUp lets an outage that began before a restart go on, though the link has not been seen up since.

@@ -2,12 +2,30 @@ package diagnose
 
 import (
 	"fmt"
+	"slices"
 
 	"railscope/fabric"
 )
 
-// strayLoad is the least load outside the RoCE queue that is too much for management traffic and CNPs.
-const strayLoad = 0.03
+const (
+	// strayLoad is the least load outside the RoCE queue that is too much for management traffic.
+	strayLoad = 0.004
+	// replyShare is the most that acknowledgements and CNPs make of the traffic that they answer.
+	replyShare = 0.03
+)
+
+// strays reports whether most of what the port sent went outside its RoCE queue, or more than replies can be at any load.
+func (p *port) strays(t tick) bool {
+	load := p.stray(t)
+	return load >= replyShare || load >= strayLoad+replyShare*orZero(p.at(rxLoad, t)) && load >= p.at(txLoad, t)/2
+}
+
+// lagsBehind reports whether the port's RoCE queue is counted at other moments than the port itself, as when
+// a device refreshes it less often. What it then seems to lack in one sample, it has too much in another.
+func (w *window) lagsBehind(p *port) bool {
+	over := w.sum(func(t tick) float64 { return max(0, -p.stray(t)) })
+	return over >= w.sum(func(t tick) float64 { return max(0, p.stray(t)) })/4
+}
 
 // stray is the load that the port sends outside its RoCE queue, and strayIn what it receives outside it.
 func (p *port) stray(t tick) float64   { return p.at(txLoad, t) - p.at(roceTxLoad, t) }
@@ -16,7 +34,7 @@ func (p *port) strayIn(t tick) float64 { return p.at(rxLoad, t) - p.at(roceRxLoa
 // findWrongQueues finds the first device on a path to send RoCE or CNPs outside their queue.
 func findWrongQueues(w *window, _ []finding) []finding {
 	var found []finding
-	for _, ports := range byDevice(w.flagged[symptomStray]) {
+	for _, ports := range byDevice(slices.DeleteFunc(slices.Clone(w.flagged[symptomStray]), w.lagsBehind)) {
 		diagnose := w.misqueuedBySwitch
 		if ports[0].isHost() {
 			diagnose = w.misqueuedByHost
@@ -30,8 +48,8 @@ func findWrongQueues(w *window, _ []finding) []finding {
 
 // persistent returns the latest spell of holds, if it is more than counters read at different moments can make.
 func (w *window) persistent(p *port, holds func(tick) bool) (span, bool) {
-	s := w.latest(w.ticks(10), holds)
-	return s, !s.none() && (w.hasOpenIncident(fabric.WrongQueue, p) || w.lasts(s.count(holds), 4) && w.confirmed(s.first, 3))
+	s := w.spell(w.ticks(10), holds, p.carries)
+	return s, !s.none() && (w.hasOpenIncident(fabric.WrongQueue, p) || w.recurs(s, 4, holds, p.carries) && w.confirmed(s.first, 3))
 }
 
 func (w *window) misqueuedByHost(ports []*port) (f finding, ok bool) {
@@ -63,7 +81,9 @@ func (w *window) misqueuedBySwitch(straying []*port) (finding, bool) {
 	d := straying[0].device
 	out := new(memo).of(func(t tick) (load float64) {
 		for _, p := range straying {
-			load += orZero(p.stray(t))
+			if p.strays(t) {
+				load += p.stray(t)
+			}
 		}
 		return load
 	})
@@ -113,7 +133,7 @@ func (w *window) mayHaveStrayedIn(p *port, t tick) float64 {
 // That must be most of the port's traffic, or it may be no more than counters that are refreshed apart.
 func misqueuedAt(d *device, s span) (root *port, byIngress bool) {
 	for _, byIngress := range []bool{true, false} {
-		most := strayLoad / 2
+		most := 0.0
 		for _, p := range d.ports {
 			load, all := s.mean(p.stray), s.mean(p.series(txLoad))
 			if byIngress {
@@ -122,7 +142,7 @@ func misqueuedAt(d *device, s span) (root *port, byIngress bool) {
 					load -= orZero(s.mean(p.peer.stray))
 				}
 			}
-			if load > most && load >= all/2 {
+			if load > most && load >= all/2 && load*float64(s.length()) >= 2*strayLoad {
 				root, most = p, load
 			}
 		}

@@ -12,8 +12,6 @@ import (
 const (
 	// leastStall is the paused share at which an incident is blamed when the job's speed cannot be measured.
 	leastStall = 2 * fabric.TroubleShare
-	// resentBytes is what one retransmit may send again: all that is in flight at 400G with a round trip of 8 µs.
-	resentBytes = 400e3
 )
 
 // suspect is an incident on the job's paths.
@@ -28,6 +26,10 @@ type suspect struct {
 	withinNoise bool
 	// unjudged says that there was nothing to measure its cost by.
 	unjudged bool
+	// tooNoisy says that the job's speed varies too much to rule out a notable loss.
+	tooNoisy bool
+	// floodsItself says that traffic was no measure, since the job's own excess passes for work.
+	floodsItself bool
 	// resending says that traffic was no measure, since it may have been kept up by bytes that were sent again.
 	resending bool
 }
@@ -39,6 +41,7 @@ func (j *judge) findSuspects() {
 		}
 		end := max(cmp.Or(incident.End, j.span.End), incident.Start+max(fabric.Second, fabric.Time(incident.RecoverySeconds*1000)))
 		during := fabric.Interval{Start: max(incident.Start, j.span.Start), End: min(end, j.span.End)}
+		during = j.wholeSteps(during)
 		if met := j.footprint.onPath(&incident) || (j.footprint.besidePath(&incident) && j.fellDuring(during)); !met {
 			j.elsewhere++
 			continue
@@ -52,7 +55,7 @@ func (j *judge) findSuspects() {
 
 // fellDuring reports whether the job's traffic was well below that of the rest of the run.
 func (j *judge) fellDuring(during fabric.Interval) bool {
-	return j.wire.over(during).rate() < 0.8*j.wire.over(spans.Set{j.span}.Without(during)...).rate()
+	return j.stepped.over(during).rate() < (1-2*leastSlowdown)*j.stepped.over(spans.Set{j.span}.Without(during)...).rate()
 }
 
 // blame charges each moment of lost speed to one incident, and returns the time that is charged to none.
@@ -97,7 +100,7 @@ func (j *judge) fit(s *suspect) float64 {
 func (j *judge) price(s *suspect, parts spans.Set) {
 	stalled := j.footprint.stalled(&s.Incident.Incident)
 	slowdown, margin := unknown, leastStall
-	s.unjudged, s.resending = false, false
+	s.unjudged, s.resending, s.tooNoisy = false, false, false
 	if p := j.paceOver(parts); p != nil {
 		parts = parts.Within(fabric.Interval{Start: cmp.Or(p.started, j.span.Start), End: j.span.End})
 		slowdown, margin = orZero(p.slowdown(p.around(s.during), parts...)), leastSlowdown+2*p.noise(parts.Seconds())
@@ -107,8 +110,11 @@ func (j *judge) price(s *suspect, parts spans.Set) {
 		resent := j.resentShare(parts)
 		leastWork := p.over(parts...).rate() * (1 - resent) / p.around(s.during)
 		s.resending = p == j.traffic && slowdown < margin && resent >= leastSlowdown && 1-leastWork >= margin
-		if s.resending {
-			slowdown, s.unjudged = unknown, true
+		s.floodsItself = p == j.traffic && s.Aggressor == j.Run.ID && s.Kind.Traits().Reach == fabric.SharedLeaf
+		s.tooNoisy = slowdown < margin && slowdown+p.noise(parts.Seconds()) >= notableSlowdown
+		s.unjudged = s.resending || s.tooNoisy || s.floodsItself && slowdown < margin
+		if s.unjudged && !s.tooNoisy {
+			slowdown = unknown
 		}
 	} else if worst := max(stalled, j.worstLanePause(parts)); worst >= leastStall {
 		stalled, slowdown, s.byStall = worst, min(1, worst), true
@@ -148,7 +154,7 @@ func (j *judge) resentShare(parts spans.Set) (share float64) {
 	for _, t := range j.lanes {
 		sum := t.over(parts...)
 		if extra := sum.perSecond(lossSigns) - orZero(t.over(j.traffic.calm...).perSecond(lossSigns)); extra > 0 && sum.rate() > 0 {
-			share = max(share, extra*resentBytes/sum.rate())
+			share = max(share, extra*fabric.ResentBytes/sum.rate())
 		}
 	}
 	return min(share, 1)

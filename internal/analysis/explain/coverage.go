@@ -19,7 +19,7 @@ const (
 
 // coverage names the gaps, and reports whether the rest is enough to clear the fabric.
 func (j *judge) coverage(slow []SlowPeriod) (c Coverage, enough bool) {
-	c = Coverage{Share: Figure(orZero(j.traffic.coverage(j.span))), Gaps: []string{}}
+	c = Coverage{Share: Figure(orZero(j.wire.coverage(j.span))), Gaps: []string{}}
 	enough = true
 	gap := func(matters bool, format string, args ...any) {
 		c.Gaps, enough = append(c.Gaps, fmt.Sprintf(format, args...)), enough && !matters
@@ -28,7 +28,7 @@ func (j *judge) coverage(slow []SlowPeriod) (c Coverage, enough bool) {
 		gap(true, "no traffic counters were stored for the job's ports")
 	} else {
 		j.timeGaps(slow, gap)
-		if sum := j.traffic.over(j.span); math.IsNaN(sum[pausedRx]) && math.IsNaN(sum[lossSigns]) {
+		if sum := j.wire.over(j.span); math.IsNaN(sum[pausedRx]) && math.IsNaN(sum[lossSigns]) {
 			gap(true, "the job's ports report neither pauses nor retransmits")
 		} else if math.IsNaN(sum[lossSigns]) {
 			gap(false, "no NIC counters were read, so retransmits are unknown")
@@ -56,14 +56,14 @@ func lessGrace(run fabric.Interval) fabric.Interval {
 func (j *judge) timeGaps(slow []SlowPeriod, gap func(matters bool, format string, args ...any)) {
 	inner := lessGrace(j.span)
 	var holes spans.Set
-	for _, cell := range j.traffic.cut(0, inner) {
-		if j.traffic.coverage(cell) < 0.5 {
+	for _, cell := range j.wire.cut(0, inner) {
+		if j.wire.coverage(cell) < 0.5 {
 			holes = holes.Add(cell.Start, cell.End)
 		}
 	}
-	share := j.traffic.coverage(inner)
+	share := j.wire.coverage(inner)
 	if share < enoughCoverage {
-		gap(true, "the job's ports were measured for only %s of the time", percent(j.traffic.coverage(j.span)))
+		gap(true, "the job's ports were measured for only %s of the time", percent(j.wire.coverage(j.span)))
 	}
 	slices.SortStableFunc(holes, func(a, b fabric.Interval) int { return cmp.Compare(b.Seconds(), a.Seconds()) })
 	for _, hole := range firstFew(holes, maxInProse) {
@@ -73,7 +73,7 @@ func (j *judge) timeGaps(slow []SlowPeriod, gap func(matters bool, format string
 	}
 	for _, period := range slow {
 		parts := spans.Set{period.Interval}.Within(inner)
-		if covered := j.traffic.coverage(parts...); covered < enoughCoverage && share >= enoughCoverage && !period.Checkpoint {
+		if covered := j.wire.coverage(parts...); covered < enoughCoverage && share >= enoughCoverage && !period.Checkpoint {
 			gap(true, "while the job was slow, %s, its ports were measured for only %s of the time", during(period.Interval), percent(covered))
 			return
 		}

@@ -16,6 +16,8 @@ type Evidence struct {
 	Topology  *fabric.Topology
 	// ConfigChanges may include those of other times and places.
 	ConfigChanges []fabric.ConfigChange
+	// Neighbours are the job IDs of the runs that shared its servers.
+	Neighbours []string
 	// Hosts are totals over HostsDuring, or over the whole run if that is zero.
 	Hosts       []Host
 	HostsDuring fabric.Interval

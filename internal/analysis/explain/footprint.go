@@ -126,20 +126,40 @@ func (f *footprint) crosses(id fabric.PortID) bool {
 	return port != nil && f.transit[id.Device] && f.transit[port.Peer.Device]
 }
 
+// lostUplink goes by the incident's own ends, since a link that is down has left the topology.
+func (f *footprint) lostUplink(incident *fabric.Incident) bool {
+	if incident.Port == fabric.WholeDevice {
+		return f.transit[incident.Device]
+	}
+	leavesUpwards := f.transit[incident.Device] && !incident.Peer.IsZero() && f.isAbove(incident.Peer.Device, incident.Device)
+	return incident.Kind.Traits().LosesRoute() && (leavesUpwards || f.transit[incident.Device] && f.transit[incident.Peer.Device])
+}
+
+// isAbove takes a device of which nothing is known any more for a switch above a leaf.
+func (f *footprint) isAbove(device, leaf string) bool {
+	ports := f.topology.Device(device)
+	return f.leaves[leaf] && (len(ports) == 0 || ports[0].Role == fabric.Spine)
+}
+
 func (f *footprint) ownsServer(device string) bool { return f.nodes[fabric.DeviceKey(device)] != "" }
 
 // onPath does not rest on the incident's own list of runs alone, which lacks a run that became known later.
 func (f *footprint) onPath(incident *fabric.Incident) bool {
 	held := func(id fabric.PortID) bool { return f.holds(id, incident.Interval) }
 	return slices.Contains(incident.Runs, f.runID) || held(incident.PortID) || held(incident.Peer) ||
-		slices.ContainsFunc(incident.Victims, held) || f.crosses(incident.PortID) ||
+		slices.ContainsFunc(incident.Victims, held) || f.crosses(incident.PortID) || f.lostUplink(incident) ||
 		slices.ContainsFunc(incident.Path, func(hop fabric.Hop) bool { return held(hop.To) })
 }
 
 // besidePath reports whether the incident is congestion at another job's port of one of the run's
 // leaves. The traffic that causes it shares the leaf's buffer and uplinks with the run's.
+// So is a fault of an uplink that the run crosses only if it sends from rail to rail.
 func (f *footprint) besidePath(incident *fabric.Incident) bool {
-	return incident.Kind.Traits().Reach == fabric.SharedLeaf && (f.leaves[incident.Device] || f.leaves[incident.Peer.Device])
+	peer, root := f.topology.Port(incident.Peer), f.topology.Port(incident.PortID)
+	betweenSwitches := peer != nil && root != nil && peer.Role != fabric.Host && root.Role != fabric.Host
+	// Traffic from one rail to another leaves the leaf even where each rail has only one.
+	mayCross := betweenSwitches && len(f.leaves) > 1
+	return (incident.Kind.Traits().Reach == fabric.SharedLeaf || mayCross) && (f.leaves[incident.Device] || f.leaves[incident.Peer.Device])
 }
 
 // stalled is the greatest share of time for which the incident held one of the run's own links paused.

@@ -86,18 +86,14 @@ func (j *judge) slowPeriods() []SlowPeriod {
 func (j *judge) decide(r *Report) {
 	var enough bool
 	r.Coverage, enough = j.coverage(r.SlowPeriods)
-	unjudged := j.longestUnjudged()
-	switch trouble := j.troubleWhileSlow(r.SlowPeriods); {
+	switch doubt := j.reasonToDoubt(r.SlowPeriods); {
 	case r.TimeLostSeconds > 0 && r.TimeLostSeconds >= min(leastPart*(r.TimeLostSeconds+r.UnexplainedSeconds), Figure(negligibleShare*r.Job.Seconds)):
 		j.attribute(r)
 	case !enough:
 		r.Verdict, r.Summary = Unknown, j.undecided(r.Coverage.Gaps[0])
 		r.TimeLostSeconds = Figure(unknown)
-	case unjudged != nil:
-		r.Verdict, r.Summary = Unknown, j.undecided(unjudgedReason(unjudged))
-		r.TimeLostSeconds = Figure(unknown)
-	case trouble != "":
-		r.Verdict, r.Summary = Unknown, j.undecided("while it was slow its ports "+trouble+", but no incident names a cause")
+	case doubt != "":
+		r.Verdict, r.Summary = Unknown, j.undecided(doubt)
 		r.TimeLostSeconds = Figure(unknown)
 	default:
 		r.Verdict, r.Summary = NotFabric, j.notFabricSummary(r)

@@ -92,6 +92,10 @@ func (l *loader) readSite(ctx context.Context) error {
 		l.Incidents, err = l.history.Incidents(ctx, store.IncidentFilter{During: l.Run.Interval})
 		return err
 	})
+	meanwhile.Go(func() (err error) {
+		l.Neighbours, err = l.history.Neighbours(ctx, l.Run.ID, maxListed)
+		return err
+	})
 	return cmp.Or(l.readTopology(ctx), meanwhile.Wait())
 }
 

@@ -23,7 +23,10 @@ type measures struct {
 	// span is the run's time, ended.
 	span fabric.Interval
 	// wire is the traffic of all rails, and lanes that of each.
-	wire           *timeline
+	wire *timeline
+	// stepped is wire in whole steps, of which step is the usual length, or zero if the samples do not show steps.
+	stepped        *timeline
+	step           fabric.Time
 	traffic, steps *pace
 	lanes          map[lane]*timeline
 }
@@ -44,6 +47,7 @@ func measure(record Record, now fabric.Time) *measures {
 	if now == 0 {
 		m.span.End = cmp.Or(record.Run.End, m.span.End)
 	}
+	m.stepped, m.step = inWholeSteps(m.wire, m.span)
 	return m
 }
 
@@ -54,8 +58,12 @@ func ended(i fabric.Interval, now fabric.Time) fabric.Interval {
 
 func (m *measures) findPace(incidents []fabric.Interval) {
 	// Any port of a job shows its pace. Steps that are missing are no sample of the rest: a hung job reports none.
-	m.traffic = newPace(m.wire, m.span, incidents, 0.25)
+	m.traffic = newPace(m.stepped, m.span, incidents, 0.25)
 	m.steps = newPace(stepsOf(m.record.StepTimes), m.span, incidents, 0.8)
+}
+
+func (m *measures) sortedLanes() []lane {
+	return slices.SortedFunc(maps.Keys(m.lanes), func(a, b lane) int { return cmp.Or(cmp.Compare(a.rail, b.rail), cmp.Compare(a.plane, b.plane)) })
 }
 
 // rails are listed worst first.
@@ -103,7 +111,7 @@ func (m *measures) throughput(slow []SlowPeriod) []Point {
 		edges = append(edges, period.Start, period.End)
 	}
 	length, even := m.span.End-m.span.Start, fabric.Time(maxPoints-len(edges))
-	step := max(m.traffic.samplePeriod, (length/even/fabric.Second+1)*fabric.Second)
+	step := max(m.wire.samplePeriod, (length/even/fabric.Second+1)*fabric.Second)
 	for at := m.span.Start; at < m.span.End; at += step {
 		edges = append(edges, at)
 	}
@@ -111,7 +119,7 @@ func (m *measures) throughput(slow []SlowPeriod) []Point {
 	points := []Point{}
 	for i := 1; i < len(edges); i++ {
 		during := fabric.Interval{Start: edges[i-1], End: edges[i]}
-		load := m.traffic.over(during).load()
+		load := m.wire.over(during).load()
 		points = append(points, Point{during, load.BitsPerSecond, load.Paused, Figure(1 / m.steps.over(during).rate())})
 	}
 	return points

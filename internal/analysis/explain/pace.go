@@ -60,14 +60,6 @@ func newPace(t *timeline, run fabric.Interval, incidents []fabric.Interval, leas
 	return p
 }
 
-func (p *pace) rates(blocks []fabric.Interval) []float64 {
-	rates := make([]float64, len(blocks))
-	for i, block := range blocks {
-		rates[i] = p.over(block).rate()
-	}
-	return rates
-}
-
 // active leaves out the idle time at both ends of the run.
 func (p *pace) active(run fabric.Interval) fabric.Interval {
 	cells := p.cut(0, run)

@@ -70,21 +70,6 @@ func unexplainedSpans(slow []SlowPeriod) (parts spans.Set) {
 	return parts
 }
 
-// troubleWhileSlow says, if it is so, that the job's ports were far more troubled in its unexplained
-// slow periods than in the rest of the run. The fabric cannot be cleared then, though no port can be named.
-func (j *judge) troubleWhileSlow(slow []SlowPeriod) string {
-	const manySigns, farMore = 100, 10
-	parts, rest := unexplainedSpans(slow), j.untroubled(slow)
-	if paused := j.worstLanePause(parts); paused >= 2*leastStall+j.worstLanePause(rest) {
-		return "were paused " + percent(min(1, paused)) + " of the time"
-	}
-	sum := j.wire.over(parts...)
-	if sum[lossSigns] >= manySigns && sum.perSecond(lossSigns) > farMore*orZero(j.wire.over(rest...).perSecond(lossSigns)) {
-		return "counted " + sum.spellLossSigns()
-	}
-	return ""
-}
-
 func (j *judge) untroubled(slow []SlowPeriod) spans.Set {
 	rest := j.traffic.calm
 	for _, period := range firstFew(slow, maxListed) {

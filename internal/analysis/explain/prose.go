@@ -31,6 +31,12 @@ func unjudgedReason(s *suspect) string {
 	if s.resending {
 		return "its traffic kept up during " + cause(&s.Incident.Incident) + ", but it retransmitted so much that this may not have been work; step times would tell"
 	}
+	if s.tooNoisy {
+		return "it ran " + percent(float64(s.Slowdown)) + " slower during " + cause(&s.Incident.Incident) + ", which cannot be judged, since its speed varies about as much"
+	}
+	if s.floodsItself {
+		return "it met " + cause(&s.Incident.Incident) + ", and its traffic is no measure of its speed, since the flood is part of it; step times would tell"
+	}
 	return "it met " + cause(&s.Incident.Incident) + ", but there is no measure of its speed with and without that"
 }
 
@@ -44,10 +50,12 @@ func (j *judge) notFabricSummary(r *Report) string {
 		return fmt.Sprintf("%s: it ran %s slower than earlier runs, but no incident explains that.", lead, percent(1-j.past.ratio))
 	case r.UnexplainedSeconds > 0:
 		return fmt.Sprintf("%s: it lost about %s, but not to any incident on its paths.", lead, duration(float64(r.UnexplainedSeconds)))
-	case j.traffic.over(j.span)[work] == 0:
+	case j.wire.over(j.span)[work] == 0:
 		return lead + ": it sent nothing over the fabric."
 	case slices.ContainsFunc(j.suspects, func(s *suspect) bool { return s.unjudged }):
-		return lead + " to speak of: it kept its pace, and the incidents on its paths were brief or cost nothing."
+		return lead + " to speak of: the incidents on its paths were brief or cost nothing."
+	case slices.ContainsFunc(j.suspects, func(s *suspect) bool { return s.withinNoise }):
+		return lead + " to speak of: it was a little slower during an incident, by too little to be judged."
 	case len(j.suspects) > 0:
 		return fmt.Sprintf("%s: it kept its pace through %s on its paths.", lead, count(len(j.suspects), "incident"))
 	case r.Speed.Basis == "none":
@@ -72,6 +80,10 @@ func (j *judge) evidence(r *Report) []string {
 	if n := len(r.ConfigChanges); n > 0 {
 		lines = append(lines, fmt.Sprintf("%s preceded a slowdown; the latest: %s.", count(n, "configuration change"), changeWords(r.ConfigChanges[n-1])))
 	}
+	if len(j.Neighbours) > 0 {
+		lines = append(lines, "It shared its servers with other jobs ("+nameList(j.Neighbours)+"), which may have taken their CPUs, PCIe links or NICs. "+
+			"Traffic on a shared port cannot be told apart.")
+	}
 	if j.elsewhere > 0 {
 		lines = append(lines, count(j.elsewhere, "incident")+" during the run lay off its paths.")
 	}
@@ -87,10 +99,10 @@ func (j *judge) incidentLines() (lines []string) {
 				"which there is nothing to measure against.", percent(float64(s.Slowdown)), what))
 		case s.SlowedJob:
 			lines = append(lines, fmt.Sprintf("It ran %s slower during %s.%s", percent(float64(s.Slowdown)), what, j.symptoms(s.attributed, j.traffic.calm)))
-		case s.unjudged:
+		case s.unjudged && !s.withinNoise:
 			lines = append(lines, "Its speed cannot be judged during "+what+".")
 		case s.withinNoise:
-			lines = append(lines, fmt.Sprintf("It ran %s slower during %s, which is within its usual variation.", percent(float64(s.Slowdown)), what))
+			lines = append(lines, fmt.Sprintf("It ran %s slower during %s, which cannot be judged: it is within its usual variation.", percent(float64(s.Slowdown)), what))
 		default:
 			lines = append(lines, "No loss of speed can be put down to "+what+".")
 		}
@@ -100,15 +112,15 @@ func (j *judge) incidentLines() (lines []string) {
 
 // symptoms is a sentence, with its leading space, on what the job's own ports showed.
 func (j *judge) symptoms(parts, otherwise spans.Set) string {
-	sum := j.traffic.over(parts...)
+	sum := j.wire.over(parts...)
 	if math.IsNaN(sum.perSecond(pausedRx)) {
 		return ""
 	}
 	text := " Its ports were paused " + percent(float64(sum.load().Paused)) + " of that time"
-	if usual := j.traffic.over(otherwise...).load().Paused; usual.Known() {
+	if usual := j.wire.over(otherwise...).load().Paused; usual.Known() {
 		text += " (" + percent(float64(usual)) + " otherwise)"
 	}
-	if times := sum.perSecond(cnps) / j.traffic.over(otherwise...).perSecond(cnps); Figure(times).Known() {
+	if times := sum.perSecond(cnps) / j.wire.over(otherwise...).perSecond(cnps); Figure(times).Known() {
 		text += ", with " + number(times) + " times the usual CNPs"
 	}
 	if signs := sum.spellLossSigns(); signs != "" {
@@ -139,12 +151,14 @@ func (j *judge) slowLines(slow []SlowPeriod) (lines []string) {
 // shape tells a job that waits longer between transfers from one whose transfers are slower.
 func (j *judge) shape(period SlowPeriod, usual spans.Set) string {
 	const fewSamples = 8
-	cells := j.traffic.cut(0, period.Interval)
-	burst := quantile(j.traffic.rates(cells), 0.95)
-	usualBurst := quantile(j.traffic.rates(j.traffic.cut(0, usual...)), 0.75)
+	cells := j.wire.cut(0, period.Interval)
+	burst := quantile(j.wire.rates(cells), 0.95)
+	usualBurst := quantile(j.wire.rates(j.wire.cut(0, usual...)), 0.75)
 	switch {
 	case j.traffic.slowdown(j.traffic.usual, period.Interval) >= 1-idleShare:
 		return " Its traffic stopped, as in a checkpoint, an evaluation or a hang."
+	case j.troubleDuring(spans.Set{period.Interval}, usual) != "":
+		return ""
 	case len(cells) >= fewSamples && burst >= 0.85*usualBurst && usualBurst > 1.2*j.traffic.usual:
 		return fmt.Sprintf(" Its bursts still reached %s a port, so the gaps between steps grew: look at compute, data loading or a straggling rank.", bitRate(8*burst))
 	case j.worstLanePause(spans.Set{period.Interval}) < fabric.TroubleShare+j.worstLanePause(usual):
@@ -157,7 +171,7 @@ func (j *judge) speedLines() (lines []string) {
 	if p := j.mainPace(); p == j.steps {
 		lines = append(lines, "Speed is measured by its step times, usually "+duration(1/p.usual)+".")
 	} else if !math.IsNaN(p.usual) {
-		lines = append(lines, "Speed is measured by its traffic, usually "+bitRate(8*p.usual)+" a port.")
+		lines = append(lines, "Speed is measured by its traffic, usually "+bitRate(8*p.usual)+" a port"+j.stepWords()+".")
 	}
 	if len(j.past.runs) > 0 {
 		lines = append(lines, fmt.Sprintf("By %s, it ran at %s of the speed of %s of the same name and size.",
@@ -171,6 +185,13 @@ func (j *judge) speedLines() (lines []string) {
 			cmp.Or(b.Collective, "NCCL"), b.BusBandwidth/1e9, count(b.Ranks, "rank"), b.SizeBytes))
 	}
 	return lines
+}
+
+func (j *judge) stepWords() string {
+	if j.step == 0 {
+		return ""
+	}
+	return ", over whole steps of about " + duration(j.step.Seconds())
 }
 
 // stragglerLines names a server that stands out from the others. Ranks that wait for

@@ -23,6 +23,7 @@ const (
 	sequenceErrors
 	lossSigns // the greatest of the three above in each sample, since one loss can raise them all
 	cnps
+	marks
 	drops
 	quantities
 )
@@ -132,6 +133,14 @@ func (t *timeline) over(parts ...fabric.Interval) (sum totals) {
 		}
 	}
 	return sum
+}
+
+func (t *timeline) rates(blocks []fabric.Interval) []float64 {
+	rates := make([]float64, len(blocks))
+	for i, block := range blocks {
+		rates[i] = t.over(block).rate()
+	}
+	return rates
 }
 
 // coverage is the share of parts that was measured, of the ports held where that is known.

@@ -24,7 +24,7 @@ func trafficOf(samples []fabric.JobSample) *timeline {
 		}
 		entries[i] = entry{s.Interval, totals{
 			held: s.Ports * s.Seconds(), measured: s.MeasuredSeconds, work: bytes,
-			pausedRx: s.PauseRxSeconds, pausedTx: s.PauseTxSeconds, cnps: s.CNPHandled, drops: s.Drops,
+			pausedRx: s.PauseRxSeconds, pausedTx: s.PauseTxSeconds, cnps: s.CNPHandled, marks: s.ECNReceived, drops: s.Drops,
 			retransmits: s.Retransmits, ackTimeouts: s.AckTimeouts, sequenceErrors: s.SequenceErrors,
 			lossSigns: greatestKnown(s.Retransmits, s.AckTimeouts, s.SequenceErrors),
 		}}

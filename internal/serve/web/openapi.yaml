@@ -423,6 +423,7 @@ components:
         suspects: {type: array, items: {$ref: "#/components/schemas/PortID"}}
         aggressor_run_id: {type: string}
         recovery_seconds: {type: number}
+        harmless: {type: boolean}
         window: {type: array, items: {$ref: "#/components/schemas/Trace"}}
         tree: {$ref: "#/components/schemas/Tree"}
     Hop:

@@ -1,0 +1,72 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+
+	"railscope/fabric"
+)
+
+const (
+	// A link must have carried in so many busy samples in a row for its silence to mean something, and then in none of idleSamples.
+	carriedSamples = 5
+	idleSamples    = 3
+	idleSeconds    = 12
+)
+
+// findIdleLinks finds links without a routing state that are up and have stopped carrying, while their equals go on.
+func findIdleLinks(w *window, causes []finding) []finding {
+	var found []finding
+	for _, p := range w.flagged[symptomIdle] {
+		if !w.hasStopped(p) || p.hasBGP || p.peer.hasBGP {
+			continue
+		}
+		f := finding{kind: fabric.RoutingDown, root: p.lowerEnd(), span: p.idleDuring, replaces: imbalancesNear(p)}
+		f.describe = describeIdleLink
+		sharesSwitch := func(o finding) bool {
+			return slices.ContainsFunc(o.root.ends(), func(end *port) bool { return end.device == p.device || end.device == p.peer.device })
+		}
+		explained := slices.ContainsFunc(causes, func(c finding) bool {
+			divertsTraffic := c.traits().LosesRoute() && c.overlaps(f.span) && f.first >= c.first-2 && sharesSwitch(c)
+			stopsTraffic := c.traits().Traffic == fabric.TrafficBlocked && c.overlaps(f.span)
+			return c.touches(p) && c.kind != f.kind || stopsTraffic || c.kind != f.kind && divertsTraffic
+		})
+		// With few leaves, the spine's other links fall idle for want of the lost one's traffic.
+		echoes := slices.ContainsFunc(slices.Concat(found, causes), func(o finding) bool {
+			return o.kind == f.kind && o.root != f.root && sharesSwitch(o) && max(o.first-f.first, f.first-o.first) <= 2*p.samplePeriod
+		})
+		if !explained && !echoes && !slices.ContainsFunc(found, func(o finding) bool { return o.root == f.root }) {
+			found = append(found, f)
+		}
+	}
+	return found
+}
+
+func (w *window) hasStopped(p *port) bool {
+	period := int32(p.samplePeriod)
+	if p.idle < idleSamples*period || p.carried < carriedSamples*period || !w.lasts(p.idleDuring.length(), idleSeconds) {
+		return false
+	}
+	for _, end := range p.ends() {
+		if end.symptoms[symptomDown] >= p.idleDuring.first-p.samplePeriod || end.symptoms[symptomStalled] >= p.idleDuring.first {
+			return false
+		}
+	}
+	// The flows of another job take other paths.
+	began := w.interval(span{p.idleDuring.first - 1 - 2*p.idleGap, p.idleDuring.first + 1})
+	for _, run := range w.runsThrough([]*port{p}, w.span) {
+		if began.Contains(run.Start) || run.End != 0 && began.Contains(run.End) {
+			return false
+		}
+	}
+	return true
+}
+
+func describeIdleLink(r *draftIncident) {
+	p := r.root
+	r.Summary = fmt.Sprintf("The link at %s is up, but has stopped carrying traffic while its equals go on.", p.link())
+	r.note("For %.0f s it carried next to nothing in either direction. Before, it had traffic whenever its equals had.", r.Seconds())
+	r.doubt(0.6, "No routing state is read for it, so it may also have been drained on purpose.")
+	r.NextCheck = fmt.Sprintf("On %s and %s, check the BGP and BFD sessions of this link, and whether routes still have it as a next hop.", p.Device, p.Peer.Device)
+	r.noteRetransmits()
+}

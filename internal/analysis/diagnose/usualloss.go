@@ -1,0 +1,71 @@
+package diagnose
+
+// A NIC may show signs of loss in a healthy fabric. Adaptive retransmission runs on a timer of microseconds,
+// so delay alone sets it off, and where packets are sprayed some NICs answer reordering with NAKs.
+
+const (
+	// aboveUsual is how many times its usual rate a sign must reach to count.
+	aboveUsual = 4
+	// learningSamples is how many busy samples show a NIC's usual rate, and usualMemory over about how many it is kept.
+	learningSamples = 4
+	usualMemory     = 500
+)
+
+// usualLoss is a NIC's background of one sign of loss.
+type usualLoss struct {
+	signs, bytes float32
+	samples      int32
+}
+
+// tolerated lists the signs that may have a background, in the order of port.usual.
+var tolerated = [...]signal{retransmits, sequenceErrors, ackTimeouts}
+
+// learnUsualLoss takes in the ticks that have become complete. Signs beyond the usual are left out, so that a fault never becomes usual.
+func (w *window) learnUsualLoss() {
+	through := w.complete()
+	from := w.learned + 1
+	if w.learned < w.first || w.learned > w.last {
+		from = through
+	}
+	for i := range w.ports {
+		p := &w.ports[i]
+		for t := from; t <= through && p.isHost(); t++ {
+			if p.at(txLoad, t) >= leastLoad {
+				p.learn(t, w.intent.adaptive)
+			}
+		}
+	}
+	w.learned = through
+}
+
+func (p *port) learn(t tick, adaptive bool) {
+	for i, sign := range tolerated {
+		u, signs := &p.usual[i], p.at(sign, t)
+		if sign != retransmits && !adaptive {
+			*u = usualLoss{samples: learningSamples * int32(p.samplePeriod)}
+			continue
+		}
+		if !known(signs) || p.knowsUsual(i) && p.excess(i, t) > 0 {
+			continue
+		}
+		const kept = 1 - 1.0/usualMemory
+		u.signs, u.bytes, u.samples = kept*u.signs+float32(signs), kept*u.bytes+float32(p.at(txBytes, t)), min(u.samples+1, usualMemory)
+	}
+}
+
+func (p *port) knowsUsual(i int) bool {
+	return p.usual[i].samples >= learningSamples*int32(p.samplePeriod)
+}
+
+// excess is a tick's count of a tolerated sign, if that is well above the usual. It is zero while that is not known.
+func (p *port) excess(i int, t tick) float64 {
+	u, signs := p.usual[i], orZero(p.at(tolerated[i], t))
+	if signs == 0 || u.signs == 0 {
+		return signs * indicator(p.knowsUsual(i) || tolerated[i] != retransmits && !p.sprayed)
+	}
+	// RDMA counters and the port's bytes may be read a moment apart.
+	bytes := span{t - 1, t + 1}.highest(p.series(txBytes))
+	usual := bytes * float64(u.signs/u.bytes)
+	const chance = 3 // a few events are no rate
+	return signs * indicator(p.knowsUsual(i) && signs > aboveUsual*usual+chance)
+}
