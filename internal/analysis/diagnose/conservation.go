@@ -31,7 +31,11 @@ func (w *window) deficitOf(p *port, s span) deficit {
 	if ok {
 		return d
 	}
-	return w.fittedDeficit(p, s)
+	d = w.fittedDeficit(p, s)
+	if twoWay := w.twoWayDeficit(p, s); twoWay.certainty > d.certainty {
+		return twoWay
+	}
+	return d
 }
 
 // atRest reports whether both ends had counted all that was sent up to the end of a tick, whenever each was read.
@@ -103,7 +107,7 @@ func (w *window) fittedDeficit(p *port, s span) deficit {
 			fit.add([terms]float64{1, sent(t), sent(t + 1), total * indicator(hasBaseline), during}, difference)
 		}
 	}
-	share, spread := fit.lastTerm()
+	share, spread := fit.lastTerm(terms, 2*terms)
 	if !detailed {
 		spread *= math.Sqrt(float64(2 * samplePeriod))
 	}
@@ -112,7 +116,7 @@ func (w *window) fittedDeficit(p *port, s span) deficit {
 	}
 	d := deficit{share: share, certainty: share / max(spread, leastDeficit/plainDeficit)}
 	if !hasBaseline || !detailed {
-		d.certainty *= sureDeficit / (sureDeficit + d.certainty) // never sure, but still in order
+		d.certainty = neverSure(d.certainty)
 	}
 	if d.certainty >= sureDeficit && w.lasts(s.length(), 8) {
 		disagreed := span{both.first, s.first - 1}.quantile(func(t tick) float64 { return math.Abs(missing(t)) }, 0.5)
@@ -120,6 +124,37 @@ func (w *window) fittedDeficit(p *port, s span) deficit {
 	}
 	return d
 }
+
+// twoWayDeficit takes the error of a link's running difference from the difference in the other direction. Both are
+// read at the same two moments, and a collective sends as it receives. It does not tell which direction loses, so it is never sure.
+func (w *window) twoWayDeficit(p *port, s span) deficit {
+	const leastReadings = 6
+	lineBytes := p.speed / 8 * w.step.Seconds()
+	missing := func(from *port, t tick) float64 {
+		return (from.bytes(txBytes, t) - from.peer.bytes(rxBytes, t)) / lineBytes
+	}
+	both := w.latest(0, func(t tick) bool { return known(missing(p, t) + missing(p.peer, t)) })
+	var fit leastSquares
+	var forward, reverse, during float64
+	for t := both.first; t <= both.last && !both.none(); t++ {
+		forward, reverse = forward+missing(p, t), reverse+missing(p.peer, t)
+		if s.has(t) {
+			during += p.bytes(txBytes, t) / lineBytes
+		}
+		if p.readings&p.peer.readings&t.bit() != 0 {
+			fit.add([terms]float64{0: 1, 1: reverse, terms - 1: during}, forward)
+		}
+	}
+	const fitted = 3
+	share, spread := fit.lastTerm(fitted, leastReadings)
+	if !(share >= leastDeficit && share <= 1.1) {
+		return deficit{}
+	}
+	return deficit{share: share, certainty: neverSure(share / max(spread, leastDeficit/plainDeficit))}
+}
+
+// neverSure keeps certainties in order, below sureDeficit.
+func neverSure(certainty float64) float64 { return certainty * sureDeficit / (sureDeficit + certainty) }
 
 const terms = 5
 
@@ -141,7 +176,7 @@ func (l *leastSquares) add(x [terms]float64, y float64) {
 }
 
 // lastTerm eliminates the other terms, and returns the last one's factor and its standard error.
-func (l *leastSquares) lastTerm() (factor, spread float64) {
+func (l *leastSquares) lastTerm(used, leastPoints int) (factor, spread float64) {
 	const negligible = 1e-9
 	m := &l.sums
 	for k := range terms - 1 {
@@ -155,8 +190,8 @@ func (l *leastSquares) lastTerm() (factor, spread float64) {
 		}
 	}
 	xx, xy, yy := m[terms-1][terms-1], m[terms-1][terms], m[terms][terms]
-	if l.n < 2*terms || xx < negligible {
+	if l.n < leastPoints || xx < negligible {
 		return unknown, unknown
 	}
-	return xy / xx, math.Sqrt(max(0, yy-xy*xy/xx) / float64(l.n-terms) / xx)
+	return xy / xx, math.Sqrt(max(0, yy-xy*xy/xx) / float64(l.n-used) / xx)
 }

@@ -79,7 +79,9 @@ func (w *window) readLinkSpeeds() {
 	}
 	for _, d := range w.devices {
 		for _, group := range d.equals {
-			against(group.ports)
+			if group.balanced {
+				against(group.ports)
+			}
 		}
 	}
 	// Servers of several kinds may share a leaf, but those of one job are alike.

@@ -1,8 +1,13 @@
 package diagnose
 
+import "slices"
+
 // equals are links of one switch that routing should load alike: its uplinks, or its parallel links to another switch.
 type equals struct {
 	ports []*port
+	// balanced says that their loads can be compared, and watched that one's silence can. Where the tiers are unknown,
+	// parallel links are balanced, and all links between switches are watched together.
+	balanced, watched bool
 	// scanned is the last tick that has been looked at.
 	scanned tick
 }
@@ -14,27 +19,27 @@ type usage struct {
 	idleDuring    span
 }
 
-func equalsOf(d *device) (groups []*equals) {
-	uplinks, parallel := new(equals), map[*device]*equals{}
+func equalsOf(d *device) []*equals {
+	hasTier := d.tier() >= 0
+	uplinks, parallel := &equals{balanced: hasTier, watched: true}, map[*device]*equals{}
 	all := []*equals{uplinks}
 	for _, p := range d.ports {
-		switch {
-		case p.isHost() || !p.facesSwitch():
-		case p.uplink:
+		if p.isHost() || !p.facesSwitch() {
+			continue
+		}
+		if p.uplink || !hasTier {
 			uplinks.ports = append(uplinks.ports, p)
-		case parallel[p.peer.device] == nil:
-			parallel[p.peer.device] = &equals{ports: []*port{p}}
+		}
+		if p.uplink {
+			continue
+		}
+		if parallel[p.peer.device] == nil {
+			parallel[p.peer.device] = &equals{balanced: true, watched: hasTier}
 			all = append(all, parallel[p.peer.device])
-		default:
-			parallel[p.peer.device].ports = append(parallel[p.peer.device].ports, p)
 		}
+		parallel[p.peer.device].ports = append(parallel[p.peer.device].ports, p)
 	}
-	for _, group := range all {
-		if len(group.ports) >= 2 {
-			groups = append(groups, group)
-		}
-	}
-	return groups
+	return slices.DeleteFunc(all, func(group *equals) bool { return len(group.ports) < 2 })
 }
 
 // scanEquals compares each link with its equals, once for each tick.
@@ -55,7 +60,7 @@ func (w *window) scanEquals() {
 }
 
 func (e *equals) scan(t tick, evenRatio float64) {
-	const idleRatio = 0.01
+	const idleRatio, carryingRatio = 0.005, 0.1
 	var sent, both, n, carrying float64
 	for _, p := range e.ports {
 		tx, rx := p.at(txLoad, t), p.at(rxLoad, t)
@@ -68,15 +73,18 @@ func (e *equals) scan(t tick, evenRatio float64) {
 	}
 	for _, p := range e.ports {
 		tx, rx := p.at(txLoad, t), p.at(rxLoad, t)
-		if tx >= leastLoad && (sent-tx)/(n-1) <= evenRatio*tx {
+		if e.balanced && tx >= leastLoad && (sent-tx)/(n-1) <= evenRatio*tx {
 			p.symptoms[symptomUneven] = t
 		}
 		switch {
-		case !known(tx + rx):
-		case tx+rx >= idleRatio*both/n && p.idle > 0:
+		case !e.watched || !known(tx+rx):
+		case tx+rx >= carryingRatio*both/n && p.idle > 0:
 			p.usage = usage{carried: 1}
-		case tx+rx >= idleRatio*both/n:
+		case tx+rx >= carryingRatio*both/n:
 			p.carried++
+		case tx+rx >= idleRatio*both/n && p.idle > 0:
+			p.usage = usage{}
+		case tx+rx >= idleRatio*both/n: // it may be the sample in which it stopped
 		case 2*carrying >= n-1:
 			p.idle, p.idleDuring = p.idle+1, p.idleDuring.join(span{t, t})
 			p.symptoms[symptomIdle] = t

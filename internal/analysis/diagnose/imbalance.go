@@ -37,7 +37,7 @@ func findImbalances(w *window, causes []finding) []finding {
 		var best imbalance
 		for _, group := range uneven[0].device.equals {
 			for _, p := range uneven {
-				if !slices.Contains(group.ports, p) {
+				if !group.balanced || !slices.Contains(group.ports, p) {
 					continue
 				}
 				i, ok := w.imbalanceAt(p, group, causes)
@@ -56,8 +56,9 @@ func findImbalances(w *window, causes []finding) []finding {
 
 func (w *window) isEffect(f *finding, causes []finding) bool {
 	return slices.ContainsFunc(causes, func(c finding) bool {
+		inFabric := c.whole || c.root.peer != nil || c.root.isHost() || !c.traits().LosesLink()
 		// Once both began before the window, only the open incident knows that they began apart.
-		return c.kind != f.kind && f.follows(c) && (c.first > w.first || !w.hasOpenIncident(f.kind, f.root))
+		return c.kind != f.kind && inFabric && f.follows(c) && (c.first > w.first || !w.hasOpenIncident(f.kind, f.root))
 	})
 }
 

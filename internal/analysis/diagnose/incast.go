@@ -108,6 +108,9 @@ func diagnoseContainedIncast(w *window, p *port) (finding, bool) {
 	if latest.none() || latest.length() < 2 || !w.lasts(latest.length(), 8) || 5*latest.count(flooded) < 4*latest.length() {
 		return f, false
 	}
+	if latest.last < p.head-1 && !w.hasOpenIncident(fabric.Incast, p) {
+		return f, false
+	}
 	f.last = latest.last
 	if latest.first > w.first+w.ticks(2) {
 		f.first = latest.first

@@ -18,7 +18,8 @@ func (w *window) failedConnections(causes []finding) []finding {
 	byPlane := map[fabric.Index][]*port{}
 	for _, p := range w.flagged[symptomLoss] {
 		failed := w.failures(p)
-		if failed.none() || w.accountsFor(causes, p, failed.widen(w.ticks(retryTime), 0)) {
+		isStale := failed.last < w.last-w.ticks(slowDeviceWait)-p.samplePeriod-1 && !w.hasOpenIncident(fabric.SilentLoss, p)
+		if failed.none() || isStale || w.accountsFor(causes, p, failed.widen(w.ticks(retryTime), 0)) {
 			continue
 		}
 		if byPlane[p.Plane] == nil {
@@ -63,7 +64,7 @@ func (w *window) accountsFor(causes []finding, nic *port, s span) bool {
 		traits := c.traits()
 		harmless := traits.Traffic == fabric.TrafficCongested || traits.Traffic == fabric.TrafficThrottled
 		// Routes have long since left a link that went before the window.
-		bypassed := traits.IsBypassed() && c.first <= w.first
+		bypassed := traits.IsBypassed() && c.first <= w.first && !c.root.isHost()
 		nearby := c.whole || c.root.Plane == fabric.None || slices.Contains(planes, c.root.Plane)
 		return !harmless && !bypassed && !w.lostLongAgo(c) && nearby && c.overlaps(s.widen(0, c.root.samplePeriod+2))
 	})

@@ -20,6 +20,8 @@ type suspect struct {
 	deficit
 	// fit is the share of the retransmitting NICs that the link lies on the path of.
 	fit float64
+	// rise is how much its share among its equals grew, as it does when what it loses is sent again the same way.
+	rise float64
 }
 
 // findSilentLoss finds loss that no counter owns up to, and ranks the links that could be behind it.
@@ -66,6 +68,7 @@ func (w *window) suspects(c retransmitGroup, causes []finding) []suspect {
 		}
 	}
 	var suspects []suspect
+	rises := shareRises{before: span{w.first, c.first - 2}, during: c.span, sums: map[uplinkSide][2]float64{}}
 	for i := range w.ports {
 		p := &w.ports[i]
 		sender := senders.ports[p] > 0
@@ -79,10 +82,11 @@ func (w *window) suspects(c retransmitGroup, causes []finding) []suspect {
 		}
 		s := suspect{port: p, fit: fitOf(p, senders, receivers)}
 		// Measuring a deficit is too slow for every link of a large fabric, so those that nothing points to must first look short.
-		if s.fit > unknownFit && !c.explained || p.peer != nil && (p.idleGap > 0 || p.lostShare(c.span) >= leastDeficit) {
+		if s.fit > unknownFit && !c.explained || p.peer != nil && (s.fit > 0 && p.idleGap > 0 || p.lostShare(c.span) >= leastDeficit) {
 			s.deficit = w.deficitOf(p, c.span)
 		}
 		if s.fit > 0 || s.certainty >= sureDeficit {
+			s.rise = rises.of(p)
 			suspects = append(suspects, s)
 		}
 	}
@@ -106,7 +110,47 @@ func fitOf(p *port, senders, receivers tally) float64 {
 	}
 }
 
-func (s suspect) score() float64 { return (0.02 + s.fit*s.fit) * (1 + s.certainty*s.certainty/4) }
+func (s suspect) score() float64 {
+	const clearRise = 0.05
+	return (0.02 + s.fit*s.fit) * (1 + s.certainty*s.certainty/4) * (1 + min(max(s.rise/clearRise, 0), 2))
+}
+
+// An uplinkSide is the uplinks of a switch, in one direction.
+type uplinkSide struct {
+	lower *device
+	up    bool
+}
+
+// shareRises compares links' shares of their side's traffic at two times.
+type shareRises struct {
+	before, during span
+	sums           map[uplinkSide][2]float64
+}
+
+func (r shareRises) of(p *port) float64 {
+	lower := p.lowerEnd()
+	if !lower.uplink {
+		return 0
+	}
+	side := uplinkSide{lower.device, lower == p}
+	carried := func(uplink *port, s span) float64 {
+		if side.up {
+			return s.sum(uplink.sent())
+		}
+		return s.sum(uplink.received())
+	}
+	sums, isKnown := r.sums[side]
+	if !isKnown {
+		for _, uplink := range lower.device.uplinks {
+			sums[0], sums[1] = sums[0]+carried(uplink, r.before), sums[1]+carried(uplink, r.during)
+		}
+		r.sums[side] = sums
+	}
+	if carried(lower, r.before) == 0 {
+		return 0
+	}
+	return orZero(carried(lower, r.during)/sums[1]/(carried(lower, r.before)/sums[0]) - 1)
+}
 
 // lossless reports whether the link owned up to losing nothing of what p sent during s.
 func (w *window) lossless(p *port, s span, causes []finding) bool {

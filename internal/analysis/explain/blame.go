@@ -104,6 +104,9 @@ func (j *judge) price(s *suspect, parts spans.Set) {
 	if p := j.paceOver(parts); p != nil {
 		parts = parts.Within(fabric.Interval{Start: cmp.Or(p.started, j.span.Start), End: j.span.End})
 		slowdown, margin = orZero(p.slowdown(p.around(s.during), parts...)), leastSlowdown+2*p.noise(parts.Seconds())
+		if stalled >= leastStall {
+			margin = max(leastSlowdown, margin-leastSlowdown) // its own links were held back, so some loss is to be expected
+		}
 		if stalled >= 0.5 {
 			margin = min(margin, 0.5) // a stall explains a stop that could otherwise be a gap between steps
 		}

@@ -44,16 +44,16 @@ func (j *judge) troubleDuring(parts, rest spans.Set) string {
 	const (
 		manySigns, farMore = 100, 10
 		// leastPause is a share of time, and leastMarks and leastCNPs are for each packet.
-		leastPause, leastMarks, leastCNPs = 0.01, 0.02, 1e-4
+		leastPause, leastMarks, leastCNPs = 0.02, 0.02, 1e-4
 		packetBytes                       = 4096
 	)
 	for _, l := range j.sortedLanes() {
 		sum, usual := j.lanes[l].over(parts...), j.lanes[l].over(rest...)
 		rose := func(q quantity) bool { return sum[q]/sum[work] > clearRise*orZero(usual[q]/usual[work]) }
 		paused, packets := greatestKnown(sum.perSecond(pausedRx), sum.perSecond(pausedTx)), sum[work]/packetBytes
-		pausesRose := sum.perSecond(pausedRx) >= leastPause && rose(pausedRx) || sum.perSecond(pausedTx) >= leastPause && rose(pausedTx)
+		pausedMore := func(q quantity) bool { return sum.perSecond(q) >= leastPause+orZero(usual.perSecond(q)) && rose(q) }
 		switch {
-		case pausesRose:
+		case pausedMore(pausedRx), pausedMore(pausedTx):
 			return "were paused " + percent(min(1, paused)) + " of the time"
 		case sum[marks] > leastMarks*packets && sum[marks] >= manySigns && rose(marks):
 			return "received ECN marks on " + percent(min(1, sum[marks]/packets)) + " of their packets"

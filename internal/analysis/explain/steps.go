@@ -116,6 +116,9 @@ func stepEntries(wire *timeline, bursts []burst, period fabric.Time, within fabr
 		add(fabric.Interval{Start: start, End: end}, fabric.Interval{Start: start, End: end})
 	}
 	stopped := fabric.Time(stoppedSteps * float64(period))
+	if bursts[len(bursts)-1].End >= within.End-fabric.Second {
+		bursts, within.End = bursts[:len(bursts)-1], bursts[len(bursts)-1].Start // it may be cut short
+	}
 	asItIs(within.Start, bursts[0].Start-period)
 	for i := 1; i < len(bursts); i++ {
 		before, b := bursts[i-1], bursts[i]
