@@ -26,7 +26,7 @@ func (t *tally) rxBytes() float64 { return t[rxRoCE] + t[rxDefault] + t[rxCNPs]*
 func (t *tally) txPackets() float64 { return (t[txRoCE]+t[txDefault])/packetBytes + t[txCNPs] }
 func (t *tally) rxPackets() float64 { return (t[rxRoCE]+t[rxDefault])/packetBytes + t[rxCNPs] }
 
-func either(first bool, a, b string) string {
+func either[T string | float64](first bool, a, b T) T {
 	if first {
 		return a
 	}
@@ -51,6 +51,7 @@ func (s *Sim) switchPortCounters(w *readingList, p *port) {
 	m, state := &s.meters[p.index], s.conditions.ports[p.index]
 	t := &m.tally
 	w.text(ifPath+"state/oper-status", either(state.down, "DOWN", "UP"))
+	w.text(ifPath+"ethernet/state/port-speed", speedName(s.gbps(p)))
 	w.count(ifPath+"state/counters/in-octets", t.rxBytes())
 	w.count(ifPath+"state/counters/out-octets", t.txBytes())
 	w.count(ifPath+"state/counters/in-pkts", t.rxPackets())
@@ -87,7 +88,7 @@ func (s *Sim) switchPortCounters(w *readingList, p *port) {
 		w.count(rocePriority+"in-pause-duration", t[pausedSeconds]*1e6)
 		w.count(rocePriority+"out-pause-duration", t[pausingSeconds]*1e6)
 	}
-	if p.stage != leafDown {
+	if p.stage != leafDown && !s.scenario.Noise.NoBGP {
 		w.text(bgpPath+"session-state", either(state.unrouted, "IDLE", "ESTABLISHED"))
 	}
 }
@@ -99,10 +100,19 @@ func (s *Sim) switchFacts(w *readingList, d *device) {
 		w.key = p.id.Port
 		w.text(ifPath+"state/admin-status", "UP")
 		w.count(ifPath+"state/mtu", MTU)
-		w.text(ifPath+"ethernet/state/port-speed", "SPEED_"+strconv.Itoa(s.net.shape.Gbps)+"GB")
 		w.text(lldpPath+"system-name", p.peer.id.Device)
 		w.text(lldpPath+"chassis-id", p.peer.device.ports[0].mac())
 		w.text(lldpPath+"port-id", p.peer.id.Port)
 		w.text(lldpPath+"port-id-type", "INTERFACE_NAME")
 	}
+}
+
+var speedNames = map[float64]string{50: "SPEED_50GB", 100: "SPEED_100GB", 200: "SPEED_200GB", 400: "SPEED_400GB"}
+
+func speedName(gbps float64) string {
+	name, isCommon := speedNames[gbps]
+	if !isCommon {
+		name = "SPEED_" + strconv.Itoa(int(gbps)) + "GB"
+	}
+	return name
 }

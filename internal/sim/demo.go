@@ -61,6 +61,9 @@ func (site DemoSite) Scenario(now fabric.Time, live fabric.IncidentKind) (Scenar
 	if live == fabric.PlaneDown && sc.Shape.Planes == 1 {
 		sc.Shape.Planes, sc.Shape.Gbps = 2, sc.Shape.Gbps/2
 	}
+	if live == fabric.UplinkCongestion {
+		sc.Shape.LinksPerSpine /= 4
+	}
 	for _, run := range [][2]time.Duration{{2 * time.Minute, 125 * time.Minute}, {130 * time.Minute, 150 * time.Minute}, {155 * time.Minute, 0}} {
 		sc.Jobs = append(sc.Jobs, demoJobs(sc.Shape, 4101+len(sc.Jobs), run[0], run[1])...)
 	}

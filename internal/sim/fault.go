@@ -16,6 +16,8 @@ const (
 	flapPeriod  = 4300 * time.Millisecond
 	// stormDrain is the share of line rate that a storming NIC still takes in.
 	stormDrain = 0.001
+	// hurriedCompute is what is left of the compute of a job that sends without a break.
+	hurriedCompute = 1e-4
 	// floodSenders is the most NICs that join an incast.
 	floodSenders = 24
 )
@@ -28,6 +30,8 @@ type condition struct {
 	// refused is the share of line rate that the far end cannot take in; held, that it pauses even when idle.
 	refused float64
 	held    bool
+	// slowed is the share of its speed that the link has lost.
+	slowed float64
 	// corrupted and vanished are shares of packets lost on the wire, with and without a trace.
 	corrupted, vanished float64
 	ecnOff              bool
@@ -72,7 +76,7 @@ func rootStages(kind fabric.IncidentKind) []int {
 		return []int{hostUp}
 	case fabric.Incast, fabric.ECNInactive, fabric.LosslessDrops:
 		return []int{leafDown}
-	case fabric.ECMPImbalance, fabric.RoutingDown, fabric.PFCDeadlock:
+	case fabric.ECMPImbalance, fabric.RoutingDown, fabric.PFCDeadlock, fabric.UplinkCongestion:
 		return []int{leafUp}
 	default:
 		return []int{hostUp, leafUp, spineUp, coreDown, spineDown, leafDown}
@@ -134,6 +138,13 @@ func (s *Sim) apply(c *conditions, f Fault) {
 		in.corrupted = 0.001 * math.Pow(20, f.Severity)
 	case fabric.SilentLoss:
 		out.vanished = 0.01 * math.Pow(5, f.Severity)
+	case fabric.LinkDegraded:
+		out.slowed = either(f.Severity < 0.5, 0.5, 0.75) // half of its lanes, or a quarter
+		in.slowed = out.slowed
+	case fabric.UplinkCongestion:
+		for _, server := range s.slowedServers(SlowCompute, p.device.lastServer()) {
+			c.computeFactor[server] = hurriedCompute
+		}
 	case fabric.RoutingDown:
 		out.unrouted, in.unrouted = true, true
 	case fabric.LinkDown:

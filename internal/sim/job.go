@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -11,6 +12,7 @@ import (
 // The phases of a step, in order.
 const (
 	computing = iota
+	piping
 	exchanging
 	reducing
 	phases
@@ -21,6 +23,8 @@ type job struct {
 	index int
 	step  int
 	phase int
+	// microbatch counts those of this step that are done.
+	microbatch int
 	// left is the share of the phase still to do, and speed the share done each second.
 	left, speed float64
 	stepStart   time.Duration
@@ -33,28 +37,29 @@ func (j Job) check(shape Shape) error {
 	if len(distinct) < 2 || len(distinct) < len(j.Servers) || distinct[0] < 0 || distinct[len(distinct)-1] >= shape.Servers {
 		return fmt.Errorf("job %s needs two or more different servers, from 0 to %d", j.ID, shape.Servers-1)
 	}
-	if j.Compute < time.Millisecond || j.AllToAll < 0 || j.AllReduce < 0 {
+	if j.Compute < time.Millisecond || j.AllToAll < 0 || j.AllReduce < 0 || j.Pipeline < 0 {
 		return fmt.Errorf("job %s needs a Compute of at least 1ms, and no negative phase", j.ID)
 	}
 	return nil
 }
 
+func (j *job) microbatches() int { return max(1, j.Microbatches) }
+
+// lengths are those of one turn of each phase.
 func (j *job) lengths() [phases]time.Duration {
-	return [...]time.Duration{j.Compute, j.AllToAll, j.AllReduce}
+	n := time.Duration(j.microbatches())
+	return [...]time.Duration{j.Compute / n, j.Pipeline / n, j.AllToAll, j.AllReduce}
 }
 
 // progress is the steps done, with the part of the present one.
 func (j *job) progress() float64 {
-	var done, whole float64
-	for phase, length := range j.lengths() {
-		whole += length.Seconds()
-		if phase < j.phase {
-			done += length.Seconds()
-		} else if phase == j.phase {
-			done += length.Seconds() * (1 - j.left)
-		}
+	lengths := j.lengths()
+	done := time.Duration(j.microbatch) * (lengths[computing] + lengths[piping])
+	for phase := range j.phase {
+		done += lengths[phase]
 	}
-	return float64(j.step) + done/whole
+	part := done.Seconds() + lengths[j.phase].Seconds()*(1-j.left)
+	return float64(j.step) + part/(j.Compute+j.Pipeline+j.AllToAll+j.AllReduce).Seconds()
 }
 
 func (j *job) collective(r *router) *collective {
@@ -70,23 +75,31 @@ func (j *job) collective(r *router) *collective {
 
 // computeSpeed is that of the job's slowest server.
 func (s *Sim) computeSpeed(j *job) float64 {
-	factor := 1.0
+	factor := 0.0
 	for _, server := range j.Servers {
 		factor = max(factor, s.conditions.computeFactor[server])
 	}
-	return 1 / (j.Compute.Seconds() * factor * between(0.94, 1.06, chance(s.scenario.Seed, drawCompute, j.index, j.step)))
+	jitter := cmp.Or(j.Jitter, 0.06)
+	length := j.lengths()[computing].Seconds() * factor * between(1-jitter, 1+jitter, chance(s.scenario.Seed, drawCompute, j.index, j.step))
+	if j.CheckpointSteps > 0 && j.step > 0 && j.step%j.CheckpointSteps == 0 && j.microbatch == 0 {
+		length += j.Checkpoint.Seconds()
+	}
+	return 1 / length
 }
 
 func (s *Sim) nextPhase(j *job) {
 	j.left = 1
 	for j.phase++; j.phase < phases; j.phase++ {
+		if j.phase == exchanging && j.microbatch+1 < j.microbatches() {
+			j.phase, j.microbatch = computing, j.microbatch+1
+		}
 		if j.lengths()[j.phase] > 0 {
 			return
 		}
 	}
 	j.step++
 	s.steps = append(s.steps, fabric.StepTime{RunID: j.ID, Step: int64(j.step), Time: s.Now(), Seconds: (s.now - j.stepStart).Seconds()})
-	j.phase, j.stepStart = computing, s.now
+	j.phase, j.microbatch, j.stepStart = computing, 0, s.now
 }
 
 // jobOn returns the job that runs on a server now, or nil.

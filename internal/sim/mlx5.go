@@ -57,6 +57,7 @@ func (s *Sim) ethtoolCounters(w *readingList, p *port) {
 	m := &s.meters[p.index]
 	t := &m.tally
 	w.text(nicPath+"state/oper-status", either(s.conditions.ports[p.index].down, "down", "up"))
+	w.count(nicPath+"state/speed-mbps", s.gbps(p)*1000)
 	w.count(ethtool+"rx_bytes_phy"+value, t.rxBytes())
 	w.count(ethtool+"tx_bytes_phy"+value, t.txBytes())
 	w.count(ethtool+"rx_packets_phy"+value, t.rxPackets())
@@ -94,7 +95,7 @@ func (s *Sim) rdmaCounters(w *readingList, p *port) {
 	w.count32(rdma+"out_of_sequence"+value, t[outOfSequence])
 	w.count32(rdma+"packet_seq_err"+value, t[sequenceErrors])
 	w.count32(rdma+"local_ack_timeout_err"+value, t[ackTimeouts])
-	w.count32(rdma+"roce_adp_retrans"+value, t[ackTimeouts])
+	w.count32(rdma+"roce_adp_retrans"+value, t[ackTimeouts]+t[earlyRetransmits])
 }
 
 func (s *Sim) hostFacts(w *readingList, d *device) {
@@ -108,7 +109,6 @@ func (s *Sim) hostFacts(w *readingList, d *device) {
 
 func (s *Sim) nicFacts(w *readingList, p *port) {
 	w.text(nicPath+"state/driver", "mlx5_core")
-	w.count(nicPath+"state/speed-mbps", float64(s.net.shape.Gbps)*1000)
 	w.text(nicPath+"state/mac-address", p.mac())
 	nicNeighbour(w, p.peer.id)
 	if s.net.shape.Switchdev {

@@ -183,3 +183,17 @@ func (p *port) loop() []*port {
 	}
 	return nil
 }
+
+func (d *device) lastServer() (server int) {
+	for _, p := range d.ports {
+		if p.stage == leafDown {
+			server = p.peer.device.server
+		}
+	}
+	return server
+}
+
+// gbps is the speed at which a port runs now.
+func (s *Sim) gbps(p *port) float64 {
+	return float64(s.net.shape.Gbps) * (1 - s.conditions.ports[p.index].slowed)
+}

@@ -143,7 +143,7 @@ func TestMarksPrecedePauses(t *testing.T) {
 	last := queue{}
 	for _, offered := range []float64{1.1, 1.5, 2, 4, 8} {
 		q := queue{offered: offered, load: usable}
-		q.fill(condition{})
+		q.fill(condition{}, DCQCN)
 		if q.backlog <= q.full || q.backlog <= last.backlog || q.full <= last.full || (offered <= 1.5 && q.full > 0.02) {
 			t.Errorf("offered %g: marks %.3f of packets and pauses %.3f of the time", offered, q.backlog, q.full)
 		}

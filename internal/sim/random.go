@@ -9,12 +9,15 @@ import (
 	"railscope/fabric"
 )
 
-// Random gives a small, busy site. A third have no incident (some of those a job with slow
-// compute), and a tenth have two faults that overlap. Each fault lasts several samples by itself.
-func Random(seed uint64) Scenario {
+// Random is RandomIn for short, busy steps under DCQCN, sampled each second.
+func Random(seed uint64) Scenario { return RandomIn(Settings()[0], seed) }
+
+// RandomIn gives a small site. A third have no incident (some of those a job with slow compute),
+// and a tenth have two faults that overlap. Each fault lasts several samples and several steps by itself.
+func RandomIn(setting Setting, seed uint64) Scenario {
 	r := rand.New(rand.NewPCG(seed, 0))
 	var kinds []fabric.IncidentKind
-	switch all, draw := randomKinds(), r.Float64(); {
+	switch all, draw := randomKinds(setting.Control), r.Float64(); {
 	case draw < 0.25:
 	case draw < 1.0/3:
 		kinds = append(kinds, pick(r, SlowCompute, Straggler))
@@ -24,9 +27,17 @@ func Random(seed uint64) Scenario {
 		order := r.Perm(len(all))
 		kinds = append(kinds, all[order[0]], all[order[1]])
 	}
+	hasHog := slices.Contains(kinds, fabric.UplinkCongestion)
 	sc := Scenario{
-		Seed: seed, Start: fabric.TimeOf(time.Date(2026, time.March, 2, 9, 0, r.IntN(3600), 0, time.UTC)),
+		Seed: seed, Start: fabric.TimeOf(time.Date(2026, time.March, 2, 9, 0, r.IntN(3600), 0, time.UTC)), Sampling: setting.Sampling,
 		Shape: randomShape(r, slices.Contains(kinds, fabric.PlaneDown)), Noise: randomNoise(r),
+	}
+	sc.Shape.Control, sc.Shape.Adaptive = setting.Control, sc.Shape.Adaptive || setting.Control == DelayBased
+	if hasHog {
+		sc.Shape.Servers, sc.Shape.ServersPerLeaf = sc.Shape.Servers/sc.Shape.ServersPerLeaf*hoggedLeaf, hoggedLeaf
+	}
+	if setting.Sampling > time.Second {
+		sc.Noise.SlowDevices = 0
 	}
 	if slices.Contains(kinds, fabric.SilentLoss) {
 		sc.Noise.NoAgents = min(sc.Noise.NoAgents, 0.25) // only NICs count the retransmits that reveal it
@@ -35,12 +46,38 @@ func Random(seed uint64) Scenario {
 	if sc.Noise.SlowDevices > 0 {
 		start, length, tail = start+25, length+35, 30
 	}
+	unit := max(setting.Pace.Step[1], setting.Sampling.Seconds())
+	if unit > 1.5 {
+		start, length, tail = start+6*unit, length+between(5, 7, r.Float64())*unit, tail+2*unit
+	}
 	sc.Length = seconds(max(60, start+length*(1+0.7*float64(max(0, len(kinds)-1)))+tail)).Round(time.Second)
 	// Packed jobs leave uplinks idle, where a fault would not show.
 	packed := r.IntN(3) == 0 && !slices.ContainsFunc(kinds, func(k fabric.IncidentKind) bool { return slices.Contains(rootStages(k), leafUp) })
-	sc.Jobs = randomJobs(r, sc.Shape, sc.Length, packed)
+	sc.Jobs = randomJobs(r, sc.Shape, setting.Pace, packed, hasHog)
+	for i := range sc.Jobs {
+		sc.Jobs[i].End = sc.Length
+	}
+	if len(kinds) == 0 {
+		stagger(r, sc.Jobs, sc.Length, unit)
+	}
 	sc.Faults = randomFaults(r, newNetwork(sc.Shape), kinds, start, length)
 	return sc
+}
+
+// hoggedLeaf is the servers of each leaf where one job can fill the uplinks: it holds all but the first two.
+const hoggedLeaf = 8
+
+// stagger gives a healthy site what might be taken for a fault: a job that starts late or ends early, which leaves its servers idle, and checkpoints.
+func stagger(r *rand.Rand, jobs []Job, length time.Duration, unit float64) {
+	late := seconds(length.Seconds() * between(0.25, 0.45, r.Float64()))
+	switch last := &jobs[len(jobs)-1]; r.IntN(4) {
+	case 0:
+		last.Start = late
+	case 1:
+		last.End = length - late
+	case 2:
+		last.Checkpoint, last.CheckpointSteps = seconds(5+unit), max(2, int(late/last.Compute))
+	}
 }
 
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
@@ -77,23 +114,29 @@ func randomNoise(r *rand.Rand) Noise {
 		NoPauseDurations: r.IntN(8) == 0,
 		NoAgents:         pick(r, 0, 0, 0, 0, 0, 0, 0.25, 1),
 		NoStallCounters:  r.IntN(2) == 0,
+		NoBGP:            r.IntN(3) == 0,
 	}
 }
 
 // randomJobs fills every server. Unless they are packed, each ring passes from leaf to leaf.
-func randomJobs(r *rand.Rand, shape Shape, length time.Duration, packed bool) []Job {
+func randomJobs(r *rand.Rand, shape Shape, pace Pace, packed, hasHog bool) []Job {
 	jobs := make([]Job, min(pick(r, 2, 3), shape.ServersPerLeaf/2))
+	if hasHog {
+		jobs = make([]Job, 3)
+	}
 	for i := range jobs {
-		id, step := fmt.Sprint(4101+i), between(0.15, 1.2, r.Float64())
-		talking := step * between(0.4, 0.65, r.Float64())
-		exchange := talking * pick(r, 0, 0, 0.3, 0.5)
-		jobs[i] = Job{
-			ID: id, Name: "train-" + id, User: "ml", End: length,
-			Compute: seconds(step - talking), AllToAll: seconds(exchange), AllReduce: seconds(talking - exchange),
-		}
+		id := fmt.Sprint(4101 + i)
+		jobs[i] = Job{ID: id, Name: "train-" + id, User: "ml"}
+		pace.draw(r, &jobs[i])
+	}
+	if hasHog {
+		jobs[2].Compute *= 8 // it is all but quiet until the fault
 	}
 	for place := range shape.ServersPerLeaf {
 		j := &jobs[place*len(jobs)/shape.ServersPerLeaf]
+		if hasHog {
+			j = &jobs[min(place, 2)]
+		}
 		for server := place; server < shape.Servers; server += shape.ServersPerLeaf {
 			if packed {
 				j = &jobs[server*len(jobs)/shape.Servers]

@@ -100,7 +100,7 @@ func compareDue(r *reader, due time.Duration) int { return int(max(-1, min(1, r.
 // nextSample is the device's first sampling instant after a time.
 func (s *Sim) nextSample(d *device, after time.Duration) time.Duration {
 	seed, noise, interval := s.scenario.Seed, s.scenario.Noise, s.interval
-	spread := min(interval, time.Second)
+	spread := min(interval, max(s.scenario.Sampling, time.Second))
 	if chance(seed, drawSlow, d.index) < noise.SlowDevices {
 		interval, spread = max(interval, slowInterval), slowInterval
 	}

@@ -6,6 +6,7 @@
 package sim
 
 import (
+	"slices"
 	"time"
 
 	"railscope/fabric"
@@ -17,10 +18,12 @@ type Scenario struct {
 	Start fabric.Time
 	// Length is how long the scenario is meant to run. A Sim may be stepped past it.
 	Length time.Duration
-	Shape  Shape
-	Jobs   []Job
-	Faults []Fault
-	Noise  Noise
+	// Sampling is the time between a device's samples, over which their instants are then spread. Zero leaves it to SetInterval.
+	Sampling time.Duration
+	Shape    Shape
+	Jobs     []Job
+	Faults   []Fault
+	Noise    Noise
 	// Inventory adds the NICs' optics, firmware and settings to the readings, which diagnosis does not need.
 	Inventory bool
 	// ManagementDown says, by server, when a switchdev host's management port goes down for good.
@@ -40,6 +43,8 @@ type Shape struct {
 	Gbps int
 	// Adaptive spreads each flow evenly. Otherwise its queue pairs are hashed onto paths.
 	Adaptive bool
+	// Control is DCQCN unless it is set.
+	Control Control
 	// Switchdev builds the hosts as NVIDIA's Spectrum-X operator does, with planes balanced in software.
 	// Jobs are then pods that hold a VF of each port.
 	Switchdev bool
@@ -65,6 +70,14 @@ type Job struct {
 	Start, End time.Duration
 	// AllToAll and AllReduce are how long a step's bytes would take at line rate.
 	Compute, AllToAll, AllReduce time.Duration
+	// Pipeline is the same for the bytes that are sent between Microbatches, into which the compute is then cut.
+	Pipeline     time.Duration
+	Microbatches int
+	// Jitter is the most by which a step's compute is longer or shorter, as a share. Zero means 6%.
+	Jitter float64
+	// The job stops for Checkpoint after every CheckpointSteps steps.
+	Checkpoint      time.Duration
+	CheckpointSteps int
 }
 
 // Slowdowns that are no fault of the fabric.
@@ -78,13 +91,11 @@ func Kinds() []fabric.IncidentKind {
 	return append(fabric.IncidentKinds(), SlowCompute, Straggler)
 }
 
-// randomKinds are the incidents that Random draws. Another one here would change the scenario of every seed.
-func randomKinds() []fabric.IncidentKind {
-	return []fabric.IncidentKind{
-		fabric.NICPauseStorm, fabric.SlowReceiver, fabric.Incast, fabric.PFCDeadlock, fabric.LosslessDrops,
-		fabric.WrongQueue, fabric.ECNInactive, fabric.ECMPImbalance, fabric.LinkFlap, fabric.LinkDown,
-		fabric.PlaneDown, fabric.BadLink, fabric.SilentLoss, fabric.RoutingDown,
-	}
+// randomKinds are the incidents that RandomIn draws. Without marks there is no fault in their absence.
+func randomKinds(control Control) []fabric.IncidentKind {
+	return slices.DeleteFunc(fabric.IncidentKinds(), func(kind fabric.IncidentKind) bool {
+		return kind == fabric.NICLost || kind == fabric.ECNInactive && control == DelayBased
+	})
 }
 
 // Fault is a change to the physics for a time.
@@ -94,9 +105,10 @@ type Fault struct {
 	//   - a host's port for nic_pause_storm, slow_receiver, wrong_queue and nic_lost, and any port of the
 	//     host for straggler, or of one of the job's hosts for slow_compute;
 	//   - a leaf's port to a host for incast, ecn_inactive and lossless_drops;
-	//   - a leaf's uplink for ecmp_imbalance, routing_down and pfc_deadlock;
+	//   - a leaf's uplink for ecmp_imbalance, routing_down and pfc_deadlock, and for uplink_congestion,
+	//     in which the job on the leaf's last server sends without a break;
 	//   - the receiving end for bad_link, and the sending end for silent_loss;
-	//   - either end for link_flap and link_down, and any port of the plane for plane_down.
+	//   - either end for link_flap, link_down and link_degraded, and any port of the plane for plane_down.
 	Port fabric.PortID
 	// An End of zero is never.
 	Start, End time.Duration
@@ -118,6 +130,8 @@ type Noise struct {
 	SlowDevices float64
 	// NoPauseDurations has switches count pause frames only.
 	NoPauseDurations bool
+	// NoBGP has switches report no routing state.
+	NoBGP bool
 	// NoAgents is the share of hosts that report nothing.
 	NoAgents float64
 	// NoStallCounters leaves out the NICs' counters of pause storms and PCIe stalls.
@@ -156,6 +170,7 @@ const (
 	drawMissing
 	drawDepth
 	drawLight
+	drawRetransmits
 )
 
 func between(low, high, share float64) float64 { return low + (high-low)*share }

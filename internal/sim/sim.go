@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -46,7 +47,7 @@ func New(scenario Scenario) (*Sim, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Sim{scenario: scenario, net: newNetwork(scenario.Shape), faults: slices.Clone(scenario.Faults), interval: time.Second}
+	s := &Sim{scenario: scenario, net: newNetwork(scenario.Shape), faults: slices.Clone(scenario.Faults), interval: cmp.Or(scenario.Sampling, time.Second)}
 	for i, j := range scenario.Jobs {
 		err := j.check(scenario.Shape)
 		if err != nil {
@@ -160,7 +161,7 @@ func (s *Sim) currentMix() *mix {
 	}
 	m := s.mixes[string(key)]
 	if m == nil {
-		m = &mix{steady: solve(s.conditions.ports, slices.Concat(running, s.floods))}
+		m = &mix{steady: solve(s.conditions.ports, s.net.shape.Control, slices.Concat(running, s.floods))}
 		s.mixes[string(key)] = m
 	}
 	paces := m.steady.pace

@@ -14,6 +14,8 @@ const (
 	window = 50
 	// overflowLoss is the share of arrivals dropped while a queue without PFC is full.
 	overflowLoss = 0.1
+	// outrunsDelay is the share of DCQCN's backlog that is left when senders slow down by round-trip time.
+	outrunsDelay = 0.1
 	rounds       = 40
 )
 
@@ -32,6 +34,7 @@ type queue struct {
 // steady is the state that the fabric settles in while some collectives run.
 type steady struct {
 	state   []condition
+	control Control
 	running []*collective
 	// pace is each collective's rate of useful bytes, as a share of line rate.
 	pace []float64
@@ -44,8 +47,8 @@ type steady struct {
 	resent [][]float64
 }
 
-func solve(state []condition, running []*collective) *steady {
-	s := &steady{state: state, running: running, pace: make([]float64, len(running)), queues: make([]queue, len(state))}
+func solve(state []condition, control Control, running []*collective) *steady {
+	s := &steady{state: state, control: control, running: running, pace: make([]float64, len(running)), queues: make([]queue, len(state))}
 	for _, c := range running {
 		s.loads = append(s.loads, c.load)
 	}
@@ -57,6 +60,9 @@ func solve(state []condition, running []*collective) *steady {
 	}
 	return s
 }
+
+// room is the share of the full line rate that a port can send while it is paused so much.
+func (c condition) room(paused float64) float64 { return (1 - c.slowed) * (1 - max(paused, c.refused)) }
 
 func (c condition) loses() bool {
 	return c.corrupted > 0 || c.vanished > 0 || c.overflows || c.misclassed || (c.down && !c.unrouted)
@@ -102,7 +108,7 @@ func (s *steady) settle() {
 	for round := range rounds {
 		s.share()
 		for _, i := range s.busy {
-			s.queues[i].fill(s.state[i])
+			s.queues[i].fill(s.state[i], s.control)
 			logFull[i], logPause[i] = math.Inf(-1), math.Inf(-1)
 			if full := s.queues[i].full; full > 1e-4 && !s.state[i].overflows {
 				logFull[i] = math.Log(full)
@@ -148,8 +154,8 @@ func (s *steady) pause(logPause []float64, step float64) (gap float64) {
 
 // fill finds the queue's depth from how far its senders must hold back. Marks and rate cuts
 // absorb a mild excess; a steep one, or service that stops and starts, outruns them.
-func (q *queue) fill(state condition) {
-	room := 1 - max(q.paused, state.refused)
+func (q *queue) fill(state condition, control Control) {
+	room := state.room(q.paused)
 	q.backlog, q.full = 0, 0
 	if excess := 1 - room/q.offered; excess > 0 && room > 0 {
 		use := min(1, q.load/(usable*room))
@@ -160,6 +166,9 @@ func (q *queue) fill(state condition) {
 			q.full = excess
 		}
 		q.full *= use2 * use2 * use2
+		if control == DelayBased {
+			q.backlog, q.full = q.backlog*outrunsDelay, q.full*outrunsDelay*outrunsDelay
+		}
 	}
 	if q.paused > 0.02 {
 		stopped := 1.0
@@ -190,7 +199,7 @@ func (s *steady) share() {
 				weight += s.loads[c][i]
 			}
 			q := &s.queues[i]
-			if room := max(0, usable*(1-max(q.paused, s.state[i].refused))-q.load); weight > 0 && room < pace*weight {
+			if room := max(0, usable*s.state[i].room(q.paused)-q.load); weight > 0 && room < pace*weight {
 				pace, bottleneck = room/weight, i
 			}
 		}

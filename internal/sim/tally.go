@@ -25,6 +25,7 @@ const (
 	outOfSequence
 	sequenceErrors
 	ackTimeouts
+	earlyRetransmits // on a timer, of packets that were only late
 	stalledSeconds
 	stormSeconds
 	tallies
@@ -71,6 +72,7 @@ func (s *Sim) newRegime(st *steady, variant int) *regime {
 		}
 		s.countLink(r, p, q, state, variant)
 		if p.stage == hostUp {
+			r.rates[p.index][earlyRetransmits] = s.earlyShare(p, variant) * q.load * n.lineRate() / packetBytes
 			continue
 		}
 		backlog := q.backlog * (1 + (1-q.backlog)*between(-0.25, 0.25, chance(s.scenario.Seed, drawMarks, p.index, variant)))
@@ -98,11 +100,21 @@ func (s *Sim) newRegime(st *steady, variant int) *regime {
 	return r
 }
 
+// earlyShare is the share of a NIC's packets that it sends again without need. No healthy level has been
+// published, so each site draws one from a wide range.
+func (s *Sim) earlyShare(p *port, variant int) float64 {
+	if s.net.shape.Control != DelayBased {
+		return 0
+	}
+	seed := s.scenario.Seed
+	return math.Pow(10, between(-6, -3.7, chance(seed, drawRetransmits))) * between(0.5, 1.5, chance(seed, drawRetransmits, p.index, variant))
+}
+
 // countLink counts what does not depend on any one flow: pauses and the physical layer.
 func (s *Sim) countLink(r *regime, p *port, q queue, state condition, variant int) {
 	near, far, seed := &r.rates[p.index], &r.rates[p.peer.index], s.scenario.Seed
 	paused := q.paused
-	if !state.unpaused && p.stage != leafDown {
+	if !state.unpaused && p.stage != leafDown && s.net.shape.Control != DelayBased {
 		burst := chance(seed, drawBurst, p.index, variant)
 		paused += (1 - paused) * s.scenario.Noise.BackgroundPause * q.load * 3 * burst * burst
 	}

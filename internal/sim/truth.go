@@ -26,10 +26,12 @@ type Cause struct {
 	Kind fabric.IncidentKind
 	// Incident is false for a slowdown that the fabric has no part in.
 	Incident bool
+	// Optional marks congestion that slowed no other job clearly, which may pass for a fabric that is merely busy.
+	Optional bool
 	// Link is the root port and its peer.
 	Link [2]fabric.PortID
 	// Roots are all ports that it is right to blame: the ends of Link, or of each
-	// link of a deadlock's cycle, or every port of a lost plane or NIC.
+	// link of a deadlock's cycle, every port of a lost plane or NIC, or any link between switches where those are full.
 	Roots []fabric.PortID
 	fabric.Interval
 	// Slowdown is the share of each run's steps lost in the interval, with this fault alone against none.
@@ -54,6 +56,7 @@ func (sc Scenario) Truth() (Truth, error) {
 		if err != nil {
 			return Truth{}, err
 		}
+		cause.Optional = sc.mayPassForLoad(f, root, cause.Slowdown)
 		truth.Causes = append(truth.Causes, cause)
 	}
 	for _, j := range sc.Jobs {
@@ -64,6 +67,17 @@ func (sc Scenario) Truth() (Truth, error) {
 	return truth, nil
 }
 
+func (sc Scenario) mayPassForLoad(f Fault, root *port, slowdown map[string]float64) bool {
+	owner := root.peer.device.server
+	if f.Kind == fabric.UplinkCongestion {
+		owner = root.device.lastServer()
+	}
+	isContained := f.Kind == fabric.UplinkCongestion || f.Kind == fabric.Incast && sc.Shape.Control == DelayBased
+	return isContained && !slices.ContainsFunc(sc.Jobs, func(j Job) bool {
+		return !slices.Contains(j.Servers, owner) && slowdown[j.ID] >= clearlySlowed
+	})
+}
+
 func (n *network) roots(kind fabric.IncidentKind, root *port) []fabric.PortID {
 	var roots []fabric.PortID
 	links := []*port{root}
@@ -72,6 +86,8 @@ func (n *network) roots(kind fabric.IncidentKind, root *port) []fabric.PortID {
 		links = root.loop()
 	case fabric.NICLost:
 		links = n.card(root)
+	case fabric.UplinkCongestion:
+		links = slices.DeleteFunc(slices.Clone(n.ports), func(p *port) bool { return p.stage != leafUp && p.stage != spineUp })
 	case fabric.PlaneDown:
 		links = slices.DeleteFunc(slices.Clone(n.ports), func(p *port) bool { return p.plane != root.plane || p.stage >= coreDown })
 	}
@@ -128,6 +144,9 @@ func (n *network) verdict(j Job, causes []Cause) string {
 	verdict := "not_fabric"
 	for _, c := range causes {
 		lost := c.Slowdown[j.ID]
+		if c.Incident && lost < -unharmed {
+			return "" // the job is the cause
+		}
 		if !c.Incident || lost < unharmed {
 			continue
 		}

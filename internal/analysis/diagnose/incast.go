@@ -54,7 +54,7 @@ func findIncasts(w *window, causes []finding) []finding {
 // isFull reports whether the port's queue is congested by its own link's speed, and not by a pause.
 func (p *port) isFull(t tick) bool {
 	sent := p.at(txLoad, t)
-	queues := p.at(markShare, t) >= heavyMarks || p.at(queueDepth, t) >= deepQueue && !(p.at(markShare, t) > 0)
+	queues := p.at(markShare, t) >= heavyMarks || p.at(queueDepth, t) >= deepQueue && !(p.at(markShare, t) >= heavyMarks/3)
 	isPaused := p.timed && p.at(pauseRx, t) >= slowShare
 	return p.overflows(t) || sent >= burstingLoad && queues && !isPaused ||
 		sent >= saturatedLoad && (p.at(queueDepth, t) >= deepQueue || !p.reports(queueDepth))

@@ -1,5 +1,5 @@
 // Command accuracy measures diagnosis and job verdicts on seeded scenarios of the simulator.
-// It prints a confusion table and four figures, and fails if one misses its target.
+// It prints a confusion table and figures by pace, sampling and congestion control, and fails if one misses its target.
 package main
 
 import (
@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
+	"railscope/fabric"
 	"railscope/internal/sim"
 )
 
@@ -18,44 +20,57 @@ const heldOut = 1_000_000
 
 func main() {
 	first := flag.Uint64("first", heldOut, "the first seed; to tune, use seeds below the default")
-	count := flag.Int("count", 500, "how many scenarios to run")
+	count := flag.Int("count", 1200, "how many scenarios to run")
 	misses := flag.Bool("misses", false, "describe each scenario that went wrong")
+	kind := flag.String("kind", "", "run only the scenarios that have this fault")
 	flag.Parse()
 	if *count < 1 || flag.NArg() > 0 {
 		fmt.Fprintln(os.Stderr, "accuracy: -count must be at least 1, and there are no arguments; see -help")
 		os.Exit(2)
 	}
-	outcomes, err := playAll(*first, *count)
+	outcomes, err := playAll(*first, *count, fabric.IncidentKind(*kind))
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "accuracy:", err)
 		os.Exit(1)
 	}
 	var card scorecard
+	rows := newRows()
 	for _, o := range outcomes {
 		wrong := card.add(o)
+		rows.add(o)
 		if *misses && len(wrong) > 0 {
 			describe(os.Stdout, o, wrong)
 		}
 	}
-	fmt.Printf("%d simulated scenarios, seeds %d to %d\n\n", *count, *first, *first+uint64(*count)-1)
-	if !card.print(os.Stdout) {
+	fmt.Printf("%d simulated scenarios, seeds %d to %d\n\n", len(outcomes), *first, *first+uint64(*count)-1)
+	metOverall := card.print(os.Stdout)
+	metByRow := rows.print(os.Stdout)
+	if !metOverall || !metByRow {
 		os.Exit(1)
 	}
 }
 
-func playAll(first uint64, count int) ([]outcome, error) {
-	outcomes := make([]outcome, count)
+// playAll takes the settings in turn.
+func playAll(first uint64, count int, only fabric.IncidentKind) ([]outcome, error) {
+	outcomes, settings := make([]outcome, count), sim.Settings()
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range outcomes {
+		seed := first + uint64(i)
+		setting := settings[seed%uint64(len(settings))]
+		scenario := sim.RandomIn(setting, seed)
+		if only != "" && !slices.ContainsFunc(scenario.Faults, func(f sim.Fault) bool { return f.Kind == only }) {
+			continue
+		}
 		group.Go(func() (err error) {
-			seed := first + uint64(i)
-			outcomes[i], err = play(sim.Random(seed))
+			outcomes[i], err = play(scenario)
+			outcomes[i].setting = setting
 			if err != nil {
 				return fmt.Errorf("seed %d: %w", seed, err)
 			}
 			return nil
 		})
 	}
-	return outcomes, group.Wait()
+	err := group.Wait()
+	return slices.DeleteFunc(outcomes, func(o outcome) bool { return o.verdicts == nil }), err
 }

@@ -14,6 +14,7 @@ import (
 
 // outcome is what railscope made of a scenario, beside the truth.
 type outcome struct {
+	setting  sim.Setting
 	scenario sim.Scenario
 	truth    sim.Truth
 	// incidents are as a history would hold them at the end, and named when each first had each kind.
@@ -32,7 +33,7 @@ type naming struct {
 type arrival struct{ end, at fabric.Time }
 
 // play runs a scenario through the product's own normalizer, diagnosis and verdict.
-// They are told nothing about the site but its plan and its jobs, and get no step times.
+// They are told nothing about the site but its plan, its jobs, its sampling and that a Spectrum-X site sprays, and get no step times.
 func play(scenario sim.Scenario) (outcome, error) {
 	o := outcome{scenario: scenario, named: map[naming]fabric.Time{}, arrivals: map[fabric.PortID][]arrival{}}
 	s, err := sim.New(scenario)
@@ -43,7 +44,7 @@ func play(scenario sim.Scenario) (outcome, error) {
 	if err != nil {
 		return o, err
 	}
-	n := normalize.New(normalize.Config{Now: s.Now, Profiles: profile.Builtin()})
+	n := normalize.New(normalize.Config{Interval: scenario.Sampling, Now: s.Now, Profiles: profile.Builtin()})
 	n.SetPlan(s.Plan())
 	n.PutRuns(s.Runs()...)
 	err = s.Connect(func(d sim.Device) (fabric.Sink, error) {
@@ -53,7 +54,7 @@ func play(scenario sim.Scenario) (outcome, error) {
 		return o, err
 	}
 
-	d := diagnose.New(diagnose.Config{})
+	d := diagnose.New(diagnose.Config{Interval: scenario.Sampling, AdaptiveRouting: scenario.Shape.Control == sim.DelayBased})
 	var samples []fabric.JobSample
 	take := func(out normalize.Output, step func(fabric.Time) []fabric.Incident) fabric.Site {
 		samples = append(samples, out.Batch.JobSamples...)

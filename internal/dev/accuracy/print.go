@@ -39,7 +39,7 @@ func (c *scorecard) print(out io.Writer) (met bool) {
 		}
 		fmt.Fprintf(out, "%-50s %-22s target %-13s %s\n", figure.name, figure.ratio, figure.target, result)
 	}
-	fmt.Fprintf(out, "%-50s %s\n", "Start and end within 3 s, at 1 s sampling", c.dated)
+	fmt.Fprintf(out, "%-50s %s\n", "Start and end within 3 s, with 1 s steps", c.dated)
 	return met
 }
 
@@ -75,7 +75,7 @@ func describe(out io.Writer, o outcome, wrong []string) {
 	during := func(i fabric.Interval) string {
 		return fmt.Sprintf("%.0f-%.0f", (i.Start - sc.Start).Seconds(), (i.End - sc.Start).Seconds())
 	}
-	fmt.Fprintf(out, "seed %d: %s\n  site     %v %+v\n", sc.Seed, strings.Join(wrong, "; "), sc.Shape, sc.Noise)
+	fmt.Fprintf(out, "seed %d: %s\n  site     %s, every %v, %v %+v\n", sc.Seed, strings.Join(wrong, "; "), o.setting.Pace.Name, sc.Sampling, sc.Shape, sc.Noise)
 	for _, cause := range o.truth.Causes {
 		fmt.Fprintf(out, "  fault    %s %v %s, slowdown %s\n", cause.Kind, cause.Link, during(cause.Interval), slowdowns(cause.Slowdown))
 	}

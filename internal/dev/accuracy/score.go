@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"railscope/fabric"
+	"railscope/internal/analysis/explain"
 	"railscope/internal/sim"
 )
 
@@ -16,8 +17,9 @@ const (
 	wrongPort  fabric.IncidentKind = "port"
 	noIncident fabric.IncidentKind = "none"
 
-	stormSamples = 3
-	datedWithin  = 3 * fabric.Second
+	notableSlowdown = 0.2
+	stormSamples    = 3
+	datedWithin     = 3 * fabric.Second
 )
 
 // ratio is so many of so many.
@@ -36,7 +38,9 @@ type scorecard struct {
 	confusion map[[2]fabric.IncidentKind]int
 	// diagnosed counts scenarios with faults. One is right when each fault has its kind and root, and there is no other incident.
 	diagnosed, falseAlarms, verdicts, promptStorms ratio
-	// dated counts the faults found at sites that sample every second.
+	// cleared counts the jobs that the fabric slowed by a fifth or more, and is a hit for one that is told not_fabric.
+	cleared ratio
+	// dated counts the faults found at sites that sample every second, and whose steps are about as short.
 	dated     ratio
 	twoFaults int
 }
@@ -45,6 +49,16 @@ type scorecard struct {
 func (c *scorecard) add(o outcome) (wrong []string) {
 	causes := slices.DeleteFunc(slices.Clone(o.truth.Causes), func(cause sim.Cause) bool { return !cause.Incident })
 	wrong = c.addIncidents(o, causes)
+	for _, run := range slices.Sorted(maps.Keys(o.verdicts)) {
+		if !slices.ContainsFunc(causes, func(cause sim.Cause) bool { return cause.Slowdown[run] >= notableSlowdown }) {
+			continue
+		}
+		cleared := o.verdicts[run].Verdict == explain.NotFabric
+		c.cleared.add(cleared)
+		if cleared {
+			wrong = append(wrong, fmt.Sprintf("CLEARED %s: %s", run, o.verdicts[run].Summary))
+		}
+	}
 	for _, run := range slices.Sorted(maps.Keys(o.truth.Verdicts)) {
 		want, got := o.truth.Verdicts[run], o.verdicts[run]
 		c.verdicts.add(string(got.Verdict) == want)
@@ -73,7 +87,7 @@ func (c *scorecard) addIncidents(o outcome, causes []sim.Cause) (wrong []string)
 		})
 		if ok {
 			wrong = append(wrong, c.addFound(o, cause, incident)...)
-		} else {
+		} else if !cause.Optional {
 			missed = append(missed, cause)
 		}
 	}
@@ -111,7 +125,7 @@ func (c *scorecard) addIncidents(o outcome, causes []sim.Cause) (wrong []string)
 
 func (c *scorecard) addFound(o outcome, cause sim.Cause, incident fabric.Incident) (wrong []string) {
 	c.count(cause.Kind, cause.Kind)
-	if o.scenario.Noise.SlowDevices == 0 {
+	if o.scenario.Noise.SlowDevices == 0 && max(o.scenario.Sampling.Seconds(), o.setting.Pace.Step[1]) < 1.5 {
 		off := max(incident.Start-cause.Start, cause.Start-incident.Start, incident.End-cause.End, cause.End-incident.End)
 		c.dated.add(off <= datedWithin)
 		if off > datedWithin {
