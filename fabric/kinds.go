@@ -76,7 +76,7 @@ var incidentKinds = []Traits{
 		Advice: "RoCE traffic or its CNPs travel in the wrong queue. Check trust mode and DSCP maps.",
 	},
 	{
-		Kind: ECNInactive, Family: FamilyCongestion, Extent: OneLink, Rejoin: RejoinsSoon,
+		Kind: ECNInactive, Family: FamilyCongestion, Extent: OneLink, Rejoin: RejoinsSoon, Includes: Incast,
 		Layer: RoCEQueue, Link: LinkStaysUp, Traffic: TrafficCongested,
 		Impact: Slowdown, Reach: SharedLeaf, Health: DegradesLink, Blame: BlamesCause, Repair: ProvenIdle,
 		Words:  "congestion without ECN marks at",

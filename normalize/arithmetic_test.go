@@ -44,7 +44,11 @@ func TestArithmetic(t *testing.T) {
 		{"a stated slow refresh", "a/slow=0|a/slow=0|a/slow=0|a/slow=0|a/slow=0|a/slow=500", fabric.PortRxPackets, []float64{100, 100, 100, 100, 100}},
 		{"a jump past the link's speed", "a/speed=8000 a/rx=0|a/rx=0|a/rx=1800|a/rx=2700", rx, []float64{900, 900, 900}},
 		{"a real burst keeps its shape", "a/rx=0|a/rx=0|a/rx=0|a/rx=1800|a/rx=1800", rx, []float64{0, 0, 1800, 0}},
-		{"an unstated slow refresh shows", "a/rx=0|a/rx=0|a/rx=20|a/rx=20|a/rx=40|a/rx=40|a/rx=60", rx, []float64{0, 20, 10, 10, 10, 10}},
+		{"regular bursts keep theirs", "a/rx=0|a/rx=0|a/rx=20|a/rx=20|a/rx=40|a/rx=40|a/rx=60", rx, []float64{0, 20, 0, 20, 0, 20}},
+		{
+			"jumps past the link's speed prove a slow refresh", "a/speed=8000 a/rx=0|a/rx=0|a/rx=1800|a/rx=1800|a/rx=3600|a/rx=3600|a/rx=3620", rx,
+			[]float64{900, 900, 900, 900, 10, 10},
+		},
 		{"what is not reported is absent", "a/rx=0|a/rx=5", fabric.PortTxBytes, nil},
 	} {
 		t.Run(c.name, func(t *testing.T) {

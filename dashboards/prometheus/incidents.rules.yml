@@ -13,7 +13,7 @@ groups:
             (railscope_incident_active)
 
       # Severity follows harm to jobs. A stall or a lost plane pages at once, and a slowdown after five
-      # minutes. Where no jobs are known at all, ports that suffered stand in for them.
+      # minutes, unless its jobs keep their speed. Where no jobs are known at all, ports that suffered stand in for them.
       - record: incident:railscope_incident_severity:max
         labels: {severity: page}
         expr: |
@@ -24,6 +24,7 @@ groups:
             or
               incident:railscope_incident_active:max{planned="false", impact="slowdown"}
                 and on (job, id) time() - railscope_incident_start_time_seconds > 300
+                unless on (job, id) railscope_incident_harmless == 1
           )
           and on (job, id)
           (railscope_incident_jobs > 0 or (railscope_incident_victims > 0 unless on (job) railscope_job_info))
@@ -68,7 +69,7 @@ groups:
         annotations:
           summary: *summary
           link: *link
-          description: "Many senders overrun one port, and pauses spread from it. Find what sends all at once."
+          description: "Many senders overrun one port, and that holds others back. Find what sends all at once."
           runbook_url: '{{ or $externalLabels.railscope_docs "docs" }}/runbooks.md#railscopeincast'
 
       - alert: RailscopePFCDeadlock
@@ -167,7 +168,7 @@ groups:
         annotations:
           summary: *summary
           link: *link
-          description: "A link is up without its BGP session, so it carries nothing. Read the last reset reason."
+          description: "A link is up and carries nothing, as without its BGP session. Read the last reset reason."
           runbook_url: '{{ or $externalLabels.railscope_docs "docs" }}/runbooks.md#railscoperoutingdown'
 
       - alert: RailscopeNICLost
@@ -178,3 +179,21 @@ groups:
           link: *link
           description: "A server has lost a fabric NIC or its RDMA device. Read its kernel log, and release it if the NIC was removed on purpose."
           runbook_url: '{{ or $externalLabels.railscope_docs "docs" }}/runbooks.md#railscopeniclost'
+
+      - alert: RailscopeLinkDegraded
+        expr: incident:railscope_incident_severity:max{kind="link_degraded"}
+        labels: *severity
+        annotations:
+          summary: *summary
+          link: *link
+          description: "A link or a NIC's PCIe path runs below its speed. Check its settings, then its cable or slot."
+          runbook_url: '{{ or $externalLabels.railscope_docs "docs" }}/runbooks.md#railscopelinkdegraded'
+
+      - alert: RailscopeUplinkCongestion
+        expr: incident:railscope_incident_severity:max{kind="uplink_congestion"}
+        labels: *severity
+        annotations:
+          summary: *summary
+          link: *link
+          description: "One job has filled the links between switches, and slows others. Move it under fewer leaves, or add uplinks."
+          runbook_url: '{{ or $externalLabels.railscope_docs "docs" }}/runbooks.md#railscopeuplinkcongestion'

@@ -88,12 +88,13 @@ func (site DemoSite) Scenario(now fabric.Time, live fabric.IncidentKind) (Scenar
 	return sc, nil
 }
 
-// demoJobs are mixture-of-experts models, whose all-to-all crosses rails and so shares the spines.
+// demoJobs take steps of 9 s with a quarter of it in communication, and of 0.67 s as a mixture of experts does.
+// The all-to-all of both crosses rails, and so shares the spines.
 func demoJobs(shape Shape, firstID int, start, end time.Duration) []Job {
 	const ms = time.Millisecond
 	jobs := []Job{
-		{Name: "llm-pretrain", User: "research", Compute: 420 * ms, AllToAll: 180 * ms, AllReduce: 200 * ms},
-		{Name: "moe-finetune", User: "applied", Compute: 260 * ms, AllToAll: 170 * ms, AllReduce: 70 * ms},
+		{Name: "llm-pretrain", User: "research", Compute: 6750 * ms, Pipeline: 600 * ms, Microbatches: 6, AllToAll: 750 * ms, AllReduce: 900 * ms, Jitter: 0.03},
+		{Name: "moe-finetune", User: "applied", Compute: 350 * ms, AllToAll: 230 * ms, AllReduce: 90 * ms},
 	}
 	for i := range jobs {
 		jobs[i].ID, jobs[i].Start, jobs[i].End = strconv.Itoa(firstID+i), start, end

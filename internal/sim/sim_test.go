@@ -38,7 +38,7 @@ func TestRandomMix(t *testing.T) {
 		}
 		byCount[incidents]++
 	}
-	if byCount[0] < 290 || byCount[0] > 380 || byCount[2] < 70 || byCount[2] > 130 || len(kinds) != len(append(randomKinds(), SlowCompute, Straggler)) {
+	if byCount[0] < 290 || byCount[0] > 380 || byCount[2] < 70 || byCount[2] > 130 || len(kinds) != len(append(randomKinds(DCQCN), SlowCompute, Straggler)) {
 		t.Errorf("scenarios by number of incidents: %v, with %d kinds", byCount, len(kinds))
 	}
 }

@@ -44,6 +44,11 @@ tests:
       - {series: 'railscope_incident_active{job="pod",id="slowdown",kind="incast",impact="slowdown",planned="false"}', values: 1x6}
       - {series: 'railscope_incident_jobs{job="pod",id="slowdown"}', values: 1x6}
       - {series: 'railscope_incident_start_time_seconds{job="pod",id="slowdown"}', values: 0x6}
+      - {series: 'railscope_incident_harmless{job="pod",id="slowdown"}', values: 0x6}
+      - {series: 'railscope_incident_active{job="pod",id="harmless",kind="bad_link",impact="slowdown",planned="false"}', values: 1x6}
+      - {series: 'railscope_incident_jobs{job="pod",id="harmless"}', values: 1x6}
+      - {series: 'railscope_incident_harmless{job="pod",id="harmless"}', values: 1x6}
+      - {series: 'railscope_incident_start_time_seconds{job="pod",id="harmless"}', values: 0x6}
       - {series: 'railscope_incident_active{job="pod",id="planned-slowdown",kind="incast",impact="slowdown",planned="true"}', values: 1x6}
       - {series: 'railscope_incident_jobs{job="pod",id="planned-slowdown"}', values: 1x6}
       - {series: 'railscope_incident_start_time_seconds{job="pod",id="planned-slowdown"}', values: 0x6}
@@ -66,6 +71,7 @@ tests:
           - {labels: '{id="plane",severity="page"}', value: 1}
           - {labels: '{id="planned-plane",severity="ticket"}', value: 1}
           - {labels: '{id="slowdown",severity="ticket"}', value: 1}
+          - {labels: '{id="harmless",severity="ticket"}', value: 1}
           - {labels: '{id="planned-slowdown",severity="ticket"}', value: 1}
           - {labels: '{id="victims",severity="page"}', value: 1}
           - {labels: '{id="no-victims",severity="ticket"}', value: 1}
@@ -79,6 +85,7 @@ tests:
           - {labels: '{id="plane",severity="page"}', value: 1}
           - {labels: '{id="planned-plane",severity="ticket"}', value: 1}
           - {labels: '{id="slowdown",severity="page"}', value: 1}
+          - {labels: '{id="harmless",severity="ticket"}', value: 1}
           - {labels: '{id="planned-slowdown",severity="ticket"}', value: 1}
           - {labels: '{id="victims",severity="page"}', value: 1}
           - {labels: '{id="no-victims",severity="ticket"}', value: 1}

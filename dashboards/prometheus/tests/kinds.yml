@@ -46,7 +46,7 @@ tests:
           - exp_labels: {job: pod, id: "7", kind: incast, device: leaf04, port: swp7, owner: network, severity: ticket}
             exp_annotations:
               summary: "incast at leaf04 swp7. Jobs: none when it began. The network team's to fix."
-              description: "Many senders overrun one port, and pauses spread from it. Find what sends all at once."
+              description: "Many senders overrun one port, and that holds others back. Find what sends all at once."
               link: http://a:19804/#/incident/7
               runbook_url: docs/runbooks.md#railscopeincast
       - {alertname: RailscopeIncast, eval_time: 2m}
@@ -222,7 +222,7 @@ tests:
           - exp_labels: {job: pod, id: "7", kind: routing_down, device: leaf04, port: swp7, owner: network, severity: ticket}
             exp_annotations:
               summary: "routing_down at leaf04 swp7. Jobs: none when it began. The network team's to fix."
-              description: "A link is up without its BGP session, so it carries nothing. Read the last reset reason."
+              description: "A link is up and carries nothing, as without its BGP session. Read the last reset reason."
               link: http://a:19804/#/incident/7
               runbook_url: docs/runbooks.md#railscoperoutingdown
       - {alertname: RailscopeRoutingDown, eval_time: 2m}
@@ -242,3 +242,35 @@ tests:
               link: http://a:19804/#/incident/7
               runbook_url: docs/runbooks.md#railscopeniclost
       - {alertname: RailscopeNICLost, eval_time: 2m}
+  - name: link_degraded fires for as long as its incident is exported
+    input_series:
+      - {series: 'railscope_build_info{job="pod",instance="a:19804"}', values: 1x2}
+      - {series: 'railscope_incident_active{job="pod",instance="a:19804",id="7",kind="link_degraded",device="leaf04",port="swp7",owner="network"}', values: _ 1 stale}
+    alert_rule_test:
+      - {alertname: RailscopeLinkDegraded, eval_time: 0m}
+      - alertname: RailscopeLinkDegraded
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {job: pod, id: "7", kind: link_degraded, device: leaf04, port: swp7, owner: network, severity: ticket}
+            exp_annotations:
+              summary: "link_degraded at leaf04 swp7. Jobs: none when it began. The network team's to fix."
+              description: "A link or a NIC's PCIe path runs below its speed. Check its settings, then its cable or slot."
+              link: http://a:19804/#/incident/7
+              runbook_url: docs/runbooks.md#railscopelinkdegraded
+      - {alertname: RailscopeLinkDegraded, eval_time: 2m}
+  - name: uplink_congestion fires for as long as its incident is exported
+    input_series:
+      - {series: 'railscope_build_info{job="pod",instance="a:19804"}', values: 1x2}
+      - {series: 'railscope_incident_active{job="pod",instance="a:19804",id="7",kind="uplink_congestion",device="leaf04",port="swp7",owner="network"}', values: _ 1 stale}
+    alert_rule_test:
+      - {alertname: RailscopeUplinkCongestion, eval_time: 0m}
+      - alertname: RailscopeUplinkCongestion
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {job: pod, id: "7", kind: uplink_congestion, device: leaf04, port: swp7, owner: network, severity: ticket}
+            exp_annotations:
+              summary: "uplink_congestion at leaf04 swp7. Jobs: none when it began. The network team's to fix."
+              description: "One job has filled the links between switches, and slows others. Move it under fewer leaves, or add uplinks."
+              link: http://a:19804/#/incident/7
+              runbook_url: docs/runbooks.md#railscopeuplinkcongestion
+      - {alertname: RailscopeUplinkCongestion, eval_time: 2m}

@@ -37,7 +37,13 @@ func (w *window) cnpsOutsideQueue(nic *port, bySwitch bool) (finding, bool) {
 	queued := p.series(cnpQueued)
 	s, persists := w.persistent(p, func(t tick) bool { return missingCNPs(cnps(t), queued(t)) })
 	surely := func(t tick) bool { return missingCNPs(cnps(t), p.around(queued, t, nic)) }
-	if !persists || !w.hasOpenIncident(fabric.WrongQueue, p) && !w.lasts(s.count(surely), 3) {
+	// Ends that are sampled slowly spread one burst over different times.
+	reach := p.slack(nic)
+	around := s.widen(reach, reach)
+	lacking := around.sum(cnps) - around.sum(queued)
+	inTotal := max(p.samplePeriod, nic.samplePeriod) == 1 || s.length() > int(reach) && around.first >= w.first && lacking >= 0.9*s.sum(cnps)
+	inTotal = inTotal || w.hasOpenIncident(fabric.WrongQueue, p)
+	if !persists || !inTotal || !w.hasOpenIncident(fabric.WrongQueue, p) && !w.lasts(s.count(surely), 3) {
 		return finding{}, false
 	}
 	return finding{kind: fabric.WrongQueue, root: p, span: s, describe: func(r *draftIncident) {

@@ -27,7 +27,10 @@ func (w *window) deficitOf(p *port, s span) deficit {
 	if !p.reports(txBytes) || !p.peer.reports(rxBytes) {
 		return deficit{}
 	}
-	d, ok := w.deficitAtRest(p, s)
+	d, ok := w.grossDeficit(p, s)
+	if !ok {
+		d, ok = w.deficitAtRest(p, s)
+	}
 	if ok {
 		return d
 	}
@@ -38,10 +41,24 @@ func (w *window) deficitOf(p *port, s span) deficit {
 	return d
 }
 
+// grossDeficit finds a link that delivers under half of what it is given, even if all that arrived
+// round that time is counted in its favour. However little is sent, no skew can account for that.
+func (w *window) grossDeficit(p *port, s span) (d deficit, ok bool) {
+	const leastBytes = 50 * packetBytes
+	slack := p.slack(p.peer)
+	outer := span{s.first, min(s.last+slack, p.peer.head)}
+	inner := outer.widen(-slack, -slack)
+	sent, received := inner.sum(p.series(txBytes)), p.peer.series(rxBytes)
+	if sent < leastBytes || outer.count(received.atLeast(0)) < outer.length() || outer.sum(received) > sent/2 {
+		return d, false
+	}
+	return deficit{share: 1 - outer.sum(received)/sent, certainty: plainDeficit, agreed: true}, true
+}
+
 // atRest reports whether both ends had counted all that was sent up to the end of a tick, whenever each was read.
 func (p *port) atRest(t tick) bool {
 	const resting = leastLoad / 100
-	reach := max(p.samplePeriod, p.peer.samplePeriod)
+	reach := max(p.samplePeriod, p.peer.samplePeriod) + 1 // their clocks may differ too
 	around := span{t - reach + 1, t + reach}
 	return around.count(func(u tick) bool { return p.at(txLoad, u) < resting && p.peer.at(rxLoad, u) < resting }) == around.length()
 }
@@ -115,7 +132,9 @@ func (w *window) fittedDeficit(p *port, s span) deficit {
 		return deficit{}
 	}
 	d := deficit{share: share, certainty: share / max(spread, leastDeficit/plainDeficit)}
-	if !hasBaseline || !detailed {
+	// A burst falls wholly before or after a reading, so the error is no longer in proportion to the rate.
+	inBursts := 4*both.count(p.sent().atLeast(leastLoad)) < 3*both.length() || span{both.first, s.first - 1}.quantile(p.sent(), 0.25) < leastLoad
+	if !hasBaseline || !detailed || inBursts {
 		d.certainty = neverSure(d.certainty)
 	}
 	if d.certainty >= sureDeficit && w.lasts(s.length(), 8) {

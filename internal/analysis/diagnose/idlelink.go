@@ -67,6 +67,16 @@ func describeIdleLink(r *draftIncident) {
 	r.Summary = fmt.Sprintf("The link at %s is up, but has stopped carrying traffic while its equals go on.", p.link())
 	r.note("For %.0f s it carried next to nothing in either direction. Before, it had traffic whenever its equals had.", r.Seconds())
 	r.doubt(0.6, "No routing state is read for it, so it may also have been drained on purpose.")
+	for _, end := range p.ends() {
+		for _, q := range end.device.ports {
+			if q != end && q.idle > 0 && q.carried >= carriedSamples {
+				r.Suspects = append(r.Suspects, q.lowerEnd().PortID)
+			}
+		}
+	}
+	if len(r.Suspects) > 0 {
+		r.doubt(0.7, "%s fell idle with it, and counters do not say which took the other's traffic away.", counted(len(r.Suspects), "other link"))
+	}
 	r.NextCheck = fmt.Sprintf("On %s and %s, check the BGP and BFD sessions of this link, and whether routes still have it as a next hop.", p.Device, p.Peer.Device)
 	r.noteRetransmits()
 }

@@ -107,6 +107,11 @@ func (w *window) workingEquals(group *equals, causes []finding) (working []*port
 			}
 		}
 	}
+	for _, p := range w.flagged[symptomIdle] {
+		if p.idle > 0 && p.carried >= carriedSamples {
+			lost[p.device], lost[p.peer.device] = true, true
+		}
+	}
 	for _, p := range group.ports {
 		hasNoRoute := p.tracks[unrouted].known != 0 || p.peer.tracks[unrouted].known != 0
 		isImpaired := p.symptoms[symptomDown] >= w.first || p.symptoms[symptomDegraded] >= w.first || hasNoRoute

@@ -76,7 +76,8 @@ func diagnoseIncast(w *window, p *port) (finding, bool) {
 		return p.isFull(t) && (p.overflows(t) || marks(t) >= overwhelmingMarks || upstream(t) >= needed/3 && p.holdsTheBacklog(t))
 	}
 	f.span = w.latest(w.ticks(4), active)
-	if n := f.count(active); f.none() || !hasOpenIncident && (!w.lasts(n, 5) || 2*n < f.length()) {
+	// An ordinary step's burst may follow a flood, and is not a part of it.
+	if n := f.count(active); f.none() || !w.lasts(n, 5) || !hasOpenIncident && 2*n < f.length() {
 		return f, false
 	}
 	if 2*f.count(p.overflows) >= f.count(active) {
@@ -137,7 +138,7 @@ func (w *window) slowedBeside(p *port, s span) []*pace {
 			leaves[nic.ends()[len(nic.ends())-1].device] = true
 		}
 	}
-	return slices.DeleteFunc(w.slowedDuring(s), func(slowed *pace) bool {
+	return slices.DeleteFunc(w.slowedDuring(s, s.first), func(slowed *pace) bool {
 		meets := slices.ContainsFunc(slowed.ports, func(nic *port) bool { return nic.peer != nil && leaves[nic.peer.device] })
 		return holders[slowed.run.ID] != nil || !meets
 	})
@@ -146,7 +147,7 @@ func (w *window) slowedBeside(p *port, s span) []*pace {
 // blameFlood names the run that holds the flooded port, and those that it slowed.
 func (r *draftIncident) blameFlood() {
 	r.blame([]*port{r.root}, (*port).sent)
-	r.noteSlowed(r.w.slowedBeside(r.root, r.span), r.span)
+	r.noteSlowed(r.w.slowedBeside(r.root, r.span), r.first)
 }
 
 // holdsTheBacklog reports whether p's queue, and not another's, is what makes its switch pause.

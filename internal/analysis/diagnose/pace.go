@@ -115,11 +115,11 @@ func (b baseline) leastLoss(p *pace, s span) float64 {
 	return 1 - (s.sum(p.at)+b.swing)/(b.load*measured)
 }
 
-// slowedDuring lists the runs that clearly lost speed during s, in order of ID.
-func (w *window) slowedDuring(s span) (slowed []*pace) {
+// slowedDuring lists the runs that clearly lost speed during s, against their speed before onset, in order of ID.
+func (w *window) slowedDuring(s span, onset tick) (slowed []*pace) {
 	for _, id := range slices.SortedFunc(maps.Keys(w.paces), fabric.CompareNames) {
 		p := w.paces[id]
-		usual, ok := w.baselineBefore(p, s.first)
+		usual, ok := w.baselineBefore(p, onset)
 		if ok && usual.leastLoss(p, s) >= clearSlowdown {
 			slowed = append(slowed, p)
 		}
@@ -128,13 +128,13 @@ func (w *window) slowedDuring(s span) (slowed []*pace) {
 }
 
 // noteSlowed adds runs that lost speed to the incident's.
-func (r *draftIncident) noteSlowed(slowed []*pace, during span) {
+func (r *draftIncident) noteSlowed(slowed []*pace, onset tick) {
 	const named = 3
 	for i, p := range slowed {
 		r.slowed = append(r.slowed, p.run)
-		usual, _ := r.w.baselineBefore(p, during.first)
+		usual, _ := r.w.baselineBefore(p, onset)
 		if i < named {
-			r.note("Job %s moved %s less than before.", p.run.JobID, percent(1-during.clip(p.span).mean(p.at)/usual.load))
+			r.note("Job %s moved %s less than before.", p.run.JobID, percent(1-r.clip(p.span).mean(p.at)/usual.load))
 		}
 	}
 }

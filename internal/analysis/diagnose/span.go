@@ -97,3 +97,20 @@ func (v tickValues) only(holds func(tick) bool) tickValues {
 		return unknown
 	}
 }
+
+// densest is the stretch of s in which the ticks where holds is true most outweigh the others, which count double.
+func (s span) densest(holds func(tick) bool) (best span) {
+	start, score, most := s.first, 0, 0
+	for t := s.first; t <= s.last && !s.none(); t++ {
+		score -= 2
+		if holds(t) {
+			score += 3
+		}
+		if score <= 0 {
+			start, score = t+1, 0
+		} else if score > most {
+			best, most = span{start, t}, score
+		}
+	}
+	return best
+}

@@ -82,8 +82,9 @@ func (t *tracker) faded(w *window) []finding {
 	for _, r := range t.records {
 		s := span{w.tickAt(r.Start) + 1, w.tickAt(r.last)}
 		root := w.port(r.PortID)
-		// A lost NIC is found from the site and not from samples, so it may be gone from one step to the next.
-		hasFaded := !r.found || r.End != 0 || r.Kind.Traits().Link == fabric.LinkLosesNIC
+		// A lost NIC or route is found from the present state and not from samples, so it may be gone from one step to the next.
+		link := r.Kind.Traits().Link
+		hasFaded := !r.found || r.End != 0 || link == fabric.LinkLosesNIC || link == fabric.LinkUnrouted
 		// Silent loss is diagnosed by exclusion, so it accounts for nothing else.
 		explainsOthers := r.causeKeys != nil && r.Kind.Traits().Family != fabric.FamilySilentLoss
 		if root != nil && hasFaded && explainsOthers && s.overlaps(w.span) {

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"railscope/fabric"
@@ -46,6 +47,7 @@ func (w *window) followUplinks() {
 func findFullUplinks(w *window, causes []finding) []finding {
 	var found []finding
 	var aggressors []*pace
+	isOpenAnywhere := slices.ContainsFunc(slices.Collect(maps.Keys(w.standing)), func(c causeKey) bool { return c.family == fabric.FamilyUplinks })
 	for _, d := range w.devices {
 		h := w.fullness[d.name]
 		if h == nil || len(d.uplinks) == 0 {
@@ -56,45 +58,69 @@ func findFullUplinks(w *window, causes []finding) []finding {
 			continue
 		}
 		f := finding{kind: fabric.UplinkCongestion, root: d.uplinks[0], involved: d.uplinks, span: w.fullSpell(h)}
-		if f.none() || slices.ContainsFunc(causes, func(c finding) bool { return c.kind != f.kind && c.touchesPlaneOf(f.root) && c.overlaps(f.span) }) {
+		// A job fills all planes alike, and that is one incident.
+		inOtherPlane := isOpenAnywhere && !w.hasOpenIncident(f.kind, f.root)
+		if f.none() || inOtherPlane || slices.ContainsFunc(causes, f.mayBeFilledBy) {
 			continue
 		}
 		crossing := w.runsThrough(d.uplinks, f.clip(w.span))
+		onset := calmUntil(f.span, causes)
 		aggressor := w.greatestRise(crossing, f.span)
-		slowed := slices.DeleteFunc(w.slowedDuring(f.span), func(p *pace) bool { return p == aggressor || crossing[p.run.ID] == nil })
+		if aggressor != nil {
+			f.span = aggressor.surge(f.span)
+		}
+		slowed := slices.DeleteFunc(w.slowedDuring(f.span, onset), func(p *pace) bool { return p == aggressor || crossing[p.run.ID] == nil })
 		isNew := aggressor != nil && len(slowed) > 0
 		goesOn := f.first <= h.first+w.ticks(longestStep.Seconds()) && w.hasOpenIncident(f.kind, f.root)
 		if !isNew && !goesOn || slices.Contains(aggressors, aggressor) {
 			continue
 		}
 		f.replaces = append(imbalancesNear(f.root), causeKey{fabric.FamilyImbalance, wholeID(d.name)})
-		f.describe = func(r *draftIncident) { describeFullUplinks(r, aggressor, slowed) }
+		f.describe = func(r *draftIncident) { describeFullUplinks(r, aggressor, slowed, onset) }
 		found, aggressors = append(found, f), append(aggressors, aggressor)
 	}
 	return found
 }
 
+// mayBeFilledBy reports whether another cause accounts for the congestion up to its end, or is the same in another plane.
+func (f *finding) mayBeFilledBy(c finding) bool {
+	if c.kind == f.kind {
+		return c.root.Plane != f.root.Plane && c.overlaps(f.span)
+	}
+	const lag = 5
+	return c.touchesPlaneOf(f.root) && c.overlaps(f.span) && f.last <= c.last+min(lag, 2*tick(f.length())/3)+c.root.samplePeriod
+}
+
+// calmUntil is the start of s, or of the causes that led up to it.
+func calmUntil(s span, causes []finding) tick {
+	onset := s.first
+	for _, c := range causes {
+		if c.kind != fabric.UplinkCongestion && c.overlaps(s.widen(depth/4, 0)) {
+			onset = min(onset, c.first)
+		}
+	}
+	return onset
+}
+
 // fullSpell is the latest stretch in which the uplinks were full nearly throughout, or none.
 func (w *window) fullSpell(h *history) span {
 	full := tickValues(h.at).atLeast(mostUplinks)
-	s := h.latest(w.ticks(fullSeconds), full)
-	// Bursts of ordinary steps fill them too, so the stretch starts where full ticks begin to outweigh the others.
-	var best span
-	score, most := 0, 0
-	for t := s.last; t >= s.first && !s.none(); t-- {
-		if full(t) {
-			score++
-		} else if known(h.at(t)) {
-			score -= 2
-		}
-		if score > most {
-			best, most = span{t, s.last}, score
-		}
-	}
+	best := h.latest(w.ticks(fullSeconds), full).densest(full)
 	if best.length() < 2 || !w.lasts(best.length(), fullSeconds) {
 		return span{}
 	}
 	return best
+}
+
+// surge is the part of s in which the run sent nearer to its highest level than to its former one.
+// Ordinary steps may keep the uplinks full for a while on either side.
+func (p *pace) surge(s span) span {
+	before := orZero(span{p.first, s.first - 2}.mean(p.at))
+	high := s.densest(tickValues(p.at).atLeast((before + s.quantile(p.at, 0.75)) / 2))
+	if high.none() {
+		return s
+	}
+	return high
 }
 
 // greatestRise is the run whose traffic grew most at the start of s, if it at least grew by half.
@@ -114,12 +140,12 @@ func (w *window) greatestRise(runs runSet, s span) (riser *pace) {
 	return riser
 }
 
-func describeFullUplinks(r *draftIncident, aggressor *pace, slowed []*pace) {
+func describeFullUplinks(r *draftIncident, aggressor *pace, slowed []*pace, onset tick) {
 	p := r.root
 	r.Summary = fmt.Sprintf("The uplinks of %s are full.", p.Device)
 	r.note("Most of the %s of %s were full. %s carried %s.", counted(len(r.involved), "uplink"), p.Device, p.PortID, p.gigabits(r.mean(p.sent())))
 	r.noteQueue(p)
-	r.noteSlowed(slowed, r.span)
+	r.noteSlowed(slowed, onset)
 	r.NextCheck = fmt.Sprintf("Place jobs under fewer leaves, or add uplinks to %s. `railscope audit --capacity` shows its oversubscription.", p.Device)
 	if aggressor == nil {
 		r.doubt(0.6, "It has lasted too long to tell which job took them.")

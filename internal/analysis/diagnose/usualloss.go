@@ -6,6 +6,8 @@ package diagnose
 const (
 	// aboveUsual is how many times its usual rate a sign must reach to count.
 	aboveUsual = 4
+	// mostUsual is the share of packets beyond which retransmits are never usual, unless packets are sprayed.
+	mostUsual = 3e-4
 	// learningSamples is how many busy samples show a NIC's usual rate, and usualMemory over about how many it is kept.
 	learningSamples = 4
 	usualMemory     = 500
@@ -40,12 +42,13 @@ func (w *window) learnUsualLoss() {
 
 func (p *port) learn(t tick, adaptive bool) {
 	for i, sign := range tolerated {
-		u, signs := &p.usual[i], p.at(sign, t)
+		// Some counters are reported only once they have moved.
+		u, signs := &p.usual[i], orZero(p.at(sign, t))
 		if sign != retransmits && !adaptive {
 			*u = usualLoss{samples: learningSamples * int32(p.samplePeriod)}
 			continue
 		}
-		if !known(signs) || p.knowsUsual(i) && p.excess(i, t) > 0 {
+		if !known(p.at(sign, t)) && p.reports(sign) || p.knowsUsual(i) && p.excess(i, t) > 0 {
 			continue
 		}
 		const kept = 1 - 1.0/usualMemory
@@ -66,6 +69,9 @@ func (p *port) excess(i int, t tick) float64 {
 	// RDMA counters and the port's bytes may be read a moment apart.
 	bytes := span{t - 1, t + 1}.highest(p.series(txBytes))
 	usual := bytes * float64(u.signs/u.bytes)
+	if !p.sprayed {
+		usual = min(usual, mostUsual*bytes/packetBytes)
+	}
 	const chance = 3 // a few events are no rate
 	return signs * indicator(p.knowsUsual(i) && signs > aboveUsual*usual+chance)
 }

@@ -112,7 +112,11 @@ func (j *judge) price(s *suspect, parts spans.Set) {
 		}
 		resent := j.resentShare(parts)
 		leastWork := p.over(parts...).rate() * (1 - resent) / p.around(s.during)
-		s.resending = p == j.traffic && slowdown < margin && resent >= leastSlowdown && 1-leastWork >= margin
+		s.resending = p == j.traffic && slowdown < margin && resent >= leastSlowdown && 1-leastWork >= margin && !j.keptCadence(parts)
+		clean := j.cleanRailSlowdown(parts)
+		if s.resending && !math.IsNaN(clean) {
+			slowdown, s.resending = max(slowdown, clean), false
+		}
 		s.floodsItself = p == j.traffic && s.Aggressor == j.Run.ID && s.Kind.Traits().Reach == fabric.SharedLeaf
 		s.tooNoisy = slowdown < margin && slowdown+p.noise(parts.Seconds()) >= notableSlowdown
 		s.unjudged = s.resending || s.tooNoisy || s.floodsItself && slowdown < margin
@@ -152,13 +156,32 @@ func (j *judge) worstLanePause(parts spans.Set) (share float64) {
 	return share
 }
 
-// resentShare is the most of any rail's traffic that its signs of loss, beyond those of calm times, could make up.
+// resentShare is the most of any rail's traffic that can have been sent again.
 func (j *judge) resentShare(parts spans.Set) (share float64) {
 	for _, t := range j.lanes {
-		sum := t.over(parts...)
-		if extra := sum.perSecond(lossSigns) - orZero(t.over(j.traffic.calm...).perSecond(lossSigns)); extra > 0 && sum.rate() > 0 {
-			share = max(share, extra*fabric.ResentBytes/sum.rate())
+		share = max(share, j.resentOn(t, parts))
+	}
+	return share
+}
+
+// resentOn is the most of a rail's traffic that its signs of loss, beyond those of calm times, could make up.
+func (j *judge) resentOn(rail *timeline, parts spans.Set) float64 {
+	sum := rail.over(parts...)
+	extra := sum.perSecond(lossSigns) - orZero(rail.over(j.traffic.calm...).perSecond(lossSigns))
+	if !(extra > 0 && sum.rate() > 0) {
+		return 0
+	}
+	return min(1, extra*fabric.ResentBytes/sum.rate())
+}
+
+// cleanRailSlowdown measures speed on the rails that sent next to nothing again, since all rails keep step. It is NaN without any.
+func (j *judge) cleanRailSlowdown(parts spans.Set) float64 {
+	var during, calm float64
+	for _, l := range j.sortedLanes() {
+		rail := j.lanes[l]
+		if j.resentOn(rail, parts) < leastSlowdown {
+			during, calm = during+rail.over(parts...).rate(), calm+rail.over(j.traffic.calm...).rate()
 		}
 	}
-	return min(share, 1)
+	return max(0, 1-during/calm)
 }

@@ -22,7 +22,11 @@ func (j *judge) coverage(slow []SlowPeriod) (c Coverage, enough bool) {
 	c = Coverage{Share: Figure(orZero(j.wire.coverage(j.span))), Gaps: []string{}}
 	enough = true
 	gap := func(matters bool, format string, args ...any) {
-		c.Gaps, enough = append(c.Gaps, fmt.Sprintf(format, args...)), enough && !matters
+		at := len(c.Gaps)
+		if matters && enough {
+			at, enough = 0, false // the first gap is given as the reason
+		}
+		c.Gaps = slices.Insert(c.Gaps, at, fmt.Sprintf(format, args...))
 	}
 	if c.Share == 0 {
 		gap(true, "no traffic counters were stored for the job's ports")
@@ -48,13 +52,13 @@ func (j *judge) coverage(slow []SlowPeriod) (c Coverage, enough bool) {
 	return c, enough
 }
 
-func lessGrace(run fabric.Interval) fabric.Interval {
-	grace := min(edgeGrace, (run.End-run.Start)/5)
+func (m *measures) lessGrace(run fabric.Interval) fabric.Interval {
+	grace := min(max(edgeGrace, min(m.wire.samplePeriod, fabric.Minute)*3/2), (run.End-run.Start)/5)
 	return fabric.Interval{Start: run.Start + grace, End: run.End - grace}
 }
 
 func (j *judge) timeGaps(slow []SlowPeriod, gap func(matters bool, format string, args ...any)) {
-	inner := lessGrace(j.span)
+	inner := j.lessGrace(j.span)
 	var holes spans.Set
 	for _, cell := range j.wire.cut(0, inner) {
 		if j.wire.coverage(cell) < 0.5 {

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"math"
 	"slices"
 
 	"railscope/fabric"
@@ -14,6 +15,9 @@ const (
 	notableSlowdown = 0.2
 	// clearRise is how many times its usual amount for each byte a sign of trouble must reach.
 	clearRise = 3
+	// leastCNPs is for each packet.
+	leastCNPs   = 1e-4
+	packetBytes = 4096
 )
 
 // reasonToDoubt says why the fabric cannot be cleared though no incident is to blame, or is empty.
@@ -23,13 +27,16 @@ func (j *judge) reasonToDoubt(slow []SlowPeriod) string {
 		return unjudgedReason(unjudged)
 	}
 	parts := unexplainedSpans(slow)
-	if len(parts) == 0 {
-		return ""
-	}
 	trouble := j.troubleDuring(parts, j.untroubled(slow))
 	switch {
 	case trouble != "":
 		return "while it was slow its ports " + trouble + ", but no incident names a cause"
+	case j.changedUnderCongestion():
+		return "its traffic changed while its senders were told to slow down far more than usual, but no incident names a cause"
+	case j.wasFlooded():
+		return "for a time it received far more than it sent, so its traffic is no measure of its speed; step times would tell"
+	case len(parts) == 0:
+		return ""
 	case j.linkSlowedDuring(parts):
 		return "while it was slow a link on its paths ran below its speed, though the times do not match"
 	case !j.couldSeeLoss():
@@ -43,13 +50,14 @@ func (j *judge) reasonToDoubt(slow []SlowPeriod) string {
 func (j *judge) troubleDuring(parts, rest spans.Set) string {
 	const (
 		manySigns, farMore = 100, 10
-		// leastPause is a share of time, and leastMarks and leastCNPs are for each packet.
-		leastPause, leastMarks, leastCNPs = 0.02, 0.02, 1e-4
-		packetBytes                       = 4096
+		// leastPause is a share of time, and leastMarks of packets.
+		leastPause, leastMarks = 0.02, 0.02
 	)
 	for _, l := range j.sortedLanes() {
 		sum, usual := j.lanes[l].over(parts...), j.lanes[l].over(rest...)
-		rose := func(q quantity) bool { return sum[q]/sum[work] > clearRise*orZero(usual[q]/usual[work]) }
+		rose := func(q quantity) bool {
+			return sum[q]/sum[work] > clearRise*orZero(usual[q]/usual[work]) && sum.perSecond(q) > clearRise/2.0*orZero(usual.perSecond(q))
+		}
 		paused, packets := greatestKnown(sum.perSecond(pausedRx), sum.perSecond(pausedTx)), sum[work]/packetBytes
 		pausedMore := func(q quantity) bool { return sum.perSecond(q) >= leastPause+orZero(usual.perSecond(q)) && rose(q) }
 		switch {
@@ -66,6 +74,48 @@ func (j *judge) troubleDuring(parts, rest spans.Set) string {
 		return "counted " + sum.spellLossSigns()
 	}
 	return ""
+}
+
+// split divides the calm time by whether a ratio of the job's traffic is above a line, which follows from its usual level.
+// It returns nothing unless that is a good part of the time.
+func (j *judge) split(ratio func(totals) float64, line func(usual float64) float64) (above, others spans.Set) {
+	const leastShare = 0.1
+	p := j.traffic
+	blocks := p.cut(max(p.rhythm, leastCalm), p.calm...)
+	ratios := make([]float64, len(blocks))
+	for i, block := range blocks {
+		ratios[i] = ratio(p.over(block))
+	}
+	limit := line(quantile(ratios, 0.2))
+	for i, block := range blocks {
+		if ratios[i] > limit {
+			above = above.Add(block.Start, block.End)
+		} else {
+			others = others.Add(block.Start, block.End)
+		}
+	}
+	if above.Seconds() < leastShare*p.calm.Seconds() {
+		return nil, nil
+	}
+	return above, others
+}
+
+// changedUnderCongestion looks at the time in which the job had far more CNPs than otherwise. Its traffic may
+// have risen then while its steps slowed, as when it floods one of its own ports.
+func (j *judge) changedUnderCongestion() bool {
+	perPacket := func(sum totals) float64 { return sum[cnps] / sum[work] * packetBytes }
+	congested, others := j.split(perPacket, func(usual float64) float64 { return max(leastCNPs, 2*clearRise*usual) })
+	p := j.traffic
+	change := math.Abs(p.over(congested...).rate()/p.over(others...).rate() - 1)
+	return len(congested) > 0 && change >= 2*leastSlowdown+2*p.noise(congested.Seconds())
+}
+
+// wasFlooded looks at the time in which others sent to the job. A collective receives as much as it sends.
+func (j *judge) wasFlooded() bool {
+	const excess = 1.25
+	inwards := func(sum totals) float64 { return sum[received] / sum[sent] }
+	flooded, _ := j.split(inwards, func(usual float64) float64 { return excess * max(1, usual) })
+	return j.mainPace() == j.traffic && len(flooded) > 0
 }
 
 func (j *judge) linkSlowedDuring(parts spans.Set) bool {

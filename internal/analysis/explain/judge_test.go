@@ -121,7 +121,7 @@ func TestVerdicts(t *testing.T) {
 		"a neighbour's storm":   {evidence(slowed(100, 130, 0), incident(fabric.NICPauseStorm, "gpu2:eth0", 100, 130, "gpu3:eth0")), Fabric, 30, "gpu2:eth0"},
 		"an uplink":             {evidence(slowed(100, 130, 0.6), flap), Fabric, 12, "flapping link at leaf1:swp9"},
 		"a harmless incident":   {evidence(steady, flap), NotFabric, 0, "No loss of speed"},
-		"in a gap of steps":     {evidence(bursts, incident(fabric.LinkFlap, "leaf1:swp9", 112, 117)), NotFabric, 0, "within its usual variation"},
+		"in a gap of steps":     {evidence(bursts, incident(fabric.LinkFlap, "leaf1:swp9", 112, 117)), NotFabric, 0, "over whole steps of about 20 s"},
 		"an incident off path":  {evidence(slowed(100, 130, 0.5), incident(fabric.LinkFlap, "leaf3:swp9", 100, 130)), NotFabric, 0, "off its paths"},
 		"slow before and after": {evidence(slowed(50, 180, 0.5), flap), NotFabric, 0, "longer gaps between steps"},
 		"two at once": {

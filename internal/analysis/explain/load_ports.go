@@ -34,7 +34,7 @@ func (l *loader) readPorts(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return l.readSwitches(ctx, lessGrace(stored))
+	return l.readSwitches(ctx, l.judge.lessGrace(stored))
 }
 
 // focus is in whole minutes, where the rows of all ports end.

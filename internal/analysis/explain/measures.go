@@ -27,6 +27,7 @@ type measures struct {
 	// stepped is wire in whole steps, of which step is the usual length, or zero if the samples do not show steps.
 	stepped        *timeline
 	step           fabric.Time
+	bursts         []burst
 	traffic, steps *pace
 	lanes          map[lane]*timeline
 }
@@ -47,7 +48,7 @@ func measure(record Record, now fabric.Time) *measures {
 	if now == 0 {
 		m.span.End = cmp.Or(record.Run.End, m.span.End)
 	}
-	m.stepped, m.step = inWholeSteps(m.wire, m.span)
+	m.findSteps()
 	return m
 }
 

@@ -72,7 +72,7 @@ func (j *judge) evidence(r *Report) []string {
 	} else if a != nil {
 		lines = append(lines, "The congestion most likely came from the traffic of job "+cmp.Or(a.JobID, a.RunID)+".")
 	}
-	lines = append(lines, j.slowLines(r.SlowPeriods)...)
+	lines = append(lines, j.slowLines(r.SlowPeriods, r.Verdict)...)
 	lines = append(lines, j.speedLines()...)
 	if r.UnexplainedSeconds > 0 {
 		lines = append(lines, stragglerLines(r.Hosts)...)
@@ -129,7 +129,7 @@ func (j *judge) symptoms(parts, otherwise spans.Set) string {
 	return text + "."
 }
 
-func (j *judge) slowLines(slow []SlowPeriod) (lines []string) {
+func (j *judge) slowLines(slow []SlowPeriod, verdict Verdict) (lines []string) {
 	usual := j.untroubled(slow)
 	var checkpoints []SlowPeriod
 	for _, period := range slow {
@@ -138,7 +138,7 @@ func (j *judge) slowLines(slow []SlowPeriod) (lines []string) {
 			checkpoints = append(checkpoints, period)
 		case period.IncidentID == "" && len(lines) < maxInProse:
 			lines = append(lines, fmt.Sprintf("It ran %s slower %s, which no incident explains.%s%s", percent(float64(period.Slowdown)),
-				during(period.Interval), j.symptoms(spans.Set{period.Interval}, usual), j.shape(period, usual)))
+				during(period.Interval), j.symptoms(spans.Set{period.Interval}, usual), j.shape(period, usual, verdict)))
 		}
 	}
 	if len(checkpoints) > 0 {
@@ -149,7 +149,7 @@ func (j *judge) slowLines(slow []SlowPeriod) (lines []string) {
 }
 
 // shape tells a job that waits longer between transfers from one whose transfers are slower.
-func (j *judge) shape(period SlowPeriod, usual spans.Set) string {
+func (j *judge) shape(period SlowPeriod, usual spans.Set, verdict Verdict) string {
 	const fewSamples = 8
 	cells := j.wire.cut(0, period.Interval)
 	burst := quantile(j.wire.rates(cells), 0.95)
@@ -157,8 +157,8 @@ func (j *judge) shape(period SlowPeriod, usual spans.Set) string {
 	switch {
 	case j.traffic.slowdown(j.traffic.usual, period.Interval) >= 1-idleShare:
 		return " Its traffic stopped, as in a checkpoint, an evaluation or a hang."
-	case j.troubleDuring(spans.Set{period.Interval}, usual) != "":
-		return ""
+	case verdict == Unknown || j.troubleDuring(spans.Set{period.Interval}, usual) != "":
+		return "" // nothing points away from the fabric
 	case len(cells) >= fewSamples && burst >= 0.85*usualBurst && usualBurst > 1.2*j.traffic.usual:
 		return fmt.Sprintf(" Its bursts still reached %s a port, so the gaps between steps grew: look at compute, data loading or a straggling rank.", bitRate(8*burst))
 	case j.worstLanePause(spans.Set{period.Interval}) < fabric.TroubleShare+j.worstLanePause(usual):

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"railscope/fabric"
+	"railscope/internal/support/spans"
 )
 
 // A job that communicates for a few percent of each step sends in bursts, and how many of them fall into a
@@ -22,13 +23,15 @@ type burst struct {
 	fabric.Interval
 	// middle is the mean time of its bytes, which is finer than a sample since each port is read at a moment of its own.
 	middle fabric.Time
+	// bytes is for each port, beyond the job's lowest traffic.
+	bytes float64
 }
 
-// inWholeSteps returns the timeline with an entry for each step wherever the samples show steps, and the usual length of one.
-func inWholeSteps(wire *timeline, run fabric.Interval) (*timeline, fabric.Time) {
+// findSteps gives the traffic an entry for each step, wherever the samples show steps.
+func (m *measures) findSteps() {
 	var entries []entry
-	var step fabric.Time
-	for _, cells := range byResolution(wire.cut(0, run)) {
+	wire := m.wire
+	for _, cells := range byResolution(wire.cut(0, m.span)) {
 		bursts := burstsIn(wire, cells)
 		period := periodOf(bursts, cells[len(cells)/2])
 		if period == 0 {
@@ -37,13 +40,24 @@ func inWholeSteps(wire *timeline, run fabric.Interval) (*timeline, fabric.Time) 
 			}
 			continue
 		}
-		step = max(step, period)
+		m.step, m.bursts = max(m.step, period), append(m.bursts, bursts...)
 		entries = append(entries, stepEntries(wire, bursts, period, fabric.Interval{Start: cells[0].Start, End: cells[len(cells)-1].End})...)
 	}
-	if step == 0 {
-		return wire, 0
+	m.stepped = wire
+	if m.step > 0 {
+		m.stepped = newTimeline(entries)
 	}
-	return newTimeline(entries), step
+}
+
+// keptCadence reports whether the job's bursts came as often during parts as they usually do, whatever they held.
+func (m *measures) keptCadence(parts spans.Set) bool {
+	n := 0
+	for _, b := range m.bursts {
+		if slices.ContainsFunc(parts, func(part fabric.Interval) bool { return part.Contains(b.middle) }) {
+			n++
+		}
+	}
+	return math.Abs(float64(n)*m.step.Seconds()/parts.Seconds()-1) < 2*leastSlowdown
 }
 
 // byResolution splits cells where seconds give way to minutes, or minutes to hours.
@@ -69,19 +83,42 @@ func burstsIn(wire *timeline, cells []fabric.Interval) (bursts []burst) {
 	if !(low < 0.6*mean) {
 		return nil
 	}
-	var bytes, moment float64
+	var moment float64
 	for i, cell := range cells {
 		if !(rates[i] > mean) {
 			continue
 		}
 		if len(bursts) == 0 || bursts[len(bursts)-1].End != cell.Start {
-			bursts, bytes, moment = append(bursts, burst{Interval: cell}), 0, 0
+			bursts, moment = append(bursts, burst{Interval: cell}), 0
 		}
 		b, weight := &bursts[len(bursts)-1], (rates[i]-low)*cell.Seconds()
-		bytes, moment = bytes+weight, moment+weight*float64((cell.Start+cell.End)/2-b.Start)
-		b.End, b.middle = cell.End, b.Start+fabric.Time(moment/bytes)
+		b.bytes, moment = b.bytes+weight, moment+weight*float64((cell.Start+cell.End)/2-b.Start)
+		b.End, b.middle = cell.End, b.Start+fabric.Time(moment/b.bytes)
 	}
-	return bursts
+	// What microbatches send is small beside the reduction that ends a step.
+	var sizes []float64
+	for _, b := range bursts {
+		sizes = append(sizes, b.bytes)
+	}
+	large := typicalByWeight(sizes)
+	return slices.DeleteFunc(bursts, func(b burst) bool { return b.bytes < large/3 })
+}
+
+// typicalByWeight is the size below which lies half of the total. A few huge ones, as of a checkpoint, count as merely large.
+func typicalByWeight(sizes []float64) float64 {
+	slices.Sort(sizes)
+	var capped, below float64
+	most := quantile(sizes, 0.9)
+	for _, size := range sizes {
+		capped += min(size, most)
+	}
+	for _, size := range sizes {
+		below += min(size, most)
+		if below >= capped/2 {
+			return min(size, most)
+		}
+	}
+	return 0
 }
 
 // periodOf is the usual time from one burst to the next, or zero if they come at no regular pace.
@@ -89,13 +126,15 @@ func periodOf(bursts []burst, sample fabric.Interval) fabric.Time {
 	if len(bursts) < leastBursts {
 		return 0
 	}
-	var gaps []float64
+	var gaps, lengths []float64
 	for i := 1; i < len(bursts); i++ {
 		gaps = append(gaps, (bursts[i].middle - bursts[i-1].middle).Seconds())
+		lengths = append(lengths, bursts[i].Seconds())
 	}
 	period, all := quantile(gaps, 0.4), len(gaps)
 	regular := slices.DeleteFunc(gaps, func(gap float64) bool { return math.Abs(gap-period) > period/5+sample.Seconds()/2 })
-	if 2*len(regular) < all || period > longestRhythm.Seconds() {
+	hasGaps := median(lengths) <= 0.8*period
+	if !hasGaps || len(regular) < leastBursts-1 || 2*len(regular) < all || period > longestRhythm.Seconds() {
 		return 0
 	}
 	return fabric.Time(period * float64(fabric.Second))

@@ -16,6 +16,8 @@ const (
 	held     quantity = iota // seconds for which ports were held
 	measured                 // seconds for which their work was measured
 	work                     // bytes, or steps
+	sent
+	received
 	pausedRx
 	pausedTx
 	retransmits

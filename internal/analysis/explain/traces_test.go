@@ -126,7 +126,7 @@ func TestGapsInATrace(t *testing.T) {
 	}{
 		"everything for 25 s": {lateIn(""), Unknown, "ports went unmeasured"},
 		"a spine for 25 s":    {lateIn("spine02"), Unknown, "spine02 went unread"},
-		"no agents":           {func(r *recording.Record) bool { return !strings.HasPrefix(r.Source, "gpu") }, NotFabric, "no NIC counters"},
+		"no agents":           {func(r *recording.Record) bool { return !strings.HasPrefix(r.Source, "gpu") }, Unknown, "no NIC counters"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

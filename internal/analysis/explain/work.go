@@ -23,7 +23,7 @@ func trafficOf(samples []fabric.JobSample) *timeline {
 			bytes = s.TxBytes
 		}
 		entries[i] = entry{s.Interval, totals{
-			held: s.Ports * s.Seconds(), measured: s.MeasuredSeconds, work: bytes,
+			held: s.Ports * s.Seconds(), measured: s.MeasuredSeconds, work: bytes, sent: s.TxBytes, received: s.RxBytes,
 			pausedRx: s.PauseRxSeconds, pausedTx: s.PauseTxSeconds, cnps: s.CNPHandled, marks: s.ECNReceived, drops: s.Drops,
 			retransmits: s.Retransmits, ackTimeouts: s.AckTimeouts, sequenceErrors: s.SequenceErrors,
 			lossSigns: greatestKnown(s.Retransmits, s.AckTimeouts, s.SequenceErrors),

@@ -4,6 +4,7 @@ import (
 	"io"
 	"slices"
 	"testing"
+	"time"
 
 	"railscope/fabric"
 	"railscope/internal/analysis/explain"
@@ -30,6 +31,10 @@ func TestEachKind(t *testing.T) {
 		}
 		scenario := firstWith(drawn)
 		scenario.Faults[0].Kind = kind
+		if kind == fabric.NICLost { // a host may lack a NIC for 20 s, as when its driver is reloaded
+			scenario.Faults[0].End += 10 * time.Second
+			scenario.Length += 10 * time.Second
+		}
 		scenarios[string(kind)] = scenario
 	}
 	for name, scenario := range scenarios {
@@ -100,5 +105,36 @@ func TestAnyMissedTargetFails(t *testing.T) {
 		if card.print(io.Discard) {
 			t.Errorf("a miss in %s passes", name)
 		}
+	}
+}
+
+func TestARowThatMissesATargetFails(t *testing.T) {
+	filled := func() *rows {
+		r := newRows()
+		for _, card := range r.cards {
+			*card = scorecard{diagnosed: ratio{95, 100}, falseAlarms: ratio{1, 101}, cleared: ratio{1, 201}}
+		}
+		return r
+	}
+	if !filled().print(io.Discard) {
+		t.Error("rows at their targets fail")
+	}
+	for name, worsen := range map[string]func(*scorecard){
+		"diagnoses":    func(c *scorecard) { c.diagnosed.hits-- },
+		"false alarms": func(c *scorecard) { c.falseAlarms.of-- },
+		"cleared":      func(c *scorecard) { c.cleared.of-- },
+	} {
+		r := filled()
+		worsen(r.cards[r.names[len(r.names)-1]])
+		if r.print(io.Discard) {
+			t.Errorf("a miss in %s passes", name)
+		}
+	}
+}
+
+func TestAHealthyPodHasNoIncident(t *testing.T) {
+	o, err := play(sim.HealthyPod(1, 10*time.Minute))
+	if len(o.incidents) > 0 || err != nil {
+		t.Errorf("got %+v, %v", o.incidents, err)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -23,10 +24,14 @@ func main() {
 	count := flag.Int("count", 1200, "how many scenarios to run")
 	misses := flag.Bool("misses", false, "describe each scenario that went wrong")
 	kind := flag.String("kind", "", "run only the scenarios that have this fault")
+	healthy := flag.Duration("healthy", 0, "play the healthy pod for this long instead, and fail on any incident")
 	flag.Parse()
 	if *count < 1 || flag.NArg() > 0 {
 		fmt.Fprintln(os.Stderr, "accuracy: -count must be at least 1, and there are no arguments; see -help")
 		os.Exit(2)
+	}
+	if *healthy > 0 {
+		os.Exit(playHealthy(*first, *healthy))
 	}
 	outcomes, err := playAll(*first, *count, fabric.IncidentKind(*kind))
 	if err != nil {
@@ -48,6 +53,21 @@ func main() {
 	if !metOverall || !metByRow {
 		os.Exit(1)
 	}
+}
+
+// playHealthy returns the exit status.
+func playHealthy(seed uint64, length time.Duration) int {
+	o, err := play(sim.HealthyPod(seed, length))
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "accuracy:", err)
+		return 1
+	}
+	fmt.Printf("%v of the healthy pod, with %d jobs: %d incidents (target none)\n", length, len(o.scenario.Jobs), len(o.incidents))
+	if len(o.incidents) > 0 {
+		describe(os.Stdout, o, nil)
+		return 1
+	}
+	return 0
 }
 
 // playAll takes the settings in turn.

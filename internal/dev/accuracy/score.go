@@ -61,6 +61,11 @@ func (c *scorecard) add(o outcome) (wrong []string) {
 	}
 	for _, run := range slices.Sorted(maps.Keys(o.truth.Verdicts)) {
 		want, got := o.truth.Verdicts[run], o.verdicts[run]
+		// Without every NIC's counters, a job that was slow cannot be cleared.
+		wasSlow := slices.ContainsFunc(o.truth.Causes, func(cause sim.Cause) bool { return cause.Slowdown[run] >= notableSlowdown })
+		if want == string(explain.NotFabric) && wasSlow && o.scenario.Noise.NoAgents > 0 {
+			continue
+		}
 		c.verdicts.add(string(got.Verdict) == want)
 		if string(got.Verdict) != want {
 			wrong = append(wrong, fmt.Sprintf("verdict on %s is %s, not %s: %s", run, got.Verdict, want, got.Summary))

@@ -21,6 +21,7 @@ var (
 		"1 for each open incident, at its root cause. Its labels change only when planned does or it turns out to be a lost NIC, so an alert fires once.").whole()
 	incidentVictims    = gauge("incident_victims", "id", "Ports that the incident has harmed so far.").whole()
 	incidentJobs       = gauge("incident_jobs", "id", "Jobs that the incident has affected so far.").whole()
+	incidentHarmless   = gauge("incident_harmless", "id", "1 while the speed of each of the incident's jobs is measured, and none has lost any.").whole()
 	incidentConfidence = gauge("incident_confidence_ratio", "id", "How sure the diagnosis is, from 0 to 1.").whole()
 	incidentStart      = gauge("incident_start_time_seconds", "id", "When the incident began, in Unix time.").whole()
 )
@@ -47,6 +48,11 @@ func (e *Exporter) collectIncidents(out *scrapeCopy, now fabric.Time, topology *
 		id := out.ref(labels("").with("id", in.ID))
 		out.add(incidentVictims, id, float64(len(in.Victims)))
 		out.add(incidentJobs, id, float64(len(in.Jobs)))
+		harmless := 0.0
+		if in.Harmless {
+			harmless = 1
+		}
+		out.add(incidentHarmless, id, harmless)
 		out.add(incidentConfidence, id, in.Confidence)
 		out.add(incidentStart, id, in.Start.Seconds())
 	}
