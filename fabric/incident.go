@@ -34,7 +34,7 @@ type Incident struct {
 	RecoverySeconds float64 `json:"recovery_seconds,omitempty"`
 	// Planned marks an incident inside a maintenance window.
 	Planned bool `json:"planned"`
-	// Harmless says that the speed of each of its jobs was measured while it lasted, and that none lost any.
+	// Harmless says that the speed of each of its jobs was measured while it lasted, and that none was seen to lose any.
 	Harmless bool `json:"harmless"`
 	// Window is the telemetry that the diagnosis rests on. Nil leaves the stored one as it is.
 	Window []Trace `json:"window,omitempty"`

@@ -72,7 +72,7 @@ func benchmarkSecond(b *testing.B, incidents int, fault func(*lab)) {
 		second()
 	}
 	if open := l.Open(); len(open) != incidents {
-		b.Fatalf("%d incidents are open, want %d", len(open), incidents)
+		b.Fatalf("%d incidents are open, want %d; the last is %s at %s", len(open), incidents, open[len(open)-1].Kind, open[len(open)-1].PortID)
 	}
 	b.ReportMetric(held/1e6, "MB-held")
 	b.ReportMetric(float64(len(l.order)), "ports")

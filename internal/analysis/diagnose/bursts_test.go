@@ -50,9 +50,9 @@ func TestFaultsThatShowOnlyInBursts(t *testing.T) {
 			want:  []string{"wrong_queue gpu0-0:eth0 282-518"},
 		},
 		"polarized hash":             {fault: (*lab).polarize, want: []string{"ecmp_imbalance leaf0:up1 282-518"}},
-		"a little uneven under ECMP": {fault: func(l *lab) { l.ports["leaf0:up1"].send(0.14) }},
+		"a little uneven under ECMP": {fault: func(l *lab) { l.ports["leaf0:up1"].send(0.15) }},
 		"as uneven when sprayed": {
-			config: Config{AdaptiveRouting: true}, fault: func(l *lab) { l.ports["leaf0:up1"].send(0.14) },
+			config: Config{AdaptiveRouting: true}, fault: func(l *lab) { l.ports["leaf0:up1"].send(0.15) },
 			want: []string{"ecmp_imbalance leaf0:up1 282-518"},
 		},
 		"idle uplink": {fault: func(l *lab) { l.silence("leaf0:up2") }, want: []string{"routing_down leaf0:up2 282-518"}},

@@ -14,7 +14,7 @@ const (
 	// lopsidedRatio is beyond what hashing several flows gives, at any load.
 	lopsidedRatio = 0.2
 	// sprayedRatio is beyond what adaptive routing leaves.
-	sprayedRatio = 0.8
+	sprayedRatio = 0.7
 	// lastingSeconds is how long an imbalance must last that congests nothing.
 	lastingSeconds = 12
 )
@@ -176,8 +176,9 @@ func (w *window) imbalanceAt(p *port, group *equals, causes []finding) (i imbala
 	const manySteps = 4
 	samples, bursts := i.count(uneven)/int(p.samplePeriod), i.bursts(uneven, busy)
 	steady := bursts == 1 && samples >= 2 && w.lasts(i.count(uneven), 6) || bursts >= manySteps || lopsided && bursts >= 2
+	throughout := 10*i.count(uneven) >= 9*i.count(busy)
 	lasting := w.lasts(i.length(), lastingSeconds) && (samples >= 3 || bursts >= 2)
-	return i, steady && i.congested || lasting && (lopsided || w.intent.adaptive)
+	return i, steady && i.congested || lasting && (lopsided || w.intent.adaptive && throughout)
 }
 
 // sharpen drops the ticks at both ends that are only a little uneven, as chance makes them, from a spell that is very much so.

@@ -38,7 +38,7 @@ func findIncasts(w *window, causes []finding) []finding {
 		}
 		f, ok := diagnoseIncast(w, p)
 		if !ok {
-			f, ok = diagnoseContainedIncast(w, p)
+			f, ok = diagnoseContainedIncast(w, p, causes)
 		}
 		if ok && !slices.ContainsFunc(causes, func(c finding) bool {
 			dropsHere := c.traits().Family == fabric.FamilyDrops && c.root.device == p.device
@@ -98,56 +98,6 @@ func diagnoseIncast(w *window, p *port) (finding, bool) {
 	}
 	f.describe = func(r *draftIncident) { describeIncast(r, upstream, timed) }
 	return f, true
-}
-
-// diagnoseContainedIncast finds a port that many senders fill while congestion control keeps its queue short.
-// That is the fabric at work, unless it costs another job speed.
-func diagnoseContainedIncast(w *window, p *port) (finding, bool) {
-	f := finding{kind: fabric.Incast, root: p, span: span{p.fullSince, p.symptoms[symptomFull]}}
-	flooded := func(t tick) bool { return p.at(txLoad, t) >= burstingLoad && p.at(txLoad, t) >= 1.2*p.at(rxLoad, t) }
-	latest := w.latest(w.ticks(2), flooded)
-	if latest.none() || latest.length() < 2 || !w.lasts(latest.length(), 8) || 5*latest.count(flooded) < 4*latest.length() {
-		return f, false
-	}
-	if latest.last < p.head-1 && !w.hasOpenIncident(fabric.Incast, p) {
-		return f, false
-	}
-	f.last = latest.last
-	if latest.first > w.first+w.ticks(2) {
-		f.first = latest.first
-	}
-	slowed := w.slowedBeside(p, f.span)
-	f.describe = func(r *draftIncident) {
-		r.Summary = fmt.Sprintf("More traffic converges on %s than it can carry. Congestion control contains it, but other jobs lose speed.", p.link())
-		r.note("%s sent %s, and received only %s.", p.PortID, p.gigabits(r.mean(p.sent())), p.gigabits(r.mean(p.received())))
-		r.noteQueue(p)
-		r.blameFlood()
-		r.doubt(0.7, "Hardly any pause spread from it, so only the timing ties the slowdown to it.")
-		r.NextCheck = incastCheck(p)
-	}
-	return f, len(slowed) > 0 || w.hasOpenIncident(fabric.Incast, p) && f.first <= w.first
-}
-
-// slowedBeside lists the runs that lost speed during s, other than those that hold the port.
-// A run that shares neither the port's switch nor a leaf with their servers cannot have met their traffic.
-func (w *window) slowedBeside(p *port, s span) []*pace {
-	holders, leaves := runSet{}, map[*device]bool{p.device: true}
-	w.addHolders(holders, p, s)
-	for id := range holders {
-		for _, nic := range w.portsOf(holders[id]) {
-			leaves[nic.ends()[len(nic.ends())-1].device] = true
-		}
-	}
-	return slices.DeleteFunc(w.slowedDuring(s, s.first), func(slowed *pace) bool {
-		meets := slices.ContainsFunc(slowed.ports, func(nic *port) bool { return nic.peer != nil && leaves[nic.peer.device] })
-		return holders[slowed.run.ID] != nil || !meets
-	})
-}
-
-// blameFlood names the run that holds the flooded port, and those that it slowed.
-func (r *draftIncident) blameFlood() {
-	r.blame([]*port{r.root}, (*port).sent)
-	r.noteSlowed(r.w.slowedBeside(r.root, r.span), r.first)
 }
 
 // holdsTheBacklog reports whether p's queue, and not another's, is what makes its switch pause.

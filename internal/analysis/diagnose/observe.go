@@ -108,7 +108,7 @@ func (s *sample) addPort(w *window) {
 		}
 		s.lastLength = length
 	}
-	s.readings |= s.last.bit()
+	s.readings, s.lag = s.readings|s.last.bit(), s.end-fabric.Time(s.last)*w.step
 	sent, received := s.load(txLoad, fabric.PortTxBytes), s.load(rxLoad, fabric.PortRxBytes)
 	if max(sent, received) >= leastLoad {
 		s.noteTraffic(s.span, w.ticks(longestStep.Seconds()))

@@ -87,12 +87,13 @@ type baseline struct {
 
 // baselineBefore is unknown, with ok false, unless the run had taken a few steps.
 func (w *window) baselineBefore(p *pace, onset tick) (b baseline, ok bool) {
-	const leastSwings = 3
-	before := span{p.first, onset - 2}
+	const leastSwings, fewSamples = 3, 4
+	before := span{p.first, onset - w.ticks(2)}
 	for before.first <= before.last && !(p.at(before.first) >= leastLoad/4) {
 		before.first++ // the run was starting up
 	}
-	if before.count(func(t tick) bool { return known(p.at(t)) }) < max(3, int(w.ticks(baselineSeconds))) {
+	samples := before.count(func(t tick) bool { return known(p.at(t)) })
+	if samples < max(2, int(w.ticks(baselineSeconds))) {
 		return b, false
 	}
 	b.load = before.mean(p.at)
@@ -102,6 +103,9 @@ func (w *window) baselineBefore(p *pace, onset tick) (b baseline, ok bool) {
 		most, least = max(most, ahead), min(least, ahead)
 	}
 	b.swing = most - least
+	if samples < fewSamples {
+		b.swing = max(b.swing, b.load/2) // so few may agree by chance
+	}
 	return b, before.sum(p.at) >= leastSwings*b.swing
 }
 
@@ -139,31 +143,32 @@ func (r *draftIncident) noteSlowed(slowed []*pace, onset tick) {
 	}
 }
 
+// A runCost is what an incident remembers of a run, since a lasting one outlives the histories, and the run.
+type runCost struct {
+	usual     baseline
+	keptSpeed bool
+}
+
 // costsNothing reports whether each of an incident's runs is known to have kept its speed.
-// It remembers their baselines, since a lasting incident outlives the histories.
 func (r *trackedIncident) costsNothing(w *window) bool {
 	since := span{w.tickAt(r.Start) + 1, w.last}
-	if r.baselines == nil {
-		r.baselines = map[string]baseline{}
+	if r.costs == nil {
+		r.costs = map[string]runCost{}
 	}
+	harmless := len(r.Runs) > 0
 	for _, id := range r.Runs {
 		p := w.paces[id]
-		if p == nil {
-			continue // it has ended
+		cost, measurable := r.costs[id]
+		if p != nil && !measurable {
+			cost.usual, measurable = w.baselineBefore(p, since.first)
 		}
-		usual, ok := r.baselines[id]
-		if !ok {
-			usual, ok = w.baselineBefore(p, since.first)
+		if p != nil && measurable {
+			cost.keptSpeed = cost.usual.leastLoss(p, since)+w.resentShare(p) < leastSlowdown
+			r.costs[id] = cost
 		}
-		if !ok {
-			return false
-		}
-		r.baselines[id] = usual
-		if !(usual.leastLoss(p, since)+w.resentShare(p) < leastSlowdown) {
-			return false
-		}
+		harmless = harmless && cost.keptSpeed
 	}
-	return len(r.Runs) > 0
+	return harmless
 }
 
 // resentShare is the most of a run's traffic in view that can have been sent again, and so was no work.

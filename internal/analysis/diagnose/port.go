@@ -40,20 +40,23 @@ type port struct {
 	timed bool
 	// countsPFC says that the RoCE queue reports its pauses, and usesLinkPause that link-level pause has been seen.
 	countsPFC, usesLinkPause bool
-	// hasBGP says that its routing session is read, and sprayed that its packets are reordered by design.
-	hasBGP, sprayed bool
+	// hasBGP says that its routing session is read.
+	hasBGP bool
 	linkHistory
 	speedHistory
 	rhythm
 	usage
 	// fullSince is when a port towards a server last began to be full.
 	fullSince tick
+	fleet     *fleetLoss
 	usual     [len(tolerated)]usualLoss
 	// readings has the ticks at whose end the byte counters were really read.
 	readings  uint64
 	countedTo fabric.Time
-	symptoms  [symptomCount]tick
-	tracks    [signalCount]track
+	// lag is how long after the end of its tick the latest sample ended.
+	lag      fabric.Time
+	symptoms [symptomCount]tick
+	tracks   [signalCount]track
 }
 
 func (p *port) at(s signal, t tick) float64 {
@@ -106,6 +109,14 @@ func (p *port) ends() []*port {
 		return []*port{p}
 	}
 	return []*port{p, p.peer}
+}
+
+// measuredEnd is the port, or its peer if only that is read.
+func (p *port) measuredEnd() *port {
+	if p.peer.reports(txLoad) && !p.reports(txLoad) {
+		return p.peer
+	}
+	return p
 }
 
 // lowerEnd names a link by the end that is nearer to the servers.

@@ -72,7 +72,7 @@ func (c retransmitGroup) busy(t tick) bool {
 
 // sawGaps reports whether receivers answered with NAKs. Where packets keep their order, only a loss makes them do so.
 func (c retransmitGroup) sawGaps(t tick) bool {
-	return slices.ContainsFunc(c.nics, func(p *port) bool { return !p.sprayed && p.at(sequenceErrors, t) > 0 })
+	return slices.ContainsFunc(c.nics, func(p *port) bool { return !p.fleet.sprayed && p.at(sequenceErrors, t) > 0 })
 }
 
 func (c retransmitGroup) samplePeriod() tick {

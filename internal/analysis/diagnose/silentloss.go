@@ -115,43 +115,6 @@ func (s suspect) score() float64 {
 	return (0.02 + s.fit*s.fit) * (1 + s.certainty*s.certainty/4) * (1 + min(max(s.rise/clearRise, 0), 2))
 }
 
-// An uplinkSide is the uplinks of a switch, in one direction.
-type uplinkSide struct {
-	lower *device
-	up    bool
-}
-
-// shareRises compares links' shares of their side's traffic at two times.
-type shareRises struct {
-	before, during span
-	sums           map[uplinkSide][2]float64
-}
-
-func (r shareRises) of(p *port) float64 {
-	lower := p.lowerEnd()
-	if !lower.uplink {
-		return 0
-	}
-	side := uplinkSide{lower.device, lower == p}
-	carried := func(uplink *port, s span) float64 {
-		if side.up {
-			return s.sum(uplink.sent())
-		}
-		return s.sum(uplink.received())
-	}
-	sums, isKnown := r.sums[side]
-	if !isKnown {
-		for _, uplink := range lower.device.uplinks {
-			sums[0], sums[1] = sums[0]+carried(uplink, r.before), sums[1]+carried(uplink, r.during)
-		}
-		r.sums[side] = sums
-	}
-	if carried(lower, r.before) == 0 {
-		return 0
-	}
-	return orZero(carried(lower, r.during)/sums[1]/(carried(lower, r.before)/sums[0]) - 1)
-}
-
 // lossless reports whether the link owned up to losing nothing of what p sent during s.
 func (w *window) lossless(p *port, s span, causes []finding) bool {
 	for _, end := range p.ends() {

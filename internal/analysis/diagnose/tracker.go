@@ -33,8 +33,10 @@ type trackedIncident struct {
 	// restored marks an open incident from before a restart that has had no evidence since.
 	restored bool
 	found    bool
-	// baselines are by run ID.
-	baselines map[string]baseline
+	// lag is added to its times as it is given out, since long ticks do not end when its root is read.
+	lag fabric.Time
+	// costs are by run ID.
+	costs map[string]runCost
 }
 
 // tracker keeps one incident for each cause.
@@ -55,7 +57,7 @@ func (t *tracker) restore(recent []fabric.Incident) {
 func (t *tracker) open() []fabric.Incident {
 	var open []fabric.Incident
 	for _, r := range t.records {
-		if incident := r.Incident; incident.End == 0 {
+		if incident := r.dated(); incident.End == 0 {
 			incident.Window = nil
 			open = append(open, incident)
 		}
@@ -151,6 +153,9 @@ func (t *tracker) begin(w *window, f *finding, byClaim map[causeKey][]*trackedIn
 	root, _ := f.ids()
 	r := &trackedIncident{}
 	r.ID, r.Start = incidentID(f.traits().Family, root, during.Start), during.Start
+	if w.step > 2*fabric.Second {
+		r.lag = f.root.measuredEnd().lag / fabric.Second * fabric.Second
+	}
 	r.take(w, f, true)
 	t.records = append(t.records, r)
 }
@@ -171,18 +176,27 @@ func (t *tracker) publish(w *window, now fabric.Time) []fabric.Incident {
 				r.Window = extendTraces(r.Window, w.traces(root.ends()))
 			}
 		}
-		incident := r.Incident
+		incident := r.dated()
 		if r.restored {
 			incident.Window = nil
 		}
 		if r.worthStoring(now) {
-			changed, r.stored, r.storedAt = append(changed, incident), incident, now
+			changed, r.stored, r.storedAt = append(changed, incident), r.Incident, now
 		}
 	}
 	t.records = slices.DeleteFunc(t.records, func(r *trackedIncident) bool {
 		return r.End != 0 && now > r.End+r.rejoinTime(w)+depth*w.step
 	})
 	return changed
+}
+
+func (r *trackedIncident) dated() fabric.Incident {
+	incident := r.Incident
+	incident.Start += r.lag
+	if incident.End != 0 {
+		incident.End += r.lag
+	}
+	return incident
 }
 
 func (r *trackedIncident) worthStoring(now fabric.Time) bool {

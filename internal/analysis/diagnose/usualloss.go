@@ -19,6 +19,14 @@ type usualLoss struct {
 	samples      int32
 }
 
+// fleetLoss is the background of all NICs together, which stands in for one that has shown none yet.
+type fleetLoss struct {
+	// sprayed says that packets are reordered by design.
+	sprayed bool
+	// rates are signs for each byte.
+	rates [len(tolerated)]float64
+}
+
 // tolerated lists the signs that may have a background, in the order of port.usual.
 var tolerated = [...]signal{retransmits, sequenceErrors, ackTimeouts}
 
@@ -29,22 +37,29 @@ func (w *window) learnUsualLoss() {
 	if w.learned < w.first || w.learned > w.last {
 		from = through
 	}
+	var signs, bytes [len(tolerated)]float64
 	for i := range w.ports {
 		p := &w.ports[i]
 		for t := from; t <= through && p.isHost(); t++ {
 			if p.at(txLoad, t) >= leastLoad {
-				p.learn(t, w.intent.adaptive)
+				p.learn(t)
 			}
 		}
+		for sign, u := range p.usual {
+			signs[sign], bytes[sign] = signs[sign]+float64(u.signs), bytes[sign]+float64(u.bytes)
+		}
+	}
+	for sign := range tolerated {
+		w.fleet.rates[sign] = orZero(signs[sign] / bytes[sign])
 	}
 	w.learned = through
 }
 
-func (p *port) learn(t tick, adaptive bool) {
+func (p *port) learn(t tick) {
 	for i, sign := range tolerated {
 		// Some counters are reported only once they have moved.
 		u, signs := &p.usual[i], orZero(p.at(sign, t))
-		if sign != retransmits && !adaptive {
+		if sign != retransmits && !p.fleet.sprayed {
 			*u = usualLoss{samples: learningSamples * int32(p.samplePeriod)}
 			continue
 		}
@@ -63,13 +78,14 @@ func (p *port) knowsUsual(i int) bool {
 // excess is a tick's count of a tolerated sign, if that is well above the usual. It is zero while that is not known.
 func (p *port) excess(i int, t tick) float64 {
 	u, signs := p.usual[i], orZero(p.at(tolerated[i], t))
-	if signs == 0 || u.signs == 0 {
-		return signs * indicator(p.knowsUsual(i) || tolerated[i] != retransmits && !p.sprayed)
+	rate := max(orZero(float64(u.signs/u.bytes)), p.fleet.rates[i])
+	if signs == 0 || rate == 0 {
+		return signs * indicator(p.knowsUsual(i) || tolerated[i] != retransmits && !p.fleet.sprayed)
 	}
 	// RDMA counters and the port's bytes may be read a moment apart.
 	bytes := span{t - 1, t + 1}.highest(p.series(txBytes))
-	usual := bytes * float64(u.signs/u.bytes)
-	if !p.sprayed {
+	usual := bytes * rate
+	if !p.fleet.sprayed {
 		usual = min(usual, mostUsual*bytes/packetBytes)
 	}
 	const chance = 3 // a few events are no rate

@@ -31,6 +31,7 @@ type window struct {
 	paces    map[string]*pace
 	fullness map[string]*history
 	learned  tick
+	fleet    fleetLoss
 
 	// span is the ticks in view. Every live port has reported up to settled.
 	span
@@ -66,9 +67,7 @@ func (w *window) setSite(site fabric.Site) {
 	if w.site.Facts != before.Facts || w.site.Topology != before.Topology {
 		w.intent = readIntent(w)
 		w.readSessions()
-		for i := range w.ports {
-			w.ports[i].sprayed = w.intent.adaptive
-		}
+		w.fleet.sprayed = w.intent.adaptive
 	}
 	w.siteChanged = w.siteChanged || w.site != before
 }
@@ -87,7 +86,7 @@ func (w *window) setTopology(topology *fabric.Topology) {
 		if i == 0 || labels[i-1].Device != labels[i].Device {
 			w.devices = append(w.devices, &device{name: labels[i].Device, role: labels[i].Role})
 		}
-		p.Port, p.device, p.peer = &labels[i], w.devices[len(w.devices)-1], nil
+		p.Port, p.device, p.peer, p.fleet = &labels[i], w.devices[len(w.devices)-1], nil, &w.fleet
 		p.device.ports = append(p.device.ports, p)
 		if j, ok := topology.Position(p.Peer); ok {
 			p.peer = &ports[j]

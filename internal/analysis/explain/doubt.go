@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -27,7 +28,11 @@ func (j *judge) reasonToDoubt(slow []SlowPeriod) string {
 		return unjudgedReason(unjudged)
 	}
 	parts := unexplainedSpans(slow)
-	trouble := j.troubleDuring(parts, j.untroubled(slow))
+	faint, rest := j.faintDips(slow), j.untroubled(slow)
+	for _, dip := range firstFew(faint, maxListed) {
+		rest = rest.Without(dip)
+	}
+	trouble := cmp.Or(j.troubleDuring(parts, rest), j.troubleDuring(faint, rest))
 	switch {
 	case trouble != "":
 		return "while it was slow its ports " + trouble + ", but no incident names a cause"

@@ -60,6 +60,9 @@ func ended(i fabric.Interval, now fabric.Time) fabric.Interval {
 func (m *measures) findPace(incidents []fabric.Interval) {
 	// Any port of a job shows its pace. Steps that are missing are no sample of the rest: a hung job reports none.
 	m.traffic = newPace(m.stepped, m.span, incidents, 0.25)
+	if m.step == 0 {
+		m.traffic.burst = typicalBurst(burstsIn(m.wire, m.wire.cut(0, m.traffic.calm...)))
+	}
 	m.steps = newPace(stepsOf(m.record.StepTimes), m.span, incidents, 0.8)
 }
 

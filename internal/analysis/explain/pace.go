@@ -35,6 +35,8 @@ type pace struct {
 	rhythm fabric.Time
 	// wander is the roughness of blocks of that length.
 	wander float64
+	// burst is the work of a usual burst where samples hold whole ones but show no steps, and otherwise zero.
+	burst float64
 	// shortNoise remembers the noise of lengths below rhythm.
 	shortNoise map[fabric.Time]float64
 	// usual is the run's own rate when calm, and expected that or the higher one of earlier runs. Either can be NaN.
@@ -123,13 +125,20 @@ func (p *pace) jumps(blocks []fabric.Interval) (jumps []float64) {
 func (p *pace) roughness(width fabric.Time) float64 {
 	const (
 		offsets    = 4
-		normalJump = 1.2 // the 60th percentile of |a-b|, for two draws of a standard normal
+		normalJump = 1.2  // the 60th percentile of |a-b|, for two draws of a standard normal
+		smallJump  = 0.45 // its 25th
+		fewBlocks  = 12
 	)
 	var jumps []float64
 	for offset := range fabric.Time(offsets) {
 		jumps = append(jumps, p.jumps(p.fine(width, offset*width/offsets/p.samplePeriod*p.samplePeriod))...)
 	}
-	return orZero(quantile(jumps, 0.6) / normalJump)
+	rough := orZero(quantile(jumps, 0.6) / normalJump)
+	if len(p.fine(width, 0)) < fewBlocks {
+		// The edges of one slow period are most of the jumps of a short run.
+		rough = min(rough, orZero(2*quantile(jumps, 0.25)/smallJump))
+	}
+	return rough
 }
 
 // findUsual is the mean of the blocks near the upper quartile, so that a run

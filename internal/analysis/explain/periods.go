@@ -29,7 +29,7 @@ func (j *judge) unexplained(rest spans.Set) (periods []SlowPeriod) {
 		}
 		return periods
 	}
-	for _, dip := range p.dips(rest) {
+	for _, dip := range p.dips(rest, p.clearMargin) {
 		slowdown := p.slowdown(p.usual, dip)
 		periods = append(periods, SlowPeriod{Interval: dip, Slowdown: Figure(slowdown), TimeLostSeconds: Figure(slowdown * dip.Seconds())})
 	}
@@ -101,19 +101,42 @@ func latestChanges(changes []fabric.ConfigChange) []fabric.ConfigChange {
 	return changes[max(0, len(changes)-maxListed):]
 }
 
-// dips finds the stretches of parts in which the job was clearly slower than usual.
-func (p *pace) dips(parts spans.Set) (dips spans.Set) {
+// clearMargin is the slowdown that chance does not reach in so long a stretch.
+// The search tries every stretch, so it is wider than for the known time of an incident.
+func (p *pace) clearMargin(length fabric.Time) float64 {
+	chance := 3 * p.wander * math.Sqrt(float64(p.rhythm)/float64(length))
+	if p.burst > 0 {
+		chance = min(chance, 1.5*p.burst/(p.usual*length.Seconds())) // a stretch can miss only the bursts at its edges
+	}
+	return min(2*leastSlowdown+chance, 0.9)
+}
+
+// faintDips are the stretches of calm time that look notably slow, and may be so by chance.
+func (j *judge) faintDips(slow []SlowPeriod) spans.Set {
+	p := j.mainPace()
+	rest := p.calm
+	for _, period := range firstFew(slow, maxListed) {
+		rest = rest.Without(period.Interval)
+	}
+	return p.dips(rest, func(length fabric.Time) float64 {
+		if length < 2*p.rhythm {
+			return math.Inf(1)
+		}
+		return notableSlowdown
+	})
+}
+
+// dips finds the stretches of parts in which the job was slower than usual by a margin.
+func (p *pace) dips(parts spans.Set, margin func(length fabric.Time) float64) (dips spans.Set) {
 	if math.IsNaN(p.usual) {
 		return nil
 	}
 	for _, part := range parts {
 		for cells := p.cut(0, part); len(cells) > 0; {
 			var dip fabric.Interval
-			dip, cells = p.nextDip(cells, p.usual*max(0.6, 1-2*leastSlowdown-p.wander))
+			dip, cells = p.nextDip(cells, p.usual*max(1-notableSlowdown, 1-2*leastSlowdown-p.wander))
 			length := dip.End - dip.Start
-			// The search tries every stretch, so chance gets a wider margin than for the known time of an incident.
-			margin := 2*leastSlowdown + 3*p.wander*math.Sqrt(float64(p.rhythm)/float64(length))
-			if length >= max(p.rhythm, leastCalm) && p.slowdown(p.usual, dip) >= min(margin, 0.9) {
+			if length >= max(p.rhythm, leastCalm) && p.slowdown(p.usual, dip) >= margin(length) {
 				dips = dips.Add(dip.Start, dip.End)
 			}
 		}

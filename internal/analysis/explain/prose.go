@@ -56,6 +56,8 @@ func (j *judge) notFabricSummary(r *Report) string {
 		return lead + " to speak of: the incidents on its paths were brief or cost nothing."
 	case slices.ContainsFunc(j.suspects, func(s *suspect) bool { return s.withinNoise }):
 		return lead + " to speak of: it was a little slower during an incident, by too little to be judged."
+	case len(j.faintDips(r.SlowPeriods)) > 0:
+		return lead + " as far as can be seen: it looks slower at times, but that cannot be judged, since its traffic varies about as much."
 	case len(j.suspects) > 0:
 		return fmt.Sprintf("%s: it kept its pace through %s on its paths.", lead, count(len(j.suspects), "incident"))
 	case r.Speed.Basis == "none":

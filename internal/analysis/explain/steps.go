@@ -96,16 +96,16 @@ func burstsIn(wire *timeline, cells []fabric.Interval) (bursts []burst) {
 		b.End, b.middle = cell.End, b.Start+fabric.Time(moment/b.bytes)
 	}
 	// What microbatches send is small beside the reduction that ends a step.
+	large := typicalBurst(bursts)
+	return slices.DeleteFunc(bursts, func(b burst) bool { return b.bytes < large/3 })
+}
+
+// typicalBurst is the size below which lie half of the bytes. A few huge ones, as of a checkpoint, count as merely large.
+func typicalBurst(bursts []burst) float64 {
 	var sizes []float64
 	for _, b := range bursts {
 		sizes = append(sizes, b.bytes)
 	}
-	large := typicalByWeight(sizes)
-	return slices.DeleteFunc(bursts, func(b burst) bool { return b.bytes < large/3 })
-}
-
-// typicalByWeight is the size below which lies half of the total. A few huge ones, as of a checkpoint, count as merely large.
-func typicalByWeight(sizes []float64) float64 {
 	slices.Sort(sizes)
 	var capped, below float64
 	most := quantile(sizes, 0.9)
@@ -133,7 +133,8 @@ func periodOf(bursts []burst, sample fabric.Interval) fabric.Time {
 	}
 	period, all := quantile(gaps, 0.4), len(gaps)
 	regular := slices.DeleteFunc(gaps, func(gap float64) bool { return math.Abs(gap-period) > period/5+sample.Seconds()/2 })
-	hasGaps := median(lengths) <= 0.8*period
+	// With under three samples a step, the bursts of two steps often run together.
+	hasGaps := median(lengths) <= 0.8*period && period >= 3*sample.Seconds()
 	if !hasGaps || len(regular) < leastBursts-1 || 2*len(regular) < all || period > longestRhythm.Seconds() {
 		return 0
 	}
