@@ -148,3 +148,16 @@ func refusals(h *history) {
 	h.put(rows(sent(leaf2, minute, 5)))
 	h.expect("SELECT tx_bytes FROM port_samples WHERE device = 'leaf2'", "5")
 }
+
+func neighbours(h *history) {
+	run := func(id string, during fabric.Interval, node, port string) fabric.Run {
+		return fabric.Run{ID: "run-" + id, JobID: id, Interval: during, Allocations: []fabric.Allocation{{Node: node, Port: port, Interval: during}}}
+	}
+	h.put(fabric.Batch{Runs: []fabric.Run{
+		run("own", span(0, hour), "gpu1", "eth0"), run("beside", span(minute, 2*hour), "gpu1", "eth1"),
+		run("after", span(hour, 2*hour), "gpu1", "eth0"), run("elsewhere", span(0, hour), "gpu2", "eth0"),
+	}})
+	got, err := h.reader.Neighbours(h.ctx, "run-own", 10)
+	h.must(err)
+	equal(h.t, got, []string{"beside"})
+}

@@ -27,6 +27,7 @@ var suite = map[string]func(*history){
 	"late run":                      lateRun,
 	"late run without a host agent": lateRunFromLeaf,
 	"records":                       records,
+	"neighbours":                    neighbours,
 	"rollups":                       rollups,
 	"retention":                     retention,
 	"retention of replays":          retentionOfReplays,

@@ -93,7 +93,7 @@ func (site DemoSite) Scenario(now fabric.Time, live fabric.IncidentKind) (Scenar
 func demoJobs(shape Shape, firstID int, start, end time.Duration) []Job {
 	const ms = time.Millisecond
 	jobs := []Job{
-		{Name: "llm-pretrain", User: "research", Compute: 6750 * ms, Pipeline: 600 * ms, Microbatches: 6, AllToAll: 750 * ms, AllReduce: 900 * ms, Jitter: 0.03},
+		{Name: "llm-pretrain", User: "research", Compute: 6750 * ms, AllToAll: 1350 * ms, AllReduce: 900 * ms, Jitter: 0.03},
 		{Name: "moe-finetune", User: "applied", Compute: 350 * ms, AllToAll: 230 * ms, AllReduce: 90 * ms},
 	}
 	for i := range jobs {

@@ -124,7 +124,7 @@ func (j *judge) price(s *suspect, parts spans.Set) {
 			slowdown = unknown
 		}
 	} else if worst := max(stalled, j.worstLanePause(parts)); worst >= leastStall {
-		stalled, slowdown, s.byStall = worst, min(1, worst), true
+		slowdown, s.byStall = min(1, worst), true
 	} else {
 		s.unjudged = true
 	}

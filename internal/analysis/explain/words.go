@@ -12,7 +12,7 @@ import (
 )
 
 func cause(incident *fabric.Incident) string {
-	words := cmp.Or(incident.Kind.Traits().Words, string(incident.Kind)+" at") + " " + incident.PortID.String()
+	words := cmp.Or(incident.Kind.Traits().Words, string(incident.Kind)+" at") + " " + incident.String()
 	if !incident.Peer.IsZero() {
 		words += " (cabled to " + incident.Peer.String() + ")"
 	}

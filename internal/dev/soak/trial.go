@@ -15,8 +15,8 @@ import (
 	"railscope/internal/support/wait"
 )
 
-// tick is the time between samples.
-const tick = 200 * time.Millisecond
+// tick is the time between samples. At a shorter one the load would exceed the fastest link, and be stored as an estimate.
+const tick = 250 * time.Millisecond
 
 // A trial is one collector, one empty database and one load, with a proxy on every connection.
 type trial struct {
