@@ -153,7 +153,7 @@ func randomFaults(r *rand.Rand, n *network, kinds []fabric.IncidentKind, start, 
 	for _, kind := range kinds {
 		allowed := rootStages(kind)
 		if kind == fabric.SilentLoss {
-			allowed = []int{leafUp, spineDown}
+			allowed = []int{leafUp, spineUp, coreDown, spineDown}
 		}
 		root := pick(r, n.ports...)
 		for !slices.Contains(allowed, root.stage) || (taken != nil && !apart(root, taken, kinds)) {

@@ -74,6 +74,24 @@ func TestFaultsThatShowOnlyInBursts(t *testing.T) {
 	}
 }
 
+func TestLossInBurstsShowsWithoutNICsUnlessTheEndsNeverAgreed(t *testing.T) {
+	short := func(l *lab) { l.ports["spine2:swp0"].port.Set(fabric.PortRxBytes, 0.0999*fabric.AssumedSpeed/8) }
+	withoutNICs := func() *lab {
+		l := newLab(Config{}, smallShape)
+		l.each("gpu", func(p *labPort) { p.rdma = nil })
+		return l
+	}
+	l := withoutNICs()
+	l.train(6, 9, nil)
+	l.train(12, 9, short)
+	l.train(12, 9, nil)
+	l.expect(t, "silent_loss leaf0:up2 54-154")
+
+	l = withoutNICs()
+	l.train(30, 9, short)
+	l.expect(t)
+}
+
 func TestABackgroundOfNAKsIsNoLossWherePacketsAreSprayed(t *testing.T) {
 	l := newLab(Config{AdaptiveRouting: true}, smallShape)
 	naks := func(n float64) func() {

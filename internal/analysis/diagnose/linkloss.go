@@ -6,8 +6,8 @@ import (
 	"railscope/fabric"
 )
 
-// lossesWithoutNICData finds links that lose bytes where no NIC is measured to complain. It takes a steady deficit
-// on a link whose ends agreed before, so it needs ends that are read at nearly the same moment.
+// lossesWithoutNICData finds links that lose bytes where no NIC is measured. It takes a steady deficit
+// on a link whose ends agreed before, so it needs ends that are read at nearly the same moment, or a link that rests between steps.
 func (w *window) lossesWithoutNICData(causes []finding) []finding {
 	const turns = 4 // each link is looked at in one tick of so many
 	if slices.ContainsFunc(w.devices, func(d *device) bool { return slices.ContainsFunc(d.ports, (*port).reportsLoss) }) {
@@ -19,7 +19,10 @@ func (w *window) lossesWithoutNICData(causes []finding) []finding {
 		if !p.peer.reports(rxBytes) || (tick(i)+w.last)%turns != 0 && !w.final && !w.hasOpenIncident(fabric.SilentLoss, p) {
 			continue
 		}
-		s := w.losing(p)
+		s := w.losingBursts(p)
+		if s.none() {
+			s = w.losing(p)
+		}
 		if !w.lasts(s.length(), 8) || !(s.mean(p.sent()) > leastLoad) || !w.lossless(p, s, causes) {
 			continue
 		}
@@ -30,6 +33,37 @@ func (w *window) lossesWithoutNICData(causes []finding) []finding {
 		}
 	}
 	return found
+}
+
+// losingBursts is the latest run of two or more bursts that each arrived short, after one that arrived whole.
+func (w *window) losingBursts(p *port) (losing span) {
+	if p.idleGap == 0 || !(p.lostShare(w.span) >= leastDeficit/4) && !w.hasOpenIncident(fabric.SilentLoss, p) {
+		return span{}
+	}
+	var burst span
+	var sent, received float64
+	agreed, rested, bursts := w.hasOpenIncident(fabric.SilentLoss, p), false, 0
+	for t := w.first; t <= w.last; t++ {
+		sent, received = sent+p.bytes(txBytes, t), received+p.peer.bytes(rxBytes, t)
+		if p.at(txLoad, t) >= leastLoad {
+			burst = burst.join(span{t, t})
+		}
+		if !p.atRest(t) {
+			continue
+		}
+		switch lost := 1 - received/sent; {
+		case !rested || burst.none() || !known(lost):
+		case lost >= 2*leastDeficit && agreed:
+			losing, bursts = losing.join(burst), bursts+1
+		case lost < 2*leastDeficit && bursts < 2:
+			agreed, losing, bursts = true, span{}, 0
+		}
+		burst, sent, received, rested = span{}, 0, 0, true
+	}
+	if bursts < 2 {
+		return span{}
+	}
+	return losing
 }
 
 // losing is the latest spell in which p's peer received less than p sent, at over half the recent rate.

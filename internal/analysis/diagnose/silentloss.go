@@ -94,7 +94,7 @@ func (w *window) suspects(c retransmitGroup, causes []finding) []suspect {
 	return suspects[:min(len(suspects), shownSuspects+1)]
 }
 
-// fitOf discounts a leaf's links to the spines, since each is one of several.
+// fitOf discounts the links between switches, since each is one of several.
 func fitOf(p *port, senders, receivers tally) float64 {
 	switch {
 	case p.isHost():
@@ -105,6 +105,10 @@ func fitOf(p *port, senders, receivers tally) float64 {
 		return receivers.ports[p.peer]
 	case p.peer.Role == fabric.Leaf && receivers.seen:
 		return 0.8 * receivers.leaves[p.peer.device]
+	case p.uplink && p.Role == fabric.Spine:
+		return max(unknownFit, 0.8*senders.spines[p.device])
+	case p.peer.uplink && p.peer.Role == fabric.Spine && receivers.seen:
+		return max(unknownFit, 0.8*receivers.spines[p.peer.device])
 	default:
 		return unknownFit
 	}
@@ -127,11 +131,11 @@ func (w *window) lossless(p *port, s span, causes []finding) bool {
 	})
 }
 
-// tally is each NIC's and each leaf's share of some events.
+// tally is the share of some events of each NIC, and of the NICs below each leaf and each spine.
 type tally struct {
-	ports  map[*port]float64
-	leaves map[*device]float64
-	seen   bool
+	ports          map[*port]float64
+	leaves, spines map[*device]float64
+	seen           bool
 }
 
 // shares gives a NIC's share to every port that it counts for, since any of them may be the one.
@@ -141,13 +145,21 @@ func (w *window) shares(nics []*port, events func(*port) float64) tally {
 		counts[i] = events(nic)
 		sum += counts[i]
 	}
-	t := tally{ports: map[*port]float64{}, leaves: map[*device]float64{}, seen: sum >= 1}
+	t := tally{ports: map[*port]float64{}, leaves: map[*device]float64{}, spines: map[*device]float64{}, seen: sum >= 1}
 	for i, nic := range nics {
 		for _, p := range w.countedFor(nic) {
 			share := counts[i] / max(sum, 1)
 			t.ports[p] += share
 			if p.peer != nil {
 				t.leaves[p.peer.device] = min(1, t.leaves[p.peer.device]+share)
+			}
+		}
+	}
+	for _, leaf := range w.devices {
+		above := map[*device]bool{}
+		for _, p := range leaf.uplinks {
+			if t.leaves[leaf] > 0 && !above[p.peer.device] {
+				above[p.peer.device], t.spines[p.peer.device] = true, min(1, t.spines[p.peer.device]+t.leaves[leaf])
 			}
 		}
 	}

@@ -40,12 +40,12 @@ func (j *judge) reasonToDoubt(slow []SlowPeriod) string {
 		return "its traffic changed while its senders were told to slow down far more than usual, but no incident names a cause"
 	case j.wasFlooded():
 		return "for a time it received far more than it sent, so its traffic is no measure of its speed; step times would tell"
-	case len(parts) == 0:
+	case len(parts)+len(faint) == 0:
 		return ""
 	case j.linkSlowedDuring(parts):
 		return "while it was slow a link on its paths ran below its speed, though the times do not match"
 	case !j.couldSeeLoss():
-		return "it was slow, and packet loss could not have been seen, since not all of its NICs' counters are read"
+		return "it was slow at times, and packet loss could not have been seen, since not all of its NICs' counters are read"
 	}
 	return ""
 }

@@ -29,7 +29,7 @@ func (j *judge) unexplained(rest spans.Set) (periods []SlowPeriod) {
 		}
 		return periods
 	}
-	for _, dip := range p.dips(rest, p.clearMargin) {
+	for _, dip := range p.dips(rest, max(1-notableSlowdown, 1-2*leastSlowdown-p.wander), p.clearMargin) {
 		slowdown := p.slowdown(p.usual, dip)
 		periods = append(periods, SlowPeriod{Interval: dip, Slowdown: Figure(slowdown), TimeLostSeconds: Figure(slowdown * dip.Seconds())})
 	}
@@ -111,30 +111,30 @@ func (p *pace) clearMargin(length fabric.Time) float64 {
 	return min(2*leastSlowdown+chance, 0.9)
 }
 
-// faintDips are the stretches of calm time that look notably slow, and may be so by chance.
+// faintDips are the long stretches of calm time that look notably slow, and may be so by chance.
 func (j *judge) faintDips(slow []SlowPeriod) spans.Set {
 	p := j.mainPace()
 	rest := p.calm
 	for _, period := range firstFew(slow, maxListed) {
 		rest = rest.Without(period.Interval)
 	}
-	return p.dips(rest, func(length fabric.Time) float64 {
-		if length < 2*p.rhythm {
+	return p.dips(rest, 1-1.5*leastSlowdown, func(length fabric.Time) float64 {
+		if length < 2*p.rhythm || length.Seconds() < p.calm.Seconds()/10 {
 			return math.Inf(1)
 		}
-		return notableSlowdown
+		return 3 * leastSlowdown
 	})
 }
 
-// dips finds the stretches of parts in which the job was slower than usual by a margin.
-func (p *pace) dips(parts spans.Set, margin func(length fabric.Time) float64) (dips spans.Set) {
+// dips finds the stretches of parts that lie below a line, as a share of the usual speed, and were slow by a margin.
+func (p *pace) dips(parts spans.Set, line float64, margin func(length fabric.Time) float64) (dips spans.Set) {
 	if math.IsNaN(p.usual) {
 		return nil
 	}
 	for _, part := range parts {
 		for cells := p.cut(0, part); len(cells) > 0; {
 			var dip fabric.Interval
-			dip, cells = p.nextDip(cells, p.usual*max(1-notableSlowdown, 1-2*leastSlowdown-p.wander))
+			dip, cells = p.nextDip(cells, p.usual*line)
 			length := dip.End - dip.Start
 			if length >= max(p.rhythm, leastCalm) && p.slowdown(p.usual, dip) >= margin(length) {
 				dips = dips.Add(dip.Start, dip.End)
