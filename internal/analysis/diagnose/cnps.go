@@ -37,12 +37,13 @@ func (w *window) cnpsOutsideQueue(nic *port, bySwitch bool) (finding, bool) {
 	queued := p.series(cnpQueued)
 	s, persists := w.persistent(p, func(t tick) bool { return missingCNPs(cnps(t), queued(t)) })
 	surely := func(t tick) bool { return missingCNPs(cnps(t), p.around(queued, t, nic)) }
-	// Ends that are sampled slowly spread one burst over different times.
-	reach := p.slack(nic)
-	around := s.widen(reach, reach)
-	lacking := around.sum(cnps) - around.sum(queued)
-	inTotal := max(p.samplePeriod, nic.samplePeriod) == 1 || s.length() > int(reach) && around.first >= w.first && lacking >= 0.9*s.sum(cnps)
-	inTotal = inTotal || w.hasOpenIncident(fabric.WrongQueue, p)
+	// Two devices place one burst at different times, so the CNPs must also be missing from the total round it.
+	reach := 2 * p.slack(nic)
+	told := s.clip(span{w.first + reach, min(p.head, nic.head) - reach})
+	around := told.widen(reach, reach)
+	inSeveralSamples := told.length() > int(max(p.samplePeriod, nic.samplePeriod))+2
+	inTotal := inSeveralSamples && told.sum(cnps) > 0 && around.sum(cnps)-around.sum(queued) >= 0.9*told.sum(cnps)
+	inTotal = inTotal || w.hasOpenIncident(fabric.WrongQueue, p) && s.sum(queued) < s.sum(cnps)/20
 	if !persists || !inTotal || !w.hasOpenIncident(fabric.WrongQueue, p) && !w.lasts(s.count(surely), 3) {
 		return finding{}, false
 	}

@@ -36,7 +36,8 @@ func diagnoseContainedIncast(w *window, p *port, causes []finding) (finding, boo
 	if !rose || hasOtherReason {
 		return f, false
 	}
-	slowed := w.slowedBeside(p, f.span)
+	// Packets that are sent again fill a port too, and it is their loss that slows the jobs.
+	slowed := slices.DeleteFunc(w.slowedBeside(p, f.span), func(run *pace) bool { return w.resentShare(run) >= leastSlowdown })
 	f.describe = func(r *draftIncident) {
 		r.Summary = fmt.Sprintf("More traffic converges on %s than it can carry. Congestion control contains it, but other jobs lose speed.", p.link())
 		r.note("%s sent %s, and received only %s.", p.PortID, p.gigabits(r.mean(p.sent())), p.gigabits(r.mean(p.received())))

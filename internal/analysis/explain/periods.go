@@ -118,12 +118,16 @@ func (j *judge) faintDips(slow []SlowPeriod) spans.Set {
 	for _, period := range firstFew(slow, maxListed) {
 		rest = rest.Without(period.Interval)
 	}
-	return p.dips(rest, 1-1.5*leastSlowdown, func(length fabric.Time) float64 {
-		if length < 2*p.rhythm || length.Seconds() < p.calm.Seconds()/10 {
+	dips := p.dips(rest, 1-1.5*leastSlowdown, func(length fabric.Time) float64 {
+		if length < 2*p.rhythm || length.Seconds() < p.calm.Seconds()/5 {
 			return math.Inf(1)
 		}
 		return 3 * leastSlowdown
 	})
+	if dips.Seconds() > p.calm.Seconds()/2 {
+		return nil // it was rather faster for a time
+	}
+	return dips
 }
 
 // dips finds the stretches of parts that lie below a line, as a share of the usual speed, and were slow by a margin.

@@ -90,7 +90,9 @@ func TestPacketLevelTraces(t *testing.T) {
 			history := replayed(t, filepath.Dir(file), func(*recording.Record) bool { return true })
 			for job, lost := range want.Slowdown {
 				r := explained(t, history, job)
-				if verdict, ok := want.Verdicts[job]; (ok && r.Verdict != verdict) || r.Verdict == Unknown {
+				// Where no NIC is read, a job whose speed changed cannot be cleared.
+				undecided := r.Verdict == Unknown && !strings.Contains(r.Summary, "packet loss could not have been seen")
+				if verdict, ok := want.Verdicts[job]; (ok && r.Verdict != verdict) || undecided {
 					t.Errorf("job %s: %s, want %q", job, r.Verdict, verdict)
 				}
 				if r.Fix != nil && !slices.Contains(want.Link, r.Fix.String()) {
