@@ -73,13 +73,19 @@ func (c *heldCable) sample(byPort map[portKey]jobtraffic.Rows, gap fabric.Interv
 	for r := range rows {
 		row := &rows[r]
 		part, inGap := spans.Overlap(row.Interval, gap)
+		if !inGap {
+			continue
+		}
 		for i, h := range c.holdings {
-			if !inGap || h.Run != c.run {
+			if h.Run != c.run {
 				continue
 			}
 			hold, within, takesPart := jobtraffic.HoldOf(c.holdings, i, row.Series, part)
+			if !takesPart {
+				continue
+			}
 			f, adds := end.Adds(row.Series, &row.Values, row.Seconds(), hold)
-			if !takesPart || !adds {
+			if !adds {
 				continue
 			}
 			if row.Estimated {

@@ -116,7 +116,7 @@ func (p *pod) membership(cfg Config) (m membership, ok bool) {
 	case get(kubeflow+"job-name") != "":
 		// No UID: an MPI launcher's owner is a Job, and the workers' is not.
 		role := strings.ToLower(cmp.Or(get(kubeflow+"replica-type"), get(kubeflow+"job-role")))
-		m = (membership{"kubeflow", get(kubeflow + "job-name"), "", role, index(kubeflow + "replica-index")})
+		m = membership{"kubeflow", get(kubeflow + "job-name"), "", role, index(kubeflow + "replica-index")}
 		if role == "launcher" {
 			m.index = fabric.None
 		}

@@ -36,6 +36,10 @@ func (w *window) cnpsOutsideQueue(nic *port, bySwitch bool) (finding, bool) {
 	}
 	queued := p.series(cnpQueued)
 	s, persists := w.persistent(p, func(t tick) bool { return missingCNPs(cnps(t), queued(t)) })
+	if !persists {
+		return finding{}, false
+	}
+	isOpen := w.hasOpenIncident(fabric.WrongQueue, p)
 	surely := func(t tick) bool { return missingCNPs(cnps(t), p.around(queued, t, nic)) }
 	// Two devices place one burst at different times, so the CNPs must also be missing from the total round it.
 	reach := 2 * p.slack(nic)
@@ -43,8 +47,8 @@ func (w *window) cnpsOutsideQueue(nic *port, bySwitch bool) (finding, bool) {
 	around := told.widen(reach, reach)
 	inSeveralSamples := told.length() > int(max(p.samplePeriod, nic.samplePeriod))+2
 	inTotal := inSeveralSamples && told.sum(cnps) > 0 && around.sum(cnps)-around.sum(queued) >= 0.9*told.sum(cnps)
-	inTotal = inTotal || w.hasOpenIncident(fabric.WrongQueue, p) && s.sum(queued) < s.sum(cnps)/20
-	if !persists || !inTotal || !w.hasOpenIncident(fabric.WrongQueue, p) && !w.lasts(s.count(surely), 3) {
+	inTotal = inTotal || isOpen && s.sum(queued) < s.sum(cnps)/20
+	if !inTotal || !isOpen && !w.lasts(s.count(surely), 3) {
 		return finding{}, false
 	}
 	return finding{kind: fabric.WrongQueue, root: p, span: s, describe: func(r *draftIncident) {

@@ -56,7 +56,7 @@ func (w *window) slowedBeside(p *port, s span) []*pace {
 	w.addHolders(holders, p, s)
 	for id := range holders {
 		for _, nic := range w.portsOf(holders[id]) {
-			leaves[nic.ends()[len(nic.ends())-1].device] = true
+			leaves[nic.farDevice()] = true
 		}
 	}
 	return slices.DeleteFunc(w.slowedDuring(s, s.first), func(slowed *pace) bool {

@@ -19,6 +19,8 @@ type usage struct {
 	idleDuring    span
 }
 
+func (u usage) hasFallenIdle() bool { return u.idle > 0 && u.carried >= carriedSamples }
+
 func equalsOf(d *device) []*equals {
 	hasTier := d.tier() >= 0
 	uplinks, parallel := &equals{balanced: hasTier, watched: true}, map[*device]*equals{}
@@ -47,11 +49,7 @@ func (w *window) scanEquals() {
 	through := w.complete()
 	for _, d := range w.devices {
 		for _, group := range d.equals {
-			from := group.scanned + 1
-			if group.scanned < w.first || group.scanned > w.last {
-				from = through
-			}
-			for t := from; t <= through; t++ {
+			for t := w.firstNew(group.scanned); t <= through; t++ {
 				group.scan(t, w.evenRatio())
 				group.scanned = t
 			}

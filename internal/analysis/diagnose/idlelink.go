@@ -69,7 +69,7 @@ func describeIdleLink(r *draftIncident) {
 	r.doubt(0.6, "No routing state is read for it, so it may also have been drained on purpose.")
 	for _, end := range p.ends() {
 		for _, q := range end.device.ports {
-			if q != end && q.idle > 0 && q.carried >= carriedSamples {
+			if q != end && q.hasFallenIdle() {
 				r.Suspects = append(r.Suspects, q.lowerEnd().PortID)
 			}
 		}

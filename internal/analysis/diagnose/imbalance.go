@@ -108,7 +108,7 @@ func (w *window) workingEquals(group *equals, causes []finding) (working []*port
 		}
 	}
 	for _, p := range w.flagged[symptomIdle] {
-		if p.idle > 0 && p.carried >= carriedSamples {
+		if p.hasFallenIdle() {
 			lost[p.device], lost[p.peer.device] = true, true
 		}
 	}

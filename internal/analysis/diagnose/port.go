@@ -111,6 +111,14 @@ func (p *port) ends() []*port {
 	return []*port{p, p.peer}
 }
 
+// farDevice is the peer's device, or the port's own where the cable is unknown.
+func (p *port) farDevice() *device {
+	if p.peer == nil {
+		return p.device
+	}
+	return p.peer.device
+}
+
 // measuredEnd is the port, or its peer if only that is read.
 func (p *port) measuredEnd() *port {
 	if p.peer.reports(txLoad) && !p.reports(txLoad) {

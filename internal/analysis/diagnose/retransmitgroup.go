@@ -23,7 +23,7 @@ func (w *window) retransmitGroups(causes []finding) []retransmitGroup {
 	var leaves []*device
 	under := map[*device][]*port{}
 	for _, p := range w.flagged[symptomLoss] {
-		leaf := p.ends()[len(p.ends())-1].device
+		leaf := p.farDevice()
 		if under[leaf] == nil {
 			leaves = append(leaves, leaf)
 		}

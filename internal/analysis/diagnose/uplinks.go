@@ -112,10 +112,13 @@ func (w *window) fullSpell(h *history) span {
 	return best
 }
 
+// loadBefore is zero for a run that had not been measured.
+func (p *pace) loadBefore(s span) float64 { return orZero(span{p.first, s.first - 2}.mean(p.at)) }
+
 // surge is the part of s in which the run sent nearer to its highest level than to its former one.
 // Ordinary steps may keep the uplinks full for a while on either side.
 func (p *pace) surge(s span) span {
-	before := orZero(span{p.first, s.first - 2}.mean(p.at))
+	before := p.loadBefore(s)
 	high := s.densest(tickValues(p.at).atLeast((before + s.quantile(p.at, 0.75)) / 2))
 	if high.none() {
 		return s
@@ -131,7 +134,7 @@ func (w *window) greatestRise(runs runSet, s span) (riser *pace) {
 		if p == nil {
 			continue
 		}
-		before, during := orZero(span{p.first, s.first - 2}.mean(p.at)), s.mean(p.at)
+		before, during := p.loadBefore(s), s.mean(p.at)
 		rise := (during - before) * float64(len(p.ports))
 		if during >= 1.5*before && (riser == nil || cmp.Or(cmp.Compare(rise, most), cmp.Compare(riser.run.ID, id)) > 0) {
 			riser, most = p, rise

@@ -32,11 +32,7 @@ var tolerated = [...]signal{retransmits, sequenceErrors, ackTimeouts}
 
 // learnUsualLoss takes in the ticks that have become complete. Signs beyond the usual are left out, so that a fault never becomes usual.
 func (w *window) learnUsualLoss() {
-	through := w.complete()
-	from := w.learned + 1
-	if w.learned < w.first || w.learned > w.last {
-		from = through
-	}
+	from, through := w.firstNew(w.learned), w.complete()
 	var signs, bytes [len(tolerated)]float64
 	for i := range w.ports {
 		p := &w.ports[i]

@@ -124,7 +124,7 @@ func (w *window) advance(now fabric.Time, final bool, standing map[causeKey]bool
 	}
 	for i := range w.ports {
 		p := &w.ports[i]
-		if !final && p.head >= last-p.samplePeriod-2 {
+		if !final && w.isLive(p) {
 			w.settled = min(w.settled, max(p.head, last-w.ticks(slowDeviceWait)))
 		}
 		if p.Lost {
@@ -164,9 +164,20 @@ func (w *window) complete() tick {
 	return w.settled - w.ticks(2)
 }
 
+// firstNew is the tick after the last that was taken in. Where that is out of view, work resumes at the latest complete one.
+func (w *window) firstNew(taken tick) tick {
+	if !w.has(taken) {
+		return w.complete()
+	}
+	return taken + 1
+}
+
+// isLive reports whether a port's samples are still coming.
+func (w *window) isLive(p *port) bool { return p.head >= w.last-p.samplePeriod-2 }
+
 // markLatest sets a signal that has no samples of its own in the ticks of a port's latest, and reports whether the port is read.
 func (w *window) markLatest(p *port, s signal) bool {
-	if p.head < w.last-p.samplePeriod-2 {
+	if !w.isLive(p) {
 		return false
 	}
 	for t := p.head - min(p.samplePeriod, depth) + 1; t <= p.head; t++ {

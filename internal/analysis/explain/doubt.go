@@ -28,10 +28,8 @@ func (j *judge) reasonToDoubt(slow []SlowPeriod) string {
 		return unjudgedReason(unjudged)
 	}
 	parts := unexplainedSpans(slow)
-	faint, rest := j.faintDips(slow), j.untroubled(slow)
-	for _, dip := range firstFew(faint, maxListed) {
-		rest = rest.Without(dip)
-	}
+	faint := j.faintDips(slow)
+	rest := j.untroubled(slow).Without(firstFew(faint, maxListed)...)
 	trouble := cmp.Or(j.troubleDuring(parts, rest), j.troubleDuring(faint, rest))
 	switch {
 	case trouble != "":

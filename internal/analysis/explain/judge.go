@@ -86,18 +86,22 @@ func (j *judge) slowPeriods() []SlowPeriod {
 func (j *judge) decide(r *Report) {
 	var enough bool
 	r.Coverage, enough = j.coverage(r.SlowPeriods)
-	switch doubt := j.reasonToDoubt(r.SlowPeriods); {
-	case r.TimeLostSeconds > 0 && r.TimeLostSeconds >= min(leastPart*(r.TimeLostSeconds+r.UnexplainedSeconds), Figure(negligibleShare*r.Job.Seconds)):
+	if r.TimeLostSeconds > 0 && r.TimeLostSeconds >= min(leastPart*(r.TimeLostSeconds+r.UnexplainedSeconds), Figure(negligibleShare*r.Job.Seconds)) {
 		j.attribute(r)
-	case !enough:
-		r.Verdict, r.Summary = Unknown, j.undecided(r.Coverage.Gaps[0])
-		r.TimeLostSeconds = Figure(unknown)
-	case doubt != "":
+		return
+	}
+	var doubt string
+	if enough {
+		doubt = j.reasonToDoubt(r.SlowPeriods)
+	} else {
+		doubt = r.Coverage.Gaps[0]
+	}
+	if doubt != "" {
 		r.Verdict, r.Summary = Unknown, j.undecided(doubt)
 		r.TimeLostSeconds = Figure(unknown)
-	default:
-		r.Verdict, r.Summary = NotFabric, j.notFabricSummary(r)
+		return
 	}
+	r.Verdict, r.Summary = NotFabric, j.notFabricSummary(r)
 }
 
 // longestUnjudged is nil if all incidents whose cost is unknown could only have cost a negligible share.

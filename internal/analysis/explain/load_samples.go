@@ -131,10 +131,7 @@ func overlay(coarse, fine []fabric.JobSample, windows spans.Set) []fabric.JobSam
 			all = append(all, s)
 			continue
 		}
-		rest := spans.Set{s.Interval}
-		for _, window := range replaced {
-			rest = rest.Without(window)
-		}
+		rest := spans.Set{s.Interval}.Without(replaced...)
 		for _, part := range byLane[lane{s.Rail, s.Plane}] {
 			if s.Contains(part.End) {
 				for i, x := range jobtraffic.Fields(&s) {

@@ -84,10 +84,7 @@ func (p *switchProbe) add(ctx context.Context, during fabric.Interval, length fa
 func (p *switchProbe) holes(run fabric.Interval) spans.Set {
 	var holes []fabric.Interval
 	for _, port := range p.ports {
-		rest := spans.Set{run}
-		for _, read := range spans.Union(p.read[port.Device]) {
-			rest = rest.Without(read)
-		}
+		rest := spans.Set{run}.Without(spans.Union(p.read[port.Device])...)
 		holes = append(holes, rest...)
 	}
 	return spans.Union(holes)

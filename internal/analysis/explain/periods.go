@@ -71,7 +71,11 @@ func unexplainedSpans(slow []SlowPeriod) (parts spans.Set) {
 }
 
 func (j *judge) untroubled(slow []SlowPeriod) spans.Set {
-	rest := j.traffic.calm
+	return j.traffic.calmApartFrom(slow)
+}
+
+func (p *pace) calmApartFrom(slow []SlowPeriod) spans.Set {
+	rest := p.calm
 	for _, period := range firstFew(slow, maxListed) {
 		rest = rest.Without(period.Interval)
 	}
@@ -114,11 +118,7 @@ func (p *pace) clearMargin(length fabric.Time) float64 {
 // faintDips are the long stretches of calm time that look notably slow, and may be so by chance.
 func (j *judge) faintDips(slow []SlowPeriod) spans.Set {
 	p := j.mainPace()
-	rest := p.calm
-	for _, period := range firstFew(slow, maxListed) {
-		rest = rest.Without(period.Interval)
-	}
-	dips := p.dips(rest, 1-1.5*leastSlowdown, func(length fabric.Time) float64 {
+	dips := p.dips(p.calmApartFrom(slow), 1-1.5*leastSlowdown, func(length fabric.Time) float64 {
 		if length < 2*p.rhythm || length.Seconds() < p.calm.Seconds()/5 {
 			return math.Inf(1)
 		}

@@ -44,7 +44,7 @@ func (ctl *controller) publish(ctx context.Context, now fabric.Time) {
 		}
 		err := scheduler.Publish(ctx, node.Name, next.NodeHealth)
 		if err != nil {
-			next = (publishedStatus{last.NodeHealth, true, now + fabric.Minute})
+			next = publishedStatus{last.NodeHealth, true, now + fabric.Minute}
 			if !last.failed && ctx.Err() == nil {
 				ctl.deps.Log.Warn("cannot publish a node's health", "node", node.Name, "cluster", ctl.Name, "error", err)
 			}
